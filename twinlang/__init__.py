@@ -1,0 +1,1 @@
+"""A language and compiler for twin and family models."""

@@ -1,0 +1,62 @@
+"""Data arranged by family, and the account of how the input became them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from twinlang.arrays import Bools, Floats, Ints
+
+
+def label_key(label: str) -> str:
+    """What is left of a label or a column's name when case and spaces do not count."""
+    return "".join(label.split()).casefold()
+
+
+@dataclass(frozen=True)
+class Account:
+    """Every input row is used, or counted in `left_out` under one reason."""
+
+    source: str = "data"
+    rows: int = 0
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The columns read for each variable, and for "group", "family" and "member"."""
+    values_left_out: Mapping[str, int] = field(default_factory=dict)
+    """Values dropped from families, by reason."""
+
+    @property
+    def rows_used(self) -> int:
+        return self.rows - sum(self.left_out.values())
+
+
+@dataclass(frozen=True)
+class Families:
+    """Families lie on the last axis of every array."""
+
+    group: Ints
+    """An index into the model's groups."""
+    values: Mapping[str, Floats]
+    """Members by families, NaN where missing. A per-family covariate has one row."""
+    levels: Mapping[str, tuple[str, ...]]
+    """For ordinal traits (in order) and text covariates: the labels that the values 0, 1, ... stand for."""
+    input_rows: Ints
+    """How many rows of the input each family took."""
+    account: Account = field(default_factory=Account)
+    warnings: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    def take(self, which: Ints | Bools) -> Families:
+        """These families, with the account untouched: for resampling."""
+        values = {name: array[:, which] for name, array in self.values.items()}
+        return replace(self, group=self.group[which], values=values, input_rows=self.input_rows[which])
+
+    def keep(self, kept: Bools, reason: str) -> Families:
+        """These families, with the others' rows counted as left out for `reason`."""
+        if kept.all():
+            return self
+        left_out = dict(self.account.left_out)
+        left_out[reason] = left_out.get(reason, 0) + int(self.input_rows[~kept].sum())
+        return replace(self.take(kept), account=replace(self.account, left_out=left_out))

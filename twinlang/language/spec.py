@@ -1,0 +1,91 @@
+"""A checked model: what one person's equations say, with every `use` taken in and every name resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from twinlang.language.expressions import Expression
+from twinlang.language.source import Span
+
+ONLY_GROUP = "all"
+"""The name of the one group of a model that declares none."""
+
+UNRELATED = "unrelated"
+"""The kind of a factor declared without `~`."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A missing bound is infinite."""
+
+    name: str
+    lower: float
+    upper: float
+    span: Span
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """`numeric` if it is used as a number or compared with one; `levels` are the texts that it is compared with."""
+
+    name: str
+    per_family: bool
+    numeric: bool
+    levels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Relatedness:
+    """`pairs` overrides `general`; between them they cover every pair of members."""
+
+    general: Expression | None
+    pairs: Mapping[frozenset[str], Expression]
+
+
+@dataclass(frozen=True)
+class FactorMoment:
+    """`var(A)` or `cov(A, B)`; `corr(A, B)` if `standardised`."""
+
+    value: Expression
+    standardised: bool
+
+
+@dataclass(frozen=True)
+class Constraint:
+    left: Expression
+    right: Expression
+    span: Span
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Every collection keeps the order of declaration, with a used file's names first."""
+
+    name: str
+    text: str
+    """The model's own file, followed by any lines that were added to it."""
+    used: Mapping[str, str]
+    """The text of each file taken in by `use`, however indirectly, by the name that messages give it."""
+    members: tuple[str, ...]
+    groups: tuple[str, ...]
+    orders: tuple[int, ...]
+    observed: tuple[str, ...]
+    ordinal: tuple[str, ...]
+    covariates: Mapping[str, Covariate]
+    factors: Mapping[str, str]
+    """Each factor's kind of relatedness."""
+    relatedness: Mapping[str, Relatedness]
+    """By kind, `UNRELATED` among them."""
+    parameters: Mapping[str, Parameter]
+    """The free parameters."""
+    fixed: Mapping[str, tuple[Parameter, Expression]]
+    """The parameters that `fix` replaces, and by what. The replacements are not circular."""
+    definitions: Mapping[str, Expression]
+    """The `let` names. They are not circular."""
+    equations: Mapping[str, Expression]
+    covariances: Mapping[frozenset[str], FactorMoment]
+    """A key of one factor gives its variance."""
+    skew: Mapping[str, Expression]
+    kurt: Mapping[str, Expression]
+    coskew: Mapping[str, Expression]
+    constraints: tuple[Constraint, ...]
+    derived: Mapping[str, Expression]

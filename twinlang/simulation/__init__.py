@@ -1,0 +1,1 @@
+"""Drawing data, studies and power."""
