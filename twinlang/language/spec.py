@@ -1,10 +1,11 @@
 """A checked model: what one person's equations say, with every `use` taken in and every name resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from twinlang.language.expressions import Expression
 from twinlang.language.source import Span
+from twinlang.language.statements import ModelFile
 
 ONLY_GROUP = "all"
 """The name of the one group of a model that declares none."""
@@ -57,6 +58,15 @@ class Constraint:
 
 
 @dataclass(frozen=True)
+class Sources:
+    """The parsed files, each after those that it uses, with the labels of the model's own and of the added lines."""
+
+    files: tuple[ModelFile, ...]
+    own: str
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Spec:
     """Every collection keeps the order of declaration, with a used file's names first."""
 
@@ -74,7 +84,7 @@ class Spec:
     factors: Mapping[str, str]
     """Each factor's kind of relatedness."""
     relatedness: Mapping[str, Relatedness]
-    """By kind, `UNRELATED` among them."""
+    """For each kind that a factor has, and for `UNRELATED`."""
     parameters: Mapping[str, Parameter]
     """The free parameters."""
     fixed: Mapping[str, tuple[Parameter, Expression]]
@@ -89,3 +99,4 @@ class Spec:
     coskew: Mapping[str, Expression]
     constraints: tuple[Constraint, ...]
     derived: Mapping[str, Expression]
+    sources: Sources = field(compare=False, repr=False)

@@ -1,0 +1,249 @@
+"""From Lark's tree of one statement to typed statements. Each method is named after a rule of the grammar."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, Literal, cast
+
+from lark import Token, v_args
+from lark.visitors import Transformer_NonRecursive
+
+from twinlang.language import expressions as ex
+from twinlang.language import limits
+from twinlang.language.constants import constant
+from twinlang.language.expressions import Expression, Name
+from twinlang.language.lines import Passage
+from twinlang.language.problems import did_you_mean
+from twinlang.language.source import Span
+from twinlang.language.statements import (
+    FACTOR_MOMENTS,
+    SECOND_MOMENTS,
+    Assignment,
+    Declaration,
+    Listing,
+    Statement,
+    Use,
+    WrittenChoice,
+)
+from twinlang.language.syntax_errors import TOO_DEEP
+from twinlang.language.traversal import depth
+
+FUNCTIONS = {
+    "exp": "exp(x)",
+    "log": "log(x)",
+    "sqrt": "sqrt(x)",
+    "cotwin": "cotwin(X)",
+    "var": "var(X)` or `var(X, additive)",
+    "cov": "cov(X, Y)` or `cov(X, Y, additive)",
+    "corr": "corr(X, Y)` or `corr(X, Y, additive)",
+}
+"""Each function, and how it is written."""
+
+Names = tuple[Name, ...]
+Bounds = tuple[float, float]
+
+
+@v_args(inline=True)
+class ExpressionBuilder(Transformer_NonRecursive[Token, Any]):
+    def __init__(self, passage: Passage) -> None:
+        super().__init__(visit_tokens=False)
+        self._passage = passage
+
+    def _span(self, token: Token) -> Span:
+        return self._passage.span(token.line or 1, token.column or 1, len(token))
+
+    def name(self, token: Token) -> Name:
+        if len(token) > limits.NAME_LENGTH:
+            raise self._span(token).error(f"a name may have at most {limits.NAME_LENGTH} characters. Shorten it.")
+        return Name(self._span(token), str(token))
+
+    def number(self, token: Token) -> ex.Number:
+        exponent = token.lower().partition("e")[2] or "0"
+        if len(token) > limits.NUMBER_LENGTH or abs(int(exponent)) > limits.NUMBER_EXPONENT:
+            raise self._span(token).error(
+                f"a number may have at most {limits.NUMBER_LENGTH} characters, and a power of ten from "
+                f"-{limits.NUMBER_EXPONENT} to {limits.NUMBER_EXPONENT}. Round it, or change the units."
+            )
+        return ex.Number(self._span(token), Fraction(str(token)))
+
+    def text(self, token: Token) -> ex.Text:
+        return ex.Text(self._span(token), token[1:-1])
+
+    def _operands(self, parts: Sequence[Any], inverse: str, invert: Callable[..., Expression]) -> list[Expression]:
+        """From operands and signs in turn, the operands alone, inverted after a sign of type `inverse`."""
+        rest = zip(parts[1::2], parts[2::2], strict=True)
+        return [parts[0], *(invert(part.span, part) if sign.type == inverse else part for sign, part in rest)]
+
+    def sum(self, *parts: Any) -> ex.Sum:
+        return ex.Sum(_through(parts[0].span, parts[-1].span), tuple(self._operands(parts, "MINUS", ex.Negative)))
+
+    def product(self, *parts: Any) -> ex.Product:
+        factors = tuple(self._operands(parts, "OVER", ex.Reciprocal))
+        return ex.Product(_through(parts[0].span, parts[-1].span), factors)
+
+    def signed(self, sign: Token, operand: Expression) -> Expression:
+        return operand if sign.type == "PLUS" else ex.Negative(_through(self._span(sign), operand.span), operand)
+
+    def power(self, base: Expression, exponent: Expression) -> ex.Power:
+        return ex.Power(_through(base.span, exponent.span), base, exponent)
+
+    def at_member(self, operand: Expression, member: Token) -> ex.AtMember:
+        return ex.AtMember(self._span(member), operand, self.name(member).name)
+
+    def comparison(self, left: Expression, sign: Token, right: Expression) -> ex.Comparison:
+        span = _through(left.span, right.span)
+        if isinstance(left, ex.Text | ex.Number | ex.Negative):
+            left, right = right, left
+        if isinstance(right, ex.Negative) and isinstance(right.operand, ex.Number):
+            right = ex.Number(right.span, -right.operand.value)
+        return ex.Comparison(span, left, right, sign.type == "SAME")
+
+    def option(self, key: Token, value: Expression) -> tuple[Name, Expression]:
+        return self.name(key), value
+
+    def choice(self, brace: Token, *options: tuple[Name, Expression]) -> WrittenChoice:
+        _refuse_repeats([key for key, _ in options])
+        named = [(key, value) for key, value in options if key.name != "else"]
+        otherwise = next((value for key, value in options if key.name == "else"), None)
+        values = tuple((key.name, value) for key, value in named)
+        return WrittenChoice(self._span(brace), "group", values, otherwise, tuple(key.span for key, _ in named))
+
+    def call(self, token: Token, *arguments: Expression) -> Expression:
+        span, function = self._span(token), self.name(token).name
+        if function not in FUNCTIONS:
+            raise span.error(_not_a_function(function))
+        count = 2 if function in ("cov", "corr") else 1
+        kind = None
+        if function in SECOND_MOMENTS and len(arguments) == count + 1 and isinstance(arguments[-1], Name):
+            kind = arguments[-1].name
+        elif len(arguments) != count:
+            raise span.error(f"`{function}` is written `{FUNCTIONS[function]}`.")
+        if function in SECOND_MOMENTS:
+            moment = cast(Literal["var", "cov", "corr"], function)
+            return ex.Moment(span, moment, arguments[0], arguments[count - 1], kind)
+        if function == "cotwin":
+            return ex.Cotwin(span, arguments[0])
+        return ex.Call(span, cast(Literal["exp", "log", "sqrt"], function), arguments[0])
+
+
+@v_args(inline=True)
+class StatementBuilder(ExpressionBuilder):
+    def names(self, *tokens: Token) -> Names:
+        return tuple(map(self.name, tokens))
+
+    def numbers(self, *tokens: Token) -> Names:
+        for token in tokens:
+            if token not in ("1", "2", "3", "4"):
+                raise self._span(token).error("the order of a moment is 1, 2, 3 or 4.")
+        return self.names(*tokens)
+
+    def use(self, token: Token) -> list[Statement]:
+        quoted = token.type == "TEXT"
+        return [Use(self._span(token), token[1:-1] if quoted else self.name(token).name, from_library=not quoted)]
+
+    def listing(self, keyword: Token, items: Names) -> list[Statement]:
+        _refuse_repeats(items)
+        most = limits.MEMBERS if keyword == "members" else limits.GROUPS
+        if len(items) > most:
+            raise items[most].span.error(f"a model may have at most {most} {keyword}, and this has {len(items)}.")
+        for item in items:
+            if item.name == "else":
+                raise item.span.error(f"`else` stands for all other {keyword} in a choice. Use another name.")
+        return [Listing(self._span(keyword), str(keyword), items)]
+
+    def observed(self, names: Names) -> list[Statement]:
+        return _declare("observed", names)
+
+    def ordinal(self, names: Names) -> list[Statement]:
+        return _declare("ordinal", names)
+
+    def latent(self, names: Names, kind: Token | None) -> list[Statement]:
+        return _declare("latent", names, kind=self.name(kind) if kind else None)
+
+    def covariate(self, names: Names, per_family: Token | None) -> list[Statement]:
+        return _declare("covariate", names, per_family=per_family is not None)
+
+    def param(self, names: Names, bounds: Bounds | None) -> list[Statement]:
+        lower, upper = bounds or (-math.inf, math.inf)
+        if not lower < upper:
+            first = names[0].name
+            advice = f"Use `fix {first} = {lower:g}` instead." if lower == upper else "Put the lower bound first."
+            raise names[0].span.error(f"the bounds [{lower:g}, {upper:g}] leave `{first}` no room to vary. {advice}")
+        return _declare("param", names, bounds=(lower, upper))
+
+    def at_least(self, lower: Expression) -> Bounds:
+        return _bound(lower), math.inf
+
+    def at_most(self, upper: Expression) -> Bounds:
+        return -math.inf, _bound(upper)
+
+    def between(self, lower: Expression, upper: Expression) -> Bounds:
+        return _bound(lower), _bound(upper)
+
+    def equation(self, name: Token, value: Expression) -> list[Statement]:
+        return [_assign("equation", self.names(name), value)]
+
+    def definition(self, keyword: Token, name: Token, value: Expression) -> list[Statement]:
+        return [_assign(str(keyword), self.names(name), value)]
+
+    def relatedness(self, kind: Token, pair: Names | None, value: Expression) -> list[Statement]:
+        if pair and (len(pair) != 2 or pair[0] == pair[1]):
+            raise pair[-1].span.error(f"name two different members, as in `relatedness {kind}(twin1, twin2) = ...`.")
+        return [_assign("relatedness", (self.name(kind), *(pair or ())), value)]
+
+    def factor_moment(self, token: Token, factors: Names, value: Expression) -> list[Statement]:
+        span, keyword = self._span(token), self.name(token).name
+        if keyword not in FACTOR_MOMENTS:
+            advice = did_you_mean(keyword, FACTOR_MOMENTS) or f" For a pair, write `relatedness {keyword}(...) = ...`."
+            raise span.error(f"a statement cannot start with `{keyword}(`.{advice}")
+        example = "A1, A2" if keyword in ("cov", "corr") else "A"
+        if len(factors) != len(example.split()):
+            raise span.error(f"this statement is written `{keyword}({example}) = ...`.")
+        if keyword == "corr" and factors[0] == factors[1]:
+            raise factors[1].span.error("a factor's correlation with itself is 1. Name two different factors.")
+        return [_assign(keyword, factors, value)]
+
+    def fix(self, *parts: Expression) -> list[Statement]:
+        return [_assign("fix", (_shallow(left),), parts[-1]) for left in parts[:-1]]
+
+
+def _declare(keyword: str, names: Names, **details: Any) -> list[Statement]:
+    return [Declaration(name.span, keyword, name.name, **details) for name in names]
+
+
+def _assign(keyword: str, left: tuple[Expression, ...], value: Expression) -> Assignment:
+    return Assignment(left[0].span, keyword, left, _shallow(value))
+
+
+def _shallow(node: Expression) -> Expression:
+    if depth(node) > limits.DEPTH:
+        raise node.span.error(TOO_DEEP)
+    return node
+
+
+def _bound(node: Expression) -> float:
+    value = constant(_shallow(node), {"inf": math.inf, "Inf": math.inf})
+    if value is None:
+        raise node.span.error("a bound must be a number, such as `0`, `-1/2` or `inf`.")
+    return value
+
+
+def _refuse_repeats(names: Sequence[Name]) -> None:
+    seen = set()
+    for name in names:
+        if name.name in seen:
+            raise name.span.error(f"`{name.name}` is listed twice. Remove one.")
+        seen.add(name.name)
+
+
+def _not_a_function(name: str) -> str:
+    if name in FACTOR_MOMENTS:
+        return f"`{name}(...)` can only start a statement. Write `{name}(A) = s`, and use the parameter `s` here."
+    advice = did_you_mean(name, FUNCTIONS) or f" To multiply, write `{name}*(...)`."
+    return f"`{name}` is not a function.{advice} The functions are {', '.join(FUNCTIONS)}."
+
+
+def _through(first: Span, last: Span) -> Span:
+    """From one place to another, or just the first if they are on different lines."""
+    return replace(first, length=last.column + last.length - first.column) if first.line == last.line else first

@@ -1,0 +1,96 @@
+"""From a model's parsed files to a checked model."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from twinlang.language.contents import check_contents
+from twinlang.language.covariates import describe_covariates
+from twinlang.language.declarations import check_declarations
+from twinlang.language.expressions import Expression, Number
+from twinlang.language.outline import Outline, lay_out
+from twinlang.language.problems import Problem, refuse
+from twinlang.language.pruning import Pruned, prune
+from twinlang.language.resolve import resolve
+from twinlang.language.source import Span
+from twinlang.language.spec import UNRELATED, Constraint, Covariate, FactorMoment, Parameter, Relatedness, Sources, Spec
+from twinlang.language.statements import SECOND_MOMENTS, Assignment
+
+
+def check(name: str, sources: Sources) -> Spec:
+    outline, problems = lay_out({file.label: file for file in sources.files}, sources.own)
+    resolved = resolve(outline)
+    pruned = prune(outline, [each.line for each in resolved])
+    kept = set(map(id, pruned.lines))
+    for each in resolved:
+        if id(each.line) in kept or not outline.inherited(each.line):
+            problems += each.problems
+    problems += check_declarations(outline, pruned, problems)
+    start = Span(sources.own, 1, 1, 1, next(iter(outline.files[sources.own].text.splitlines()), ""))
+    if not problems and not outline.declarations("observed"):
+        message = "the model has no observed variable. Declare one with `observed P`, and give its equation."
+        problems.append(Problem(start, message))
+    refuse([*problems, *pruned.problems])
+
+    covariates, problems = describe_covariates(outline, pruned.lines)
+    spare = [each.line for each in resolved if each.line.keyword == "let" and id(each.line) not in kept]
+    refuse([*problems, *check_contents(outline, [*pruned.lines, *(s for s in spare if not outline.inherited(s))])])
+    return _assemble(name, sources, outline, pruned, covariates, start)
+
+
+def _assemble(
+    name: str, sources: Sources, outline: Outline, pruned: Pruned, covariates: Mapping[str, Covariate], start: Span
+) -> Spec:
+    lines = pruned.lines
+    observed = tuple(d.name for d in outline.declarations("observed"))
+    ordinal = {d.name for d in outline.declarations("ordinal")}
+    equations = _values(lines, "equation")
+    declared = [Parameter(d.name, *d.bounds, d.span) for d in outline.declarations("param") if d.name in pruned.names]
+    fixes = [line for line in lines if line.keyword == "fix"]
+    fixed = {line.names[0]: line.value for line in fixes if outline.defines(line)}
+    factors = {factor: kind for factor, kind in outline.factors.items() if factor in pruned.names}
+    kinds = [kind for kind in outline.kinds if kind in factors.values()]
+    own = (sources.own, *sources.added)
+    return Spec(
+        name=name,
+        text=_joined([outline.files[label].text for label in own]),
+        used={label: file.text for label, file in outline.files.items() if label not in own},
+        members=outline.listing("members"),
+        groups=outline.listing("groups"),
+        orders=tuple(sorted(map(int, outline.listing("moments")))),
+        observed=observed,
+        ordinal=tuple(variable for variable in observed if variable in ordinal),
+        covariates=covariates,
+        factors=factors,
+        relatedness={
+            **{kind: _relatedness(lines, kind) for kind in kinds},
+            UNRELATED: Relatedness(Number(start, Fraction(0)), {}),
+        },
+        parameters={p.name: p for p in declared if p.name not in fixed},
+        fixed={p.name: (p, fixed[p.name]) for p in declared if p.name in fixed},
+        definitions=_values(lines, "let"),
+        equations={variable: equations[variable] for variable in observed},
+        covariances={
+            frozenset(line.names): FactorMoment(line.value, standardised=line.keyword == "corr")
+            for line in lines
+            if line.keyword in SECOND_MOMENTS
+        },
+        skew=_values(lines, "skew"),
+        kurt=_values(lines, "kurt"),
+        coskew=_values(lines, "coskew"),
+        constraints=tuple(Constraint(s.left[0], s.value, s.span) for s in fixes if not outline.defines(s)),
+        derived=_values(lines, "derive"),
+        sources=sources,
+    )
+
+
+def _values(lines: Sequence[Assignment], keyword: str) -> dict[str, Expression]:
+    return {line.names[0]: line.value for line in lines if line.keyword == keyword}
+
+
+def _relatedness(lines: Sequence[Assignment], kind: str) -> Relatedness:
+    values = {frozenset(s.names[1:]): s.value for s in lines if s.keyword == "relatedness" and s.names[0] == kind}
+    return Relatedness(values.pop(frozenset(), None), values)
+
+
+def _joined(texts: Sequence[str]) -> str:
+    return texts[0] if len(texts) == 1 else "".join(text.removesuffix("\n") + "\n" for text in texts)

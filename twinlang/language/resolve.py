@@ -1,0 +1,196 @@
+"""Looking up the names in one statement, and settling whether each choice is by group or by member."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from twinlang.language import expressions as ex
+from twinlang.language.expressions import Expression, Name
+from twinlang.language.outline import ROLES, Outline
+from twinlang.language.problems import Problem, listed
+from twinlang.language.source import Span
+from twinlang.language.spec import UNRELATED
+from twinlang.language.statements import FACTOR_MOMENTS, SECOND_MOMENTS, Assignment, WrittenChoice
+from twinlang.language.traversal import subject, with_children
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """The problems count only if the model turns out to need the line, or if it is the model's own."""
+
+    line: Assignment
+    problems: tuple[Problem, ...]
+
+
+def resolve(outline: Outline) -> list[Resolved]:
+    return [_Resolver(outline, line).run() for line in outline.assignments if not _for_absent_member(outline, line)]
+
+
+def unknown_kind(outline: Outline, span: Span, kind: str) -> Problem:
+    advice = f"Add `use twins`, or a line `relatedness {kind} = ...`."
+    if len(outline.kinds) > 1:
+        advice = f"The kinds are {listed(outline.kinds)}."
+    return Problem(span, f"`{kind}` is not a kind of relatedness.", kind, outline.kinds, advice)
+
+
+def wrong_role(outline: Outline, target: Name, wanted: str, advice: str) -> list[Problem]:
+    """Nothing if `target` is declared by the keyword `wanted`. `advice` is for a name declared otherwise."""
+    role = outline.roles.get(target.name)
+    if role == wanted:
+        return []
+    if role:
+        return [Problem(target.span, f"`{target.name}` is {ROLES[role]}, not {ROLES[wanted]}. {advice}")]
+    known = [name for name, its_role in outline.roles.items() if its_role == wanted]
+    declare = f"Declare it with `{wanted} {target.name}`."
+    return [Problem(target.span, f"`{target.name}` is not declared.", target.name, known, declare)]
+
+
+def _for_absent_member(outline: Outline, line: Assignment) -> bool:
+    """Whether this is a used file's relatedness for a pair that the family lacks."""
+    absent = set(line.names[1:]) - set(outline.listing("members")) if line.keyword == "relatedness" else set()
+    return bool(absent) and (outline.inherited(line) or absent <= outline.retired("members", line))
+
+
+class _Resolver:
+    def __init__(self, outline: Outline, line: Assignment) -> None:
+        self.outline = outline
+        self.line = line
+        self.problems: list[Problem] = []
+
+    def run(self) -> Resolved:
+        line = self.line
+        self._check_left()
+        left = tuple(map(self._expression, line.left)) if line.keyword == "fix" else line.left
+        return Resolved(replace(line, left=left, value=self._expression(line.value)), tuple(self.problems))
+
+    def _report(self, span: Span, message: str) -> None:
+        self.problems.append(Problem(span, message))
+
+    def _check_left(self) -> None:
+        line = self.line
+        if line.keyword == "equation":
+            name = line.names[0]
+            is_parameter = self.outline.roles.get(name) == "param"
+            advice = f"To set it, write `fix {name} = ...`." if is_parameter else "To name an expression, use `let`."
+            self.problems += wrong_role(self.outline, line.targets[0], "observed", advice)
+        elif line.keyword == "relatedness":
+            if line.names[0] == UNRELATED:
+                self._report(line.span, f"`{UNRELATED}` always means 0 between members. Give this kind another name.")
+            for member in line.targets[1:]:
+                self._check_member(member.span, member.name)
+        elif line.keyword in FACTOR_MOMENTS:
+            self._check_factors()
+
+    def _check_factors(self) -> None:
+        line = self.line
+        advice = "It follows from the factors."
+        if line.keyword in SECOND_MOMENTS:
+            advice = f"To constrain it, write `fix {line.keyword}({', '.join(line.names)}) = ...`."
+        for target in line.targets:
+            self.problems += wrong_role(self.outline, target, "latent", advice)
+        kinds = [kind for name in line.names if (kind := self.outline.factors.get(name)) in self.outline.kinds]
+        if len(set(kinds)) > 1:
+            self._report(
+                line.span,
+                f"`{line.names[0]}` is {kinds[0]} and `{line.names[1]}` is {kinds[1]}, but only factors of one kind "
+                "can covary. Let one factor act on both variables instead.",
+            )
+
+    def _check_member(self, span: Span, name: str) -> None:
+        members = self.outline.listing("members")
+        if name not in members:
+            self._report(span, f"`{name}` is not a member of the family, which has {listed(members)}.")
+
+    def _expression(self, node: Expression) -> Expression:
+        match node:
+            case Name():
+                self._check_name(node)
+            case WrittenChoice():
+                node = self._choice(node)
+            case ex.Comparison():
+                return self._comparison(node)
+            case ex.Text():
+                self._report(node.span, 'text in quotes can only be compared with a covariate: `(sex == "male")`.')
+            case ex.AtMember():
+                self._check_member(node.span, node.member)
+            case ex.Cotwin() if (size := len(self.outline.listing("members"))) != 2:
+                self._report(
+                    node.span,
+                    f"`cotwin` needs a family of two, and this has {size}. "
+                    "Name the members, as in `{twin1: X[twin2], twin2: X[twin1], else: 0}`.",
+                )
+            case ex.Moment():
+                self._check_moment(node)
+        return with_children(node, self._expression)
+
+    def _check_name(self, node: Name) -> None:
+        name, roles = node.name, self.outline.roles
+        if name not in roles:
+            advice = "Declare it with `param`, `latent`, `observed`, `covariate` or `let`."
+            if name in self.outline.listing("groups") or name in self.outline.listing("members"):
+                advice = f"To choose by group or member, write `{{{name}: x, else: y}}`."
+            elif self.line.keyword == "fix":
+                advice = "`fix` applies to the parameters that `param` declares."
+            self.problems.append(Problem(node.span, f"`{name}` is not declared.", name, roles, advice))
+        elif roles[name] == "derive" and self.line.keyword not in ("derive", "fix"):
+            self._report(
+                node.span, f"`{name}` is a derived quantity, so only `derive` and `fix` can use it. Use `let` for it."
+            )
+
+    def _check_moment(self, node: ex.Moment) -> None:
+        if self.line.keyword not in ("derive", "fix"):
+            self._report(
+                node.span,
+                f"`{node.function}(...)` can be used only in `derive` and `fix`. "
+                f"Use a parameter here, and tie it with `fix v = {node.function}(...)`.",
+            )
+        if node.kind is not None and node.kind not in self.outline.kinds:
+            self.problems.append(unknown_kind(self.outline, node.span, node.kind))
+
+    def _comparison(self, node: ex.Comparison) -> ex.Comparison:
+        right, roles = node.right, self.outline.roles
+        for side in map(subject, [node.left] if isinstance(right, ex.Text | ex.Number) else [node.left, right]):
+            if not isinstance(side, Name) or roles.get(side.name, "covariate") != "covariate":
+                self._report(
+                    side.span, "only a covariate can be compared: with a number, with text in quotes or with another."
+                )
+        if isinstance(right, Name) and right.name not in roles:
+            self._report(right.span, f'`{right.name}` is not declared. A level goes in quotes: `"{right.name}"`.')
+        elif not isinstance(right, ex.Text):
+            right = self._expression(right)
+        return replace(node, left=self._expression(node.left), right=right)
+
+    def _choice(self, node: WrittenChoice) -> ex.Choice:
+        keys = [key for key, _ in node.options]
+        known = {
+            by: (self.outline.listing(f"{by}s"), self.outline.retired(f"{by}s", node)) for by in ("group", "member")
+        }
+        votes = {by: sum(key in now or key in retired for key in keys) for by, (now, retired) in known.items()}
+        by: Literal["group", "member"] = "member" if votes["member"] > votes["group"] else "group"
+        now, retired = known[by]
+        strangers = [(key, span) for key, span in zip(keys, node.keys, strict=True) if key not in {*now, *retired}]
+        self.problems += [self._stranger(key, span, by) for key, span in strangers]
+        missing = [name for name in now if name not in keys]
+        if missing and node.otherwise is None and not strangers:
+            advice = f"Add `{missing[0]}: ...` or `else: ...`."
+            if self.outline.inherited(node):
+                advice = f"Replace this line in your own file{self._replacement()}."
+            self._report(
+                node.span, f"no value is given for the {by}{'s' * (len(missing) > 1)} {listed(missing)}. {advice}"
+            )
+        options = tuple(option for option in node.options if option[0] in now or option[0] not in retired)
+        return ex.Choice(node.span, by, options, node.otherwise)
+
+    def _stranger(self, key: str, span: Span, by: str) -> Problem:
+        groups, members = self.outline.listing("groups"), self.outline.listing("members")
+        if key in groups or key in members:
+            return Problem(span, f"this choice is by {by}, and `{key}` is not a {by}. Put one choice inside another.")
+        advice = f"The {by}s are {listed(groups if by == 'group' else members)}."
+        if by == "group" and "groups" not in self.outline.standing:
+            advice = "Declare the groups, as in `groups MZ, DZ`."
+        return Problem(span, f"`{key}` is not a group or a member.", key, (*groups, *members, "else"), advice)
+
+    def _replacement(self) -> str:
+        if self.line.keyword != "relatedness":
+            return ""
+        pair = f"({', '.join(self.line.names[1:])})" if self.line.names[1:] else ""
+        return f", with `relatedness {self.line.names[0]}{pair} = {{...}}`"

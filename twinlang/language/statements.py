@@ -1,0 +1,100 @@
+"""Statements as they are written, before any name is looked up. A line that names several things gives several."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from twinlang.language.expressions import Choice, Expression, Name, Node
+from twinlang.language.source import Span
+
+
+@dataclass(frozen=True)
+class WrittenChoice(Choice):
+    """A choice not yet known to be by group or by member. `keys` gives the place of each option's key."""
+
+    keys: tuple[Span, ...] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Use(Node):
+    target: str
+    from_library: bool
+
+
+@dataclass(frozen=True)
+class Listing(Node):
+    """`members`, `groups` or `moments`."""
+
+    keyword: str
+    items: tuple[Name, ...]
+
+
+@dataclass(frozen=True)
+class Declaration(Node):
+    """`observed`, `ordinal`, `latent`, `covariate` or `param`."""
+
+    keyword: str
+    name: str
+    kind: Name | None = None
+    per_family: bool = False
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Assignment(Node):
+    """`left` holds what the keyword is applied to.
+
+    | keyword                           | left                         |
+    | equation, let, derive             | the name                     |
+    | relatedness                       | the kind, and any two members|
+    | var, cov, corr, skew, kurt, coskew| the factors                  |
+    | fix                               | the expression               |
+    """
+
+    keyword: str
+    left: tuple[Expression, ...]
+    value: Expression
+
+    @property
+    def targets(self) -> tuple[Name, ...]:
+        return tuple(part for part in self.left if isinstance(part, Name))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(target.name for target in self.targets)
+
+    @property
+    def expressions(self) -> tuple[Expression, ...]:
+        return (*self.left, self.value) if self.keyword == "fix" else (self.value,)
+
+
+Statement: TypeAlias = Use | Listing | Declaration | Assignment
+
+SECOND_MOMENTS = ("var", "cov", "corr")
+FACTOR_MOMENTS = (*SECOND_MOMENTS, "skew", "kurt", "coskew")
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """`label` is the name that messages give it. `uses` labels all that it takes in, however indirectly."""
+
+    label: str
+    text: str
+    statements: tuple[Listing | Declaration | Assignment, ...]
+    uses: frozenset[str]
+
+
+def topic(statement: Listing | Declaration | Assignment) -> Hashable:
+    """What a statement settles. A model keeps one statement on each topic."""
+    if isinstance(statement, Listing):
+        return statement.keyword
+    if isinstance(statement, Declaration):
+        return ("ordinal" if statement.keyword == "ordinal" else "name", statement.name)
+    if statement.keyword in ("let", "derive"):
+        return ("name", statement.names[0])
+    if statement.keyword == "relatedness":
+        return ("relatedness", statement.names[0], frozenset(statement.names[1:]))
+    return ("cov" if statement.keyword in SECOND_MOMENTS else statement.keyword, frozenset(statement.left))
