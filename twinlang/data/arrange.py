@@ -1,0 +1,176 @@
+"""From a table to the families that a model needs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from twinlang.arrays import Floats, Ints
+from twinlang.data.binding import Binding, bind_columns
+from twinlang.data.cautions import floor_warnings, swapped_label_warnings
+from twinlang.data.coding import Coded, Variable, code_continuous, code_covariate, code_ordinal
+from twinlang.data.double_entry import one_row_a_family, single_entries
+from twinlang.data.families import Account, Families
+from twinlang.data.grouping import Grouping, assign_groups
+from twinlang.data.names import Names
+from twinlang.data.needs import Needs
+from twinlang.data.options import KEEP_ONE, DataOptions
+from twinlang.data.people import gather_people
+from twinlang.data.roles import assign_roles
+from twinlang.data.rows import Rows
+from twinlang.data.selection import FAILS_WHERE, Selection, select
+from twinlang.data.sources import Data, open_table
+from twinlang.data.tails import outlier_warnings
+from twinlang.errors import DataError
+
+NOTHING_OBSERVED = "no trait observed in the family"
+SECOND_ENTRY = "second entry of a double-entered pair"
+MISSING_CODE = "declared with --missing"
+
+
+def read_families(data: Data, needs: Needs, options: DataOptions) -> Families:
+    """`data` is a DataFrame, a path, "-" for standard input, or a table from `open_table`."""
+    table = open_table(data, options)
+    names = Names(table)
+    binding = bind_columns(names, needs, options)
+    selection = select(table, names, binding, needs, options)
+    candidates = [selection.columns[k] for k in binding.groups]
+    grouping = assign_groups(candidates, selection.rows, selection.extract.rows, needs, options)
+    arranger = _Arranger(names, binding, selection, grouping, needs, options)
+    families = arranger.long() if binding.long else arranger.wide()
+    cautions = (*swapped_label_warnings(families, needs), *floor_warnings(families, needs))
+    earlier = (*selection.extract.warnings, *binding.warnings, *grouping.warnings)
+    return replace(families, warnings=earlier + families.warnings + cautions)
+
+
+class _Arranger:
+    def __init__(
+        self,
+        names: Names,
+        binding: Binding,
+        selection: Selection,
+        grouping: Grouping,
+        needs: Needs,
+        options: DataOptions,
+    ) -> None:
+        self.names, self.binding, self.selection = names.names, binding, selection
+        self.grouping, self.needs, self.options = grouping, needs, options
+        self.per_family = {covariate.name for covariate in needs.covariates if covariate.per_family}
+
+    def wide(self) -> Families:
+        rows, label = self.selection.rows, self.grouping.index
+        for code, reason in self.grouping.reasons.items():
+            rows = rows.keep(label[rows.index] != code, reason)
+        coded = self._coded(rows)
+        values = {}
+        for name, variable in coded.items():
+            if name in self.per_family:
+                values[name] = _shared(name, variable.values, rows, np.arange(len(rows.index))[None])
+            else:
+                values[name] = np.repeat(variable.values, len(self.needs.members) // len(variable.values), axis=0)
+                if self.selection.failing is not None:
+                    values[name][self.selection.failing[:, rows.index]] = np.nan
+        families = self._families(rows, label[rows.index], np.ones(len(rows.index), dtype=np.intp), values, coded)
+        observed = self._observed(families)
+        families = self._single_entries(families.keep(observed, NOTHING_OBSERVED), rows.keep(observed, ""))
+        return replace(families, warnings=families.warnings + tuple(self._outliers(rows, coded)))
+
+    def long(self) -> Families:
+        selection, binding = self.selection, self.binding
+        assert binding.family is not None
+        member = None if binding.member is None else selection.columns[binding.member]
+        roles = assign_roles(member, selection.rows, selection.extract.rows, self.needs, self.options)
+        people = gather_people(selection.rows, selection.extract.cells[binding.family], self.grouping, roles)
+        rows = people.rows
+        coded = self._coded(rows)
+        seats = people.seats([variable.values[0] for variable in coded.values()], self.needs)
+        values = {name: np.append(variable.values[0], np.nan)[seats] for name, variable in coded.items()}
+        values |= {name: _shared(name, values[name], rows, seats) for name in self.per_family}
+        families = self._families(rows, people.group, (seats >= 0).sum(axis=0), values, coded)
+        families = families.keep(self._observed(families), NOTHING_OBSERVED)
+        return replace(families, warnings=people.warnings + tuple(self._outliers(rows, coded)))
+
+    def _variable(self, name: str, rows: Rows) -> Variable:
+        whole = [self.selection.columns[k] for k in self.binding.variables[name]]
+        columns = [column.take(rows.index) for column in whole]
+        failing = self.selection.failing
+        if failing is not None and len(columns) > 1:
+            columns = [column.blanked(own[rows.index]) for column, own in zip(columns, failing, strict=True)]
+        return Variable(name, columns, whole, rows)
+
+    def _coded(self, rows: Rows) -> dict[str, Coded]:
+        rows.require_some()
+        coded = {}
+        for name in self.needs.traits:
+            code = code_ordinal if name in self.needs.ordinal else code_continuous
+            coded[name] = code(self._variable(name, rows), self.options)
+        for covariate in self.needs.covariates:
+            coded[covariate.name] = code_covariate(self._variable(covariate.name, rows), covariate, self.options)
+        return coded
+
+    def _families(
+        self, rows: Rows, group: Ints, input_rows: Ints, values: Mapping[str, Floats], coded: Mapping[str, Coded]
+    ) -> Families:
+        binding = self.binding
+        columns = {name: tuple(self.names[k] for k in own) for name, own in binding.variables.items()}
+        if self.grouping.column is not None:
+            columns.setdefault("group", (self.grouping.column.name,))
+        for role, k in (("family", binding.family), ("member", binding.member)):
+            if k is not None:
+                columns.setdefault(role, (self.names[k],))
+        total = len(rows.index) + sum(rows.left_out.values())
+        account = Account(rows.source, total, rows.left_out, columns, self._values_left_out(rows))
+        levels = {name: variable.levels for name, variable in coded.items() if variable.levels}
+        return Families(group, values, levels, input_rows, account)
+
+    def _values_left_out(self, rows: Rows) -> dict[str, int]:
+        selection, variables = self.selection, self.binding.variables
+        read = {k for columns in variables.values() for k in columns}
+        dropped = {MISSING_CODE: [cells for k, cells in selection.coded_missing.items() if k in read]}
+        if selection.failing is not None:
+            dropped[f"the member {FAILS_WHERE}"] = [
+                failing & selection.columns[k].filled()
+                for trait in self.needs.traits
+                for k, failing in zip(variables[trait], selection.failing, strict=True)
+            ]
+        counts = {reason: sum(int(cells[rows.index].sum()) for cells in own) for reason, own in dropped.items()}
+        return {reason: count for reason, count in counts.items() if count}
+
+    def _observed(self, families: Families) -> np.ndarray:
+        return ~np.logical_and.reduce([np.isnan(families.values[name]).all(axis=0) for name in self.needs.traits])
+
+    def _single_entries(self, families: Families, rows: Rows) -> Families:
+        choice, kept = self.options.double_entry, None
+        traits = [families.values[name] for name in self.needs.traits]
+        if self.binding.family is not None:
+            identifiers = self.selection.extract.cells[self.binding.family]
+            family = identifiers.identities()[rows.index]
+            kept = one_row_a_family(family, identifiers, families.group, traits, rows, choice)
+        if kept is None and len(self.needs.members) > 1:
+            covariates = [families.values[covariate.name] for covariate in self.needs.covariates]
+            kept = single_entries(families.group, traits, covariates, rows, choice)
+        if kept is not None:
+            return families.keep(kept, SECOND_ENTRY)
+        if choice == KEEP_ONE:
+            note = f"--double-entry {KEEP_ONE}: {rows.source} shows no sign of double entry, so every row is kept."
+            return replace(families, warnings=(note,))
+        return families
+
+    def _outliers(self, rows: Rows, coded: Mapping[str, Coded]) -> Iterator[str]:
+        for name, variable in coded.items():
+            if not variable.levels:
+                columns = [self.names[k] for k in self.binding.variables[name]]
+                yield from outlier_warnings(variable.values, columns, rows, self.options)
+
+
+def _shared(name: str, values: Floats, rows: Rows, seats: Ints) -> Floats:
+    """The one value that a family's members have of a per-family covariate."""
+    high = np.fmax.reduce(values, axis=0)
+    differing = high > np.fmin.reduce(values, axis=0)
+    if differing.any():
+        place = rows.place(seats[:, differing.argmax()].max())
+        raise DataError(
+            f"{rows.source}, {place}: the members of this family differ in {name}, which the model has `per family`. "
+            f"Correct it, choose another column with --bind, or declare it as `covariate {name}`."
+        )
+    return high[None]

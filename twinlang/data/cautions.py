@@ -1,0 +1,67 @@
+"""Warnings about data that can be fitted, but would mislead."""
+
+import math
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.data.needs import Needs
+
+_FALSE_ALARM_RATE = 0.005
+_FEWEST_PAIRS = 10
+
+
+def swapped_label_warnings(families: Families, needs: Needs) -> Iterator[str]:
+    """A one-sided test of Fisher's z for each trait and pair of groups, with Bonferroni's correction."""
+    closeness = needs.closeness
+    ordered = [
+        (close, far)
+        for close, far in permutations([group for group in needs.groups if group in closeness], 2)
+        if closeness[close] != closeness[far] and all(map(float.__ge__, map(float, closeness[close]), closeness[far]))
+    ]
+    if not ordered or len(needs.members) < 2:
+        return
+    for trait in needs.traits:
+        first, second = families.values[trait][:2]
+        group = np.where(np.isnan(first + second), -1, families.group)
+        found = {name: _correlation(first[group == k], second[group == k]) for k, name in enumerate(needs.groups)}
+        for close, far in ordered:
+            (r_close, n_close), (r_far, n_far) = found[close], found[far]
+            if min(n_close, n_far) < _FEWEST_PAIRS or not r_far > r_close:
+                continue
+            z = (math.atanh(r_far) - math.atanh(r_close)) / math.sqrt(1 / (n_far - 3) + 1 / (n_close - 3))
+            if math.erfc(z / math.sqrt(2)) / 2 * len(ordered) * len(needs.traits) < _FALSE_ALARM_RATE:
+                yield (
+                    f"{far} pairs are clearly more alike in {trait} (r = {r_far:.2f}, {n_far:,} pairs) than the more "
+                    f"closely related {close} pairs (r = {r_close:.2f}, {n_close:,} pairs). "
+                    "The labels may be swapped: check the group column and --group."
+                )
+                return
+
+
+def floor_warnings(families: Families, needs: Needs) -> Iterator[str]:
+    for trait in needs.moderated:
+        if trait in needs.ordinal or trait not in needs.traits:
+            continue
+        values = families.values[trait]
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        for limit, end, inner in (("floor", 0, 1), ("ceiling", -1, -2)):
+            share = counts[end] / counts.sum()
+            if counts[end] >= 5 and (share >= 0.1 or (share >= 0.02 and counts[end] > 2 * counts[inner])):
+                yield (
+                    f"{share:.0%} of the values of {trait} lie at a {limit} of {distinct[end]:g}. A {limit} shrinks the "
+                    "variance wherever the mean comes near it, which mimics moderation. Check the result on another "
+                    f"scale, or with categories and `ordinal {trait}`."
+                )
+
+
+def _correlation(first: Floats, second: Floats) -> tuple[float, int]:
+    count = len(first)
+    if count < _FEWEST_PAIRS:
+        return math.nan, count
+    first, second = first - first.sum() / count, second - second.sum() / count
+    spread = math.sqrt(first @ first) * math.sqrt(second @ second)
+    return (max(min(first @ second / spread, 0.999999), -0.999999) if spread else math.nan), count

@@ -1,0 +1,30 @@
+"""What every kind of table offers: its column names, and chosen columns on request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from twinlang.data.column import Cells
+
+
+@dataclass(frozen=True)
+class Extract:
+    """Some columns of a table, by position."""
+
+    cells: Mapping[int, Cells]
+    rows: int
+    place: Callable[[int], str]
+    """Where the user finds a row, as in "line 12"."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """Further rows under the header that hold no data."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open table. It can be read many times, even if it came from standard input."""
+
+    source: str
+    names: tuple[str, ...]
+    read: Callable[[Sequence[int]], Extract]

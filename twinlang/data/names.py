@@ -1,0 +1,108 @@
+"""Finding columns by name and by stem."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from twinlang.data.extract import Table
+from twinlang.data.families import label_key
+from twinlang.data.wording import listing, suggestion
+from twinlang.errors import DataError
+
+GROUP_COLUMNS = ("zyg", "zygosity", "group")
+
+_SUFFIX = re.compile(r"([._-]?(?:(?:twin|tw|t)[._-]?)?0?)([1-9])|([._-](?:(?:twin|tw|t)[._-]?)?|twin)([ab])")
+_PREFIX = re.compile(r"((?:twin|tw|t)[._-]?)([1-9])[._-]?")
+_STEM = re.compile(r"(.+?)(?:(?:[._ -]+(?:twin|tw|t)?|twin|(?-i:Tw?))?[._ -]*0?1|[._ -](?:twin[._ -]?)?a)", re.I)
+_PREFIXED_STEM = re.compile(r"(?:twin|tw|t)[._ -]?1[._ -]*(.+)", re.I)
+
+
+def name_key(name: str) -> str:
+    return label_key(name if name.isascii() else unicodedata.normalize("NFKC", name))
+
+
+class Names:
+    """A table's column names. Case and spaces count only where two columns differ in nothing else."""
+
+    def __init__(self, table: Table) -> None:
+        self.source = table.source
+        self.names = table.names
+        self._keys = [name_key(name) for name in table.names]
+
+    def find(self, name: str) -> int | None:
+        key = name_key(name)
+        return self._one([i for i, other in enumerate(self._keys) if other == key], name)
+
+    def require(self, name: str, option: str) -> int:
+        found = self.find(name)
+        if found is None:
+            raise DataError(f"{option}: {self.lacks(name)}")
+        return found
+
+    def lacks(self, name: str) -> str:
+        known = [name for name in self.names if name]
+        return f"{self.source} has no column {name}.{suggestion(name, known)} Its columns are {listing(known, 30)}."
+
+    def suffixed(self, stem: str, members: Sequence[str]) -> tuple[int, ...] | None:
+        """A column for each member, named by the stem and the member's number or name."""
+        named = [self._of_member(stem, member) for member in members]
+        sets = set()
+        for numbered in [*self._numbered(stem).values(), {}]:
+            found = [self._one(numbered.get(k + 1, []), stem) for k in range(len(members))]
+            found = [own if i is None else i for i, own in zip(found, named, strict=True)]
+            if None not in found:
+                sets.add(tuple(i for i in found if i is not None))
+        if len(sets) > 1:
+            choices = [",".join(self.names[i] for i in columns) for columns in sorted(sets)]
+            raise DataError(
+                f"{self.source}: {stem} matches more than one set of columns: {' and '.join(choices)}. "
+                f"Name the one that you mean, as in --bind NAME={choices[0]}."
+            )
+        return sets.pop() if sets else None
+
+    def numbered(self, stem: str) -> list[int]:
+        """Every column that is the stem with some member's number."""
+        return sorted(i for style in self._numbered(stem).values() for found in style.values() for i in found)
+
+    def named(self, stem: str, members: Sequence[str]) -> list[int]:
+        """Every column that is the stem with some member's name."""
+        return [i for member in members if (i := self._of_member(stem, member)) is not None]
+
+    def stems(self) -> list[str]:
+        """The stems that have columns for a first and a second member."""
+        guesses = (
+            match[1] for name in self.names if (match := _STEM.fullmatch(name) or _PREFIXED_STEM.fullmatch(name))
+        )
+        return [
+            stem
+            for stem in dict.fromkeys(guesses)
+            if any(1 in style and 2 in style for style in self._numbered(stem).values())
+        ]
+
+    def _numbered(self, stem: str) -> dict[str, dict[int, list[int]]]:
+        """For each style of suffix, the columns that bear each number."""
+        key = name_key(stem)
+        styles: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for i in [i for i, name in enumerate(self._keys) if key in name]:
+            name = self._keys[i]
+            if name.startswith(key) and (match := _SUFFIX.fullmatch(name, len(key))):
+                style, rank = (match[1], int(match[2])) if match[2] else (match[3] + "a", " ab".index(match[4]))
+                styles[style][rank].append(i)
+            elif name.endswith(key) and (match := _PREFIX.fullmatch(name, 0, len(name) - len(key))):
+                styles["^" + match[1]][int(match[2])].append(i)
+        return styles
+
+    def _of_member(self, stem: str, member: str) -> int | None:
+        key, suffix = name_key(stem), name_key(member)
+        wanted = (f"{key}_{suffix}", f"{key}.{suffix}", key + suffix, f"{suffix}_{key}")
+        return self._one([i for i, name in enumerate(self._keys) if name in wanted], stem)
+
+    def _one(self, found: list[int], spelling: str) -> int | None:
+        if len(found) > 1:
+            exact = [i for i in found if spelling in self.names[i]]
+            if len(exact) != 1:
+                places = " and ".join(f"{self.names[i]} (column {i + 1})" for i in found)
+                raise DataError(f"{self.source}: {places} have the same name. Rename or remove one of them.")
+            return exact[0]
+        return found[0] if found else None

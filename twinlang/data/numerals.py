@@ -1,0 +1,56 @@
+"""Numbers as people write them: 23.5, 23,5, 1 234,5 or 1,234.5."""
+
+import math
+import re
+from collections.abc import Sequence
+
+BLANKS = frozenset(
+    ["", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "#n/a", "#na", "#null!", "\\n"]
+    + ["." + letter for letter in "abcdefghijklmnopqrstuvwxyz"]
+)
+"""Cells that mean "no value", as `label_key` leaves them. The last are Stata's."""
+
+
+def _form(mark: str, separator: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{separator}\s'’]\d{{3}})+"
+    return re.compile(rf"[-+]?(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+
+
+_FORMS = {".": _form(".", ","), ",": _form(",", ".")}
+_SEPARATORS = {".": re.compile(r"[,\s'’]"), ",": re.compile(r"[.\s'’]")}
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+
+
+def number(text: str, mark: str = ".") -> float:
+    """The number that `text` is under this decimal mark, or NaN."""
+    text = text.strip().replace("−", "-")
+    if _FORMS[mark].fullmatch(text):
+        return float(_SEPARATORS[mark].sub("", text).replace(",", "."))
+    return float(text) if _INFINITY.fullmatch(text) else math.nan
+
+
+def is_number(text: str) -> bool:
+    return any(not math.isnan(number(text, mark)) for mark in _FORMS)
+
+
+def column_numbers(texts: Sequence[str], declared: str | None, usual: str) -> list[float]:
+    """One column's cells as numbers, with NaN for words and for numbers that stay ambiguous.
+
+    A cell such as 1,234 follows the declared mark, or else the mark of the column's other cells. Failing both, its
+    separator is a decimal mark if that is the `usual` one in such a file. It is never guessed to mark thousands.
+    """
+    if declared:
+        return [number(text, declared) for text in texts]
+    readings = [(number(text, "."), number(text, ",")) for text in texts]
+    shown = {"." if math.isnan(comma) else "," for point, comma in readings if math.isnan(point) != math.isnan(comma)}
+
+    def choose(text: str, point: float, comma: float) -> float:
+        if math.isnan(point) or point == comma:
+            return comma
+        if math.isnan(comma):
+            return point
+        if len(shown) == 1:
+            return point if "." in shown else comma
+        return number(text, usual) if usual in text else math.nan
+
+    return [choose(text, *pair) for text, pair in zip(texts, readings, strict=True)]

@@ -1,0 +1,71 @@
+"""The rows still in use, with the count of those left out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twinlang.arrays import Bools, Floats, Ints
+from twinlang.data.column import Column
+from twinlang.data.numerals import is_number
+from twinlang.data.wording import counted, listing, typed
+from twinlang.errors import DataError
+
+_DASHES = ("-", "--", "–", "—")
+
+
+@dataclass(frozen=True)
+class Rows:
+    source: str
+    index: Ints
+    """Their positions in the table."""
+    left_out: Mapping[str, int]
+    locate: Callable[[int], str]
+
+    def keep(self, kept: Bools, reason: str) -> Rows:
+        dropped = len(kept) - np.count_nonzero(kept)
+        if not dropped:
+            return self
+        left_out = {**self.left_out, reason: self.left_out.get(reason, 0) + int(dropped)}
+        return replace(self, index=self.index[kept], left_out=left_out)
+
+    def place(self, row: int | np.integer) -> str:
+        return self.locate(int(self.index[row]))
+
+    def error(self, row: int | np.integer, message: str) -> DataError:
+        return DataError(f"{self.source}, {self.place(row)}: {message}")
+
+    def require_some(self) -> None:
+        if not len(self.index):
+            reasons = "; ".join(f"{reason}: {counted(n, 'row')}" for reason, n in Counter(self.left_out).most_common())
+            raise DataError(f"{self.source} has no rows of data" + (f" to use ({reasons})." if reasons else "."))
+
+    def numbers(self, column: Column, if_categories: str = "") -> Floats:
+        """A column of these rows, which must hold finite numbers. A dash is taken as missing."""
+        if column.word is not None:
+            wrong = np.array([word not in _DASHES for word in column.words] + [False])[column.word]
+            if wrong.any():
+                raise self._not_numbers(column, np.flatnonzero(wrong), if_categories)
+        infinite = np.isinf(column.numbers)
+        if infinite.any():
+            row = int(infinite.argmax())
+            raise self.error(
+                row,
+                f"{column.name} is infinite. Correct it, or declare it missing with "
+                f"{typed('--missing', column.label(row))}.",
+            )
+        return column.numbers
+
+    def _not_numbers(self, column: Column, wrong: Ints, if_categories: str) -> DataError:
+        text = column.label(wrong[0])
+        if is_number(text):
+            cure = "which can be read in two ways. Give the decimal mark with --decimal point or --decimal comma."
+        elif if_categories and np.isnan(column.numbers).all():
+            cure = f"but it must hold numbers. Its values are {listing(column.categories()[1], 6)}. {if_categories}"
+        else:
+            others = f" ({counted(len(wrong) - 1, 'more cell')} of it hold text)" if len(wrong) > 2 else ""
+            cure = f"which is not a number{others}. Correct it, or declare it missing with {typed('--missing', text)}."
+        return self.error(wrong[0], f'{column.name} is "{text}", {cure}')
