@@ -27,7 +27,7 @@ from twinlang.language.statements import (
     WrittenChoice,
 )
 from twinlang.language.syntax_errors import TOO_DEEP
-from twinlang.language.traversal import depth
+from twinlang.language.traversal import depth, walk
 
 FUNCTIONS = {
     "exp": "exp(x)",
@@ -205,6 +205,10 @@ class StatementBuilder(ExpressionBuilder):
         return [_assign(keyword, factors, value)]
 
     def fix(self, *parts: Expression) -> list[Statement]:
+        if (len(parts) - 1) * len(list(walk(parts[-1]))) > limits.FILE_BYTES:
+            raise parts[-1].span.error(
+                "this is too long to repeat for so many names. Name it with `let`, and use that."
+            )
         return [_assign("fix", (_shallow(left),), parts[-1]) for left in parts[:-1]]
 
 

@@ -27,7 +27,7 @@ def check(name: str, sources: Sources) -> Spec:
     problems += check_declarations(outline, pruned, problems)
     start = Span(sources.own, 1, 1, 1, next(iter(outline.files[sources.own].text.splitlines()), ""))
     if not problems and not outline.declarations("observed"):
-        message = "the model has no observed variable. Declare one with `observed P`, and give its equation."
+        message = "this file has no observed variable. Add `observed P` and its equation, or `use` it from a model."
         problems.append(Problem(start, message))
     refuse([*problems, *pruned.problems])
 

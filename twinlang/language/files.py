@@ -67,8 +67,8 @@ def no_such_file(path: Path, prefix: str = "") -> str:
     """`prefix` is what goes before the name of a library model where the file was asked for."""
     if path.stem in library.names():
         return f"there is no file `{path}`. For the library's model, write `{prefix}{path.stem}`."
-    beside = [str(other) for other in path.parent.glob("*.twin")] if os.path.isdir(path.parent) else []
-    return f"there is no file `{path}`.{did_you_mean(path.name, [Path(other).name for other in beside])}"
+    beside = sorted(other.name for other in path.parent.glob("*.twin")) if os.path.isdir(path.parent) else []
+    return f"there is no file `{path}`.{did_you_mean(path.name, beside)}"
 
 
 def _library_label(name: str) -> str:

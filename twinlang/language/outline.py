@@ -41,13 +41,13 @@ class Outline:
         line = self.standing.get(keyword)
         return tuple(item.name for item in line.items) if isinstance(line, Listing) else DEFAULTS[keyword]
 
-    def retired(self, keyword: str, node: Node) -> set[str]:
-        """The members or groups that `node` could name when written, and that a file using its file took away."""
+    def former(self, keyword: str, node: Node) -> set[str]:
+        """The members or groups that `node` was written for, if a file that uses its file has listed others."""
         line = self.standing.get(keyword)
         if line is None or node.span.file not in self.files[line.span.file].uses:
             return set()
         earlier = [s for s in self.replaced if isinstance(s, Listing) and s.keyword == keyword]
-        return {*DEFAULTS[keyword], *(item.name for s in earlier for item in s.items)} - set(self.listing(keyword))
+        return {*DEFAULTS[keyword], *(item.name for s in earlier for item in s.items)}
 
     def declarations(self, keyword: str) -> list[Declaration]:
         return [s for s in self.standing.values() if isinstance(s, Declaration) and s.keyword == keyword]
@@ -98,7 +98,7 @@ def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Pro
             (replaced if gone else left).append(statement)
         if left:
             standing[key] = left[0]
-            problems += [_said_twice(left[0], s) for s in left[1:] if s.span.file == left[0].span.file or s != left[0]]
+            problems += [_said_twice(left[0], s) for s in left[1:] if not _harmless_repeat(left[0], s)]
     outline = Outline(files, files[own].uses, standing, tuple(replaced))
     if len(outline.roles) > limits.NAMES:
         span = standing["name", list(outline.roles)[limits.NAMES]].span
@@ -120,6 +120,11 @@ def _may_replace(new: Standing, old: Standing) -> bool:
     if isinstance(new, Declaration) and new.bounds == Declaration.bounds:
         return False
     return new.keyword == old.keyword
+
+
+def _harmless_repeat(first: Standing, second: Standing) -> bool:
+    """Two used files may say the same thing. They may not declare the same name, which would tie them unawares."""
+    return first == second and first.span.file != second.span.file and first.keyword not in ROLES
 
 
 def _said_twice(first: Standing, second: Standing) -> Problem:

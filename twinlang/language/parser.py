@@ -50,6 +50,14 @@ def _parse_passage(passage: Passage) -> list[Statement]:
             read.append(token)
         return StatementBuilder(passage).transform(reader.feed_eof(read[-1] if read else None))
     except UnexpectedInput as error:
-        raise explain(passage, read, error, reader.accepts()) from None
+        raise explain(passage, read, error, _expected_after(read)) from None
     except VisitError as error:
         raise error.orig_exc from None
+
+
+def _expected_after(read: list[Token]) -> set[str]:
+    """Asked of a fresh reader, since the one that failed may already have closed the expression."""
+    reader = _parser().parse_interactive("")
+    for token in read:
+        reader.feed_token(token)
+    return reader.accepts()

@@ -47,7 +47,7 @@ def wrong_role(outline: Outline, target: Name, wanted: str, advice: str) -> list
 def _for_absent_member(outline: Outline, line: Assignment) -> bool:
     """Whether this is a used file's relatedness for a pair that the family lacks."""
     absent = set(line.names[1:]) - set(outline.listing("members")) if line.keyword == "relatedness" else set()
-    return bool(absent) and (outline.inherited(line) or absent <= outline.retired("members", line))
+    return bool(absent) and (outline.inherited(line) or absent <= outline.former("members", line))
 
 
 class _Resolver:
@@ -160,25 +160,32 @@ class _Resolver:
         return replace(node, left=self._expression(node.left), right=right)
 
     def _choice(self, node: WrittenChoice) -> ex.Choice:
-        keys = [key for key, _ in node.options]
-        known = {
-            by: (self.outline.listing(f"{by}s"), self.outline.retired(f"{by}s", node)) for by in ("group", "member")
-        }
-        votes = {by: sum(key in now or key in retired for key in keys) for by, (now, retired) in known.items()}
-        by: Literal["group", "member"] = "member" if votes["member"] > votes["group"] else "group"
-        now, retired = known[by]
-        strangers = [(key, span) for key, span in zip(keys, node.keys, strict=True) if key not in {*now, *retired}]
-        self.problems += [self._stranger(key, span, by) for key, span in strangers]
+        """An option for a group or member that a using file took away is left out."""
+        keys = {key: span for (key, _), span in zip(node.options, node.keys, strict=True)}
+        known = {by: {*self.outline.listing(by), *self.outline.former(by, node)} for by in ("groups", "members")}
+        by_member = len(known["members"].intersection(keys)) > len(known["groups"].intersection(keys))
+        by: Literal["group", "member"] = "member" if by_member else "group"
+        strangers = [self._stranger(key, span, by) for key, span in keys.items() if key not in known[f"{by}s"]]
+        if strangers:
+            self.problems += strangers
+            return ex.Choice(node.span, by, node.options, node.otherwise)
+        self._check_cover(node, by)
+        options = tuple(option for option in node.options if option[0] in self.outline.listing(f"{by}s"))
+        return ex.Choice(node.span, by, options, node.otherwise)
+
+    def _check_cover(self, node: WrittenChoice, by: str) -> None:
+        """Where a using file renames `MZ` to `MZF`, an inherited `{MZ: 1, else: 1/2}` must not give `MZF` 1/2."""
+        now, keys = self.outline.listing(f"{by}s"), {key for key, _ in node.options}
         missing = [name for name in now if name not in keys]
-        if missing and node.otherwise is None and not strangers:
+        if node.otherwise is not None:
+            former = self.outline.former(f"{by}s", node)
+            missing = [name for name in missing if name not in former and not keys.issubset(now)]
+        if missing:
             advice = f"Add `{missing[0]}: ...` or `else: ...`."
             if self.outline.inherited(node):
                 advice = f"Replace this line in your own file{self._replacement()}."
-            self._report(
-                node.span, f"no value is given for the {by}{'s' * (len(missing) > 1)} {listed(missing)}. {advice}"
-            )
-        options = tuple(option for option in node.options if option[0] in now or option[0] not in retired)
-        return ex.Choice(node.span, by, options, node.otherwise)
+            plural = "s" if len(missing) > 1 else ""
+            self._report(node.span, f"no value is given for the {by}{plural} {listed(missing)}. {advice}")
 
     def _stranger(self, key: str, span: Span, by: str) -> Problem:
         groups, members = self.outline.listing("groups"), self.outline.listing("members")

@@ -47,11 +47,8 @@ class Declaration(Node):
 class Assignment(Node):
     """`left` holds what the keyword is applied to.
 
-    | keyword                           | left                         |
-    | equation, let, derive             | the name                     |
-    | relatedness                       | the kind, and any two members|
-    | var, cov, corr, skew, kurt, coskew| the factors                  |
-    | fix                               | the expression               |
+    That is the name for `equation`, `let` and `derive`; the kind and any pair of members for `relatedness`;
+    the factors for one of `FACTOR_MOMENTS`; and any expression for `fix`.
     """
 
     keyword: str

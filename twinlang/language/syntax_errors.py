@@ -11,6 +11,7 @@ from twinlang.errors import ModelError
 from twinlang.language import limits
 from twinlang.language.lines import Passage
 from twinlang.language.problems import did_you_mean
+from twinlang.language.source import Span
 
 TOO_DEEP = f"this expression is nested more than {limits.DEPTH} levels deep. Write it more flatly."
 
@@ -88,12 +89,18 @@ def explain(passage: Passage, read: Sequence[Token], error: UnexpectedInput, exp
         span = passage.span_at(offset, len(found))
     else:
         found, span = "", passage.span_at(read[-1].end_pos or 0 if read else 0, 1)
+    if "NUMBER" in {word.type for word in read[-2:]} and _at_decimal_comma(span):
+        return span.error("write decimals with a point, as in `0.5`.")
     stop = _Stop(read, found, expected, opens_line=not span.text[: span.column - 1].strip())
     if len(read) == 1 and not stop.keyword and found not in ("~", "<", "[", "==", ":"):
         word = read[0][: limits.NAME_LENGTH]
         advice = did_you_mean(word, EXAMPLES) or f" Start with a keyword, or write an equation: `{word} = ...`."
         return passage.span_at(read[0].start_pos or 0, len(word)).error(f"`{word}` does not start a statement.{advice}")
     return span.error(_layout_slip(stop) or _sign_slip(stop) or _missing_separator(stop) or _expectation(stop))
+
+
+def _at_decimal_comma(span: Span) -> bool:
+    return bool(re.search(r"[0-9],[0-9]", span.text[max(span.column - 3, 0) : span.column + 1]))
 
 
 def _layout_slip(stop: _Stop) -> str | None:
@@ -130,8 +137,8 @@ def _sign_slip(stop: _Stop) -> str | None:
         return 'a comparison has `==` or `!=` and brackets of its own, as in `(sex == "male")`.'
     if found in ("<", ">", "<=", ">="):
         return "only `==` and `!=` compare values. A bound goes on the `param` line, and a cut-off in a data column."
-    if found == "," and stop.read[-1].type == "NUMBER":
-        return "a `,` cannot stand here. Write decimals with a point, as in `0.5`."
+    if found == "," and stop.keyword == "fix":
+        return "a `fix` has one right side. Write `fix c, d = 0`, or give each its own `fix`."
     return None
 
 

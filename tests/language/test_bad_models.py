@@ -1,0 +1,24 @@
+"""Each NAME.twin in tests/bad_models is refused with exactly the message in NAME.txt."""
+
+from pathlib import Path
+
+import pytest
+
+from twinlang.errors import ModelError
+from twinlang.language.load import load_spec
+
+FOLDER = Path(__file__).parents[1] / "bad_models"
+
+
+def outcome(path):
+    try:
+        load_spec(path)
+    except ModelError as error:
+        return f"{error}\n"
+    return "accepted"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.twin")))
+def test_message(name, monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    assert outcome(Path(f"{name}.twin")) == (FOLDER / f"{name}.txt").read_text(encoding="utf-8")
