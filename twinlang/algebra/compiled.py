@@ -1,0 +1,208 @@
+"""A model expanded to families, from which everything numeric is derived when it is first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from sympy import Expr, Symbol
+
+from twinlang.algebra import layouts, quantities
+from twinlang.algebra.family import Family, expand_family
+from twinlang.algebra.functions import Formulas, Smooth
+from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
+from twinlang.algebra.outline import Outline, outline
+from twinlang.algebra.signs import sign_symmetries
+from twinlang.algebra.symbols import Symbols
+from twinlang.algebra.validity import check_family
+from twinlang.errors import ModelError
+from twinlang.language.spec import Spec
+
+MAX_VALUES = 64
+
+
+class Structure:
+    """What follows from a model's text alone."""
+
+    def __init__(self, spec: Spec) -> None:
+        if (size := len(spec.observed) * len(spec.members)) > MAX_VALUES:
+            raise ModelError(f"A family has {size} observed values, and the limit is {MAX_VALUES}. Model fewer.")
+        self.spec, self.symbols = spec, Symbols()
+        for name in spec.parameters:
+            self.symbols[Param(name)]
+        self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
+        for family in self.families:
+            check_family(family)
+        self.derived = {name: self._single(node) for name, node in spec.derived.items()}
+        self.constraints = [self._single(each.left) - self._single(each.right) for each in spec.constraints]
+        for constraint, value in zip(spec.constraints, self.constraints, strict=True):
+            if value.is_number and abs(value) > 1e-12:
+                raise constraint.span.error("this can never hold: no free parameter is left in it.")
+        self._compiled: dict[object, Compiled] = {}
+
+    def _single(self, node: quantities.Expression) -> Expr:
+        return quantities.single_value(self.families, node)
+
+    def compiled(
+        self, likelihood: bool, categories: Mapping[str, int] | None = None, intercepts: Sequence[str] = ()
+    ) -> Compiled:
+        """An ordinal trait has two categories unless told. `intercepts` are added to those variables' means."""
+        counts = {name: (categories or {}).get(name, 2) for name in self.spec.ordinal}
+        key = (likelihood, tuple(counts.values()), tuple(intercepts))
+        if key not in self._compiled:
+            self._compiled[key] = Compiled(self, likelihood, counts, intercepts)
+        return self._compiled[key]
+
+    @cached_property
+    def skewed(self) -> tuple[str, ...]:
+        """The factors that are not normal."""
+        return tuple(f for f in self.spec.factors if not all(each.factors.is_normal(f) for each in self.families))
+
+    @property
+    def default_estimator(self) -> str:
+        return "adf" if (self.skewed or max(self.spec.orders) > 2) and not self.spec.ordinal else "ml"
+
+    @cached_property
+    def inputs(self) -> list[Datum | Match]:
+        """The covariates, and comparisons of them, that still matter after `fix`."""
+        everything = [value for family in self.families for value in _facts(family).values()]
+        return list(self.symbols.find(everything, Datum, Match).values())  # type: ignore[arg-type]
+
+    @cached_property
+    def covariates(self) -> tuple[str, ...]:
+        used = {datum.name for each in self.inputs for datum in data_behind(each)}
+        return tuple(name for name in self.spec.covariates if name in used)
+
+    @cached_property
+    def alike(self) -> tuple[int, ...]:
+        """For each member, the first with whom they can trade places without changing the model."""
+        labels = list(range(len(self.spec.members)))
+        for first, second in combinations(range(len(labels)), 2):
+            unsettled = labels[first] == first and labels[second] == second
+            if unsettled and all(_is_symmetric(family, first, second) for family in self.families):
+                labels[second] = first
+        return tuple(labels)
+
+    @cached_property
+    def decompositions(self) -> dict[tuple[int, int], quantities.Decomposition]:
+        """By group and member, for one member of each set that are alike."""
+        known: dict[object, quantities.Decomposition] = {}
+        result = {}
+        for group, family in enumerate(self.families):
+            for member in dict.fromkeys(self.alike):
+                own = tuple(family.solved[Column(name, member)] for name in self.spec.observed)
+                alone = all(score.member == member for score in self.symbols.find(own, Score).values())
+                factors = family.factors
+                key = (
+                    own,
+                    *(tuple(each.items()) for each in (factors.within, factors.skew, factors.kurt)),
+                    alone or group,
+                )
+                if key not in known:
+                    known[key] = quantities.decompose(family, member)
+                result[group, member] = known[key]
+        return result
+
+
+def _facts(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
+    """Everything that a model says of a family, by subject and by the members whom it concerns."""
+    factors, scores = family.factors, family.symbols.find(family.equations.values(), Score).values()
+    kinds = {family.spec.factors[score.factor] for score in scores}
+    return {
+        **{(column.name, (column.member,)): value for column, value in family.equations.items()},
+        **{(kind, (i, j)): value for (kind, i, j), value in factors.relatedness.items() if kind in kinds},
+        **{(names, (member,)): value for (names, member), value in factors.within.items()},
+    }
+
+
+def _is_symmetric(family: Family, first: int, second: int) -> bool:
+    other = {first: second, second: first}
+
+    def swap(meaning: Score | Column | Datum | Match) -> Score | Column | Datum | Match:
+        if not isinstance(meaning, Match):
+            name = meaning.factor if isinstance(meaning, Score) else meaning.name
+            return type(meaning)(name, other.get(meaning.member, meaning.member))
+        data = sorted(Datum(d.name, other.get(d.member, d.member)) for d in data_behind(meaning))
+        return Match(data[0], data[1] if len(data) > 1 else meaning.right)
+
+    facts, symbols = _facts(family), family.symbols
+    found: dict[Symbol, Score | Column | Datum | Match] = symbols.find(facts.values(), Score, Column, Datum, Match)
+    swapped = {symbol: symbols[swap(meaning)] for symbol, meaning in found.items()}
+    return all(
+        quantities.same_function(value.xreplace(swapped), facts[subject, tuple(other.get(m, m) for m in members)])
+        for (subject, members), value in facts.items()
+    )
+
+
+class Compiled:
+    """A model with its whole parameter vector: the declared parameters, then thresholds, then any free means."""
+
+    def __init__(
+        self, structure: Structure, likelihood: bool, categories: Mapping[str, int], intercepts: Sequence[str]
+    ) -> None:
+        spec, symbols = structure.spec, structure.symbols
+        self.structure, self.spec, self.by_likelihood, self.categories = structure, spec, likelihood, categories
+        self.names = list(spec.parameters)
+        self.thresholds = {
+            name: [self._add(f"{name}_t{cut}") for cut in range(1, count)] for name, count in categories.items()
+        }
+        added = {name: self._add(f"intercept({name})") for name in intercepts}
+        self.shifts = [self._shifts(family, added) for family in structure.families]
+        self.theta = [symbols[Param(name)] for name in self.names]
+        extra = len(self.names) - len(spec.parameters)
+        self.lower = np.array([each.lower for each in spec.parameters.values()] + [-np.inf] * extra)
+        self.upper = np.array([each.upper for each in spec.parameters.values()] + [np.inf] * extra)
+        self.memo: dict[object, object] = {}
+        """Room for what later stages derive from this model alone."""
+
+    def _add(self, name: str) -> Symbol:
+        if name in self.spec.parameters or name in self.spec.fixed:
+            raise ModelError(f"{name} is the name of a threshold of an ordinal trait. Give the parameter another.")
+        self.names.append(name)
+        return self.structure.symbols[Param(name)]
+
+    def _shifts(self, family: Family, intercepts: Mapping[str, Symbol]) -> dict[Column, Expr]:
+        spec = self.spec
+        if 1 in spec.orders or not self.by_likelihood:
+            return {column: intercepts[column.name] for column in family.equations if column.name in intercepts}
+        return {
+            column: self._add(f"mean({column.name}[{spec.members[column.member]}], {family.group})")
+            for column in family.equations
+            if column.name not in spec.ordinal or (family.group, column.member) != (spec.groups[0], 0)
+        }
+
+    def formulas(self, expressions: Sequence[Expr], cse: bool = False) -> Formulas:
+        return Formulas(expressions, self.theta, self.structure.symbols, cse)
+
+    @cached_property
+    def likelihood(self) -> layouts.LikelihoodLayout:
+        return layouts.likelihood_layout(self.structure.families, self.shifts, self.thresholds, self.theta)
+
+    @cached_property
+    def moments(self) -> layouts.MomentLayout:
+        return layouts.moment_layout(self.structure.families, self.shifts, self.theta)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline(self.structure.families, self.shifts, self.thresholds, self.theta)
+
+    @cached_property
+    def constraints(self) -> Smooth:
+        """Expressions that must be zero."""
+        found = list(self.structure.constraints)
+        for name, count in self.categories.items():
+            for value in quantities.liability_constraints(self.structure.families, name, count == 2):
+                if value.is_number and abs(value) > 1e-9:
+                    raise self.spec.equations[name].span.error(
+                        f"the liability of {name} must have mean 0 and variance 1, and no free parameter can make it so."
+                    )
+                found.append(value)
+        return Smooth([each for each in dict.fromkeys(found) if not each.is_number], self.theta, self.structure.symbols)
+
+    @cached_property
+    def sign_symmetries(self) -> list[tuple[int, ...]]:
+        lopsided = (self.lower != -self.upper) | (np.arange(len(self.names)) >= len(self.spec.parameters))
+        pinned = [symbol for symbol, is_pinned in zip(self.theta, lopsided, strict=True) if is_pinned]
+        return sign_symmetries(self.structure.families, self.theta, self.constraints.expressions, pinned)

@@ -1,0 +1,165 @@
+"""Where each coefficient goes: in a family's mean and covariance, or in a list of moments.
+
+A mean or covariance is a sum of coefficients, which depend on the parameters, times terms, which depend on the data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations_with_replacement
+from math import comb
+from typing import Any
+
+import numpy as np
+from sympy import Expr, Mul, Symbol
+
+from twinlang.algebra.coefficients import Coefficients, Slots
+from twinlang.algebra.family import Family
+from twinlang.algebra.functions import Formulas
+from twinlang.algebra.integration import LinearForm, linear_forms
+from twinlang.algebra.meanings import Column, Datum, Match, data_behind
+from twinlang.algebra.moments import Expectation, Moments
+from twinlang.algebra.terms import order_key
+from twinlang.arrays import Bools, Ints
+from twinlang.errors import ModelError
+
+MAX_STATISTICS = 5000
+
+
+@dataclass(frozen=True)
+class Block:
+    """The mean vector or the covariance matrix of one group. The first term is 1."""
+
+    terms: Formulas
+    slots: Ints
+    """The terms are on the last axis."""
+    needs: Mapping[Datum, Bools]
+    """For each value in the data, the entries that are unknown without it."""
+
+
+@dataclass(frozen=True)
+class GroupLayout:
+    columns: tuple[Column, ...]
+    """The observed values, then the scores to integrate over."""
+    mean: Block
+    covariance: Block
+    nodes: tuple[Column, ...]
+    stand_ins: tuple[Column, ...]
+    """Observed values that take the place of a score. Where one is missing, it is integrated over as well."""
+
+
+@dataclass(frozen=True)
+class LikelihoodLayout:
+    coefficients: Coefficients
+    groups: tuple[GroupLayout, ...]
+    thresholds: Mapping[str, Ints]
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """Room for index tables that depend only on this layout."""
+
+    @property
+    def integrates(self) -> bool:
+        return any(group.nodes or group.stand_ins for group in self.groups)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each family is normal, with terms that do not move with the parameters."""
+        moving = any(group.mean.terms.involved or group.covariance.terms.involved for group in self.groups)
+        return not (moving or self.thresholds or self.integrates)
+
+    @property
+    def is_moment_list(self) -> bool:
+        """Whether one mean and one covariance matrix for each group say everything."""
+        return self.is_plain and all(len(g.mean.terms) == len(g.covariance.terms) == 1 for g in self.groups)
+
+
+@dataclass(frozen=True)
+class GroupMoments:
+    columns: tuple[Column, ...]
+    mean: Block
+    statistics: tuple[tuple[int, ...], ...]
+    """The central moments, as indices into `columns`."""
+    slots: Ints
+
+
+@dataclass(frozen=True)
+class MomentLayout:
+    coefficients: Coefficients
+    groups: tuple[GroupMoments, ...]
+    has_means: bool
+
+
+def _block(
+    entries: Mapping[tuple[int, ...], Expectation], size: int, slots: Slots, family: Family, theta: Sequence[Symbol]
+) -> Block:
+    found = {terms for entry in entries.values() for terms in entry.coefficients}
+    order = sorted(found | {()}, key=lambda terms: (len(terms), list(map(order_key, terms))))
+    position = {terms: at for at, terms in enumerate(order)}
+    table = np.zeros((*[size] * len(next(iter(entries))), len(order)), dtype=int)
+    for place, entry in entries.items():
+        for terms in sorted(entry.coefficients, key=position.__getitem__):
+            table[(*place, position[terms])] = table[(*place[::-1], position[terms])] = slots(entry.coefficients[terms])
+    needs: dict[Datum, Bools] = {}
+    for at, terms in enumerate(order):
+        for given in family.symbols.find(terms, Datum, Match).values():
+            for datum in data_behind(given):  # type: ignore[arg-type]
+                needs[datum] = needs.get(datum, False) | (table[..., at] != 0)
+    return Block(Formulas([Mul(*terms) for terms in order], theta, family.symbols, cse=len(order) > 3), table, needs)
+
+
+def _group_layout(
+    family: Family, form: LinearForm, shifts: Mapping[Column, Expr], slots: Slots, theta: Sequence[Symbol]
+) -> GroupLayout:
+    variables = [value + shifts.get(column, 0) for column, value in form.variables.items()]
+    moments = Moments(family.symbols, form.factors, variables, centred=True)
+    size = len(variables)
+    means: dict[tuple[int, ...], Expectation] = {(index,): moments.mean(index) for index in range(size)}
+    covariances: dict[tuple[int, ...], Expectation] = {
+        pair: moments.moment(pair) for pair in combinations_with_replacement(range(size), 2)
+    }
+    mean, covariance = (_block(entries, size, slots, family, theta) for entries in (means, covariances))
+    return GroupLayout(tuple(form.variables), mean, covariance, form.nodes, form.stand_ins)
+
+
+def likelihood_layout(
+    families: Sequence[Family],
+    shifts: Sequence[Mapping[Column, Expr]],
+    thresholds: Mapping[str, Sequence[Symbol]],
+    theta: Sequence[Symbol],
+) -> LikelihoodLayout:
+    """`shifts` are added to the means, for each group."""
+    slots = Slots()
+    parts = zip(families, linear_forms(families), shifts, strict=True)
+    groups = tuple(_group_layout(family, form, shift, slots, theta) for family, form, shift in parts)
+    cuts = {name: np.array([slots.path(symbol) for symbol in each]) for name, each in thresholds.items()}
+    return LikelihoodLayout(Coefficients(slots, theta, families[0].symbols), groups, cuts)
+
+
+def statistics_of(columns: int, orders: Sequence[int]) -> list[tuple[int, ...]]:
+    if sum(comb(columns + order - 1, order) for order in orders) > MAX_STATISTICS:
+        raise ModelError(
+            f"This model has more than {MAX_STATISTICS:,} moments in a group. List lower orders or fewer variables."
+        )
+    return [each for order in sorted(orders) for each in combinations_with_replacement(range(columns), order)]
+
+
+def moment_layout(
+    families: Sequence[Family], shifts: Sequence[Mapping[Column, Expr]], theta: Sequence[Symbol]
+) -> MomentLayout:
+    slots, groups, orders = Slots(), [], families[0].spec.orders
+    for family, shift in zip(families, shifts, strict=True):
+        size = len(family.solved)
+        statistics = statistics_of(size, [order for order in orders if order > 1])
+        variables = [value + shift.get(column, 0) for column, value in family.solved.items()]
+        moments = Moments(family.symbols, family.factors, variables, centred=True)
+        mean = _block({(index,): moments.mean(index) for index in range(size)}, size, slots, family, theta)
+        central = [moments.moment(statistic).coefficients for statistic in statistics]
+        if mean.terms.involved or any(terms for each in central for terms in each):
+            raise ModelError(
+                "Estimation from moments takes covariates only as terms of the mean, each times a coefficient. Here one "
+                "is in a path or a relatedness, or under a function with a parameter. Use normal factors and maximum "
+                "likelihood, or make a group for each of its values."
+            )
+        places = np.array([slots(each.get((), frozenset())) for each in central], dtype=int)
+        groups.append(GroupMoments(tuple(family.solved), mean, tuple(statistics), places))
+    return MomentLayout(Coefficients(slots, theta, families[0].symbols), tuple(groups), 1 in orders)

@@ -1,0 +1,198 @@
+"""Expected moments of any order, by one rule.
+
+Each variable is a polynomial in factor scores. The expectation of a product of scores is a sum over the ways of
+dividing them into sets, each set giving its joint cumulant. For `P = a*A + c*C` with a skewed C,
+
+    E[P1 P1 P2] = a^3 k(A1, A1, A2) + ... + c^3 k(C1, C1, C2) = c^3 skew(C).
+
+The arithmetic runs in a polynomial ring. Its generators are *paths*, the coefficients as the equations give them
+(`a`, or `a + alpha*mean(M)`), and *terms*, which hold the data (`M1 - mean(M)`, or `exp(epsilon*M1)`).
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, combinations_with_replacement
+from typing import Any, TypeAlias
+
+from sympy import QQ, Add, Expr, Mul, Rational, Symbol
+from sympy.polys.rings import PolyElement, PolyRing
+
+from twinlang.algebra.factors import Factors
+from twinlang.algebra.meanings import Centre, Datum, Match, Score
+from twinlang.algebra.symbols import Symbols
+from twinlang.algebra.terms import MAX_DEGREE, Monomial, Terms, order_key, split
+from twinlang.errors import ModelError
+
+MAX_PRODUCTS = 1_000_000
+
+Polynomial: TypeAlias = frozenset[tuple[Monomial, Rational]]
+"""A sum of products of paths."""
+
+_Product: TypeAlias = tuple[int, ...]
+_Variable: TypeAlias = dict[_Product, PolyElement]
+
+
+class NotPolynomialError(ModelError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Moments have formulas only where every variable is a polynomial in the factors, and here a factor lies "
+            "under exp, log, sqrt or a division. Such a model can be fitted by maximum likelihood, without var or cov."
+        )
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A moment: for each product of terms, a polynomial in the paths."""
+
+    coefficients: dict[Monomial, Polynomial]
+
+    def expression(self) -> Expr:
+        parts = self.coefficients.items()
+        return Add(*(Mul(number, *paths, *terms) for terms, polynomial in parts for paths, number in polynomial))
+
+
+class Moments:
+    """The moments of `variables`, given the data. `centred` expands around the data's means."""
+
+    def __init__(self, symbols: Symbols, factors: Factors, variables: Sequence[Expr], centred: bool = False) -> None:
+        self._symbols, self._factors, self._centred = symbols, factors, centred
+        scores = symbols.find(variables, Score)
+        self._scores = list(scores.values())
+        place = {symbol: index for index, symbol in enumerate(scores)}
+        by_score = [split(variable, scores.keys()) for variable in variables]
+        if any(atom not in place for terms in by_score for monomial in terms for atom in monomial):
+            raise NotPolynomialError
+        self._partners = self._find_partners()
+        needed = [coefficient for terms in by_score for coefficient in terms.values()]
+        self._make_ring(dict.fromkeys([*needed, *self._known_cumulants()]))
+        self._variables = [
+            {tuple(sorted(place[s] for s in monomial)): self._elements[value] for monomial, value in terms.items()}
+            for terms in by_score
+        ]
+        self._products: dict[tuple[int, ...], _Variable] = {}
+        self._expected: dict[_Product, PolyElement] = {(): self._ring.one}
+
+    def mean(self, index: int) -> Expectation:
+        return self._export(self._pair(self._variables[index], {(): self._ring.one}))
+
+    def moment(self, indices: Sequence[int]) -> Expectation:
+        """The mean for one index; the central moment for more."""
+        if len(indices) == 1:
+            return self.mean(indices[0])
+        half = (len(indices) + 1) // 2
+        return self._export(self._pair(self._product(tuple(indices[:half])), self._product(tuple(indices[half:]))))
+
+    def _find_partners(self) -> list[dict[int, Expr]]:
+        """For each score, those that it covaries with."""
+        partners: list[dict[int, Expr]] = [{} for _ in self._scores]
+        declared = self._factors.spec.covariances
+        for (i, one), (j, other) in combinations_with_replacement(enumerate(self._scores), 2):
+            linked = one.factor == other.factor or frozenset([one.factor, other.factor]) in declared
+            if linked and (value := self._factors.covariance(one, other)) != 0:
+                partners[i][j] = partners[j][i] = value
+        return partners
+
+    def _known_cumulants(self) -> Iterable[Expr]:
+        for partners in self._partners:
+            yield from partners.values()
+        for factor in dict.fromkeys(s.factor for s in self._scores if not self._factors.is_normal(s.factor)):
+            own = [score for score in self._scores if score.factor == factor]
+            for scores in (*combinations_with_replacement(own, 3), *combinations_with_replacement(own, 4)):
+                try:
+                    yield self._factors.cumulant(scores)
+                except ModelError:
+                    continue  # an error only if a moment turns out to need it
+
+    def _make_ring(self, expressions: Iterable[Expr]) -> None:
+        data: dict[Symbol, Any] = self._symbols.find(expressions, Datum, Match)
+        centres = {
+            symbol: self._symbols[Centre(datum.name)]
+            for symbol, datum in data.items()
+            if self._centred and isinstance(datum, Datum) and datum.name not in self._factors.spec.factors
+        }
+        parts: dict[Expr, Terms] = {each: split(each, data.keys(), centres) for each in expressions}
+        terms = {atom for part in parts.values() for monomial in part for atom in monomial}
+        paths = {value.as_coeff_Mul(rational=True)[1] for part in parts.values() for value in part.values()} - {1}
+        self._generators = [*sorted(terms, key=order_key), *sorted(paths, key=order_key)]
+        self._term_count = len(terms)
+        self._ring = PolyRing([Symbol(f"g{index}") for index in range(len(self._generators) or 1)], QQ)
+        generator = dict(zip(self._generators, self._ring.gens, strict=False))
+        self._elements = {}
+        for expression, part in parts.items():
+            total = self._ring.zero
+            for monomial, value in part.items():
+                number, path = value.as_coeff_Mul(rational=True)
+                element = self._ring(number)
+                for atom in monomial if path == 1 else (*monomial, path):
+                    element = element * generator[atom]
+                total = total + element
+            self._elements[expression] = total
+
+    def _product(self, indices: tuple[int, ...]) -> _Variable:
+        """The product of these variables' deviations from their means."""
+        if indices not in self._products:
+            result: _Variable = defaultdict(lambda: self._ring.zero)
+            if len(indices) == 1:
+                result.update((scores, value) for scores, value in self._variables[indices[0]].items() if scores)
+                result[()] = -self._pair(result, {(): self._ring.one})
+            else:
+                left, right = self._product(indices[:-1]), self._product(indices[-1:])
+                _check_work(left, right)
+                for these, one in left.items():
+                    for those, other in right.items():
+                        result[tuple(sorted(these + those))] += one * other
+            self._products[indices] = {scores: value for scores, value in result.items() if value}
+        return self._products[indices]
+
+    def _pair(self, left: _Variable, right: _Variable) -> PolyElement:
+        """The expectation of the product of two polynomials in the scores."""
+        _check_work(left, right)
+        total = self._ring.zero
+        for these, one in left.items():
+            for those, other in right.items():
+                if expected := self._expect(tuple(sorted(these + those))):
+                    for monomial, number in (one * other * expected).items():
+                        total[monomial] = total.get(monomial, 0) + number
+        total.strip_zero()
+        return total
+
+    def _expect(self, scores: _Product) -> PolyElement:
+        """The first score goes in a set with each choice of the others; the rest is the same problem, smaller."""
+        if scores not in self._expected:
+            first, rest = scores[0], scores[1:]
+            linked = [at for at, score in enumerate(rest) if score in self._partners[first]]
+            normal = all(self._factors.is_normal(self._scores[s].factor) for s in (first, *(rest[at] for at in linked)))
+            total = self._ring.zero
+            for size in range(1, min(len(linked), 1 if normal else len(linked)) + 1):
+                for chosen in combinations(linked, size):
+                    others = self._expect(tuple(score for at, score in enumerate(rest) if at not in chosen))
+                    if others and (cumulant := self._cumulant(first, [rest[at] for at in chosen])) != 0:
+                        total = total + self._elements[cumulant] * others
+            self._expected[scores] = total
+        return self._expected[scores]
+
+    def _cumulant(self, first: int, others: list[int]) -> Expr:
+        if len(others) == 1:
+            return self._partners[first][others[0]]
+        return self._factors.cumulant([self._scores[index] for index in (first, *others)])
+
+    def _export(self, element: PolyElement) -> Expectation:
+        parts = defaultdict(list)
+        for powers, number in element.items():
+            used = [index for index, power in enumerate(powers) if power for _ in range(power)]
+            terms = tuple(self._generators[index] for index in used if index < self._term_count)
+            paths = tuple(self._generators[index] for index in used[len(terms) :])
+            parts[terms].append((paths, QQ.to_sympy(number)))
+        return Expectation({terms: frozenset(polynomial) for terms, polynomial in parts.items()})
+
+
+def _check_work(left: _Variable, right: _Variable) -> None:
+    degree = max(map(len, left), default=0) + max(map(len, right), default=0)
+    if len(left) * len(right) > MAX_PRODUCTS or degree > MAX_DEGREE:
+        raise ModelError(
+            f"A moment of this model needs more than {MAX_PRODUCTS:,} products, or a product of more than "
+            f"{MAX_DEGREE} scores. List lower moments, or use fewer products of factors."
+        )

@@ -1,0 +1,168 @@
+"""Formulas for what a fit reports or obeys: `derive` lines, constraints, variance shares and correlations by kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations, combinations_with_replacement
+from random import Random
+
+import sympy
+from sympy import Expr, S
+
+from twinlang.algebra.cases import cases
+from twinlang.algebra.family import Family
+from twinlang.algebra.meanings import Column, Datum, Match, Score, data_behind
+from twinlang.algebra.moments import Moments, NotPolynomialError
+from twinlang.algebra.translate import Translator
+from twinlang.errors import ModelError
+from twinlang.language.expressions import Expression
+
+Matrix = dict[tuple[int, int], Expr]
+
+
+def _of_kind(family: Family, expressions: Sequence[Expr], kind: str | None) -> list[Expr]:
+    scores = family.symbols.find(expressions, Score)
+    others = {s: S.Zero for s, score in scores.items() if kind not in (None, family.spec.factors[score.factor])}
+    return [expression.xreplace(others) for expression in expressions]
+
+
+def covariances(family: Family, expressions: Sequence[Expr], kind: str | None = None) -> Matrix:
+    moments = Moments(family.symbols, family.factors, _of_kind(family, expressions, kind))
+    result = {}
+    for i, j in combinations_with_replacement(range(len(expressions)), 2):
+        result[i, j] = result[j, i] = moments.moment((i, j)).expression()
+    return result
+
+
+def _covariance(family: Family, left: Expr, right: Expr, kind: str | None) -> Expr:
+    variables = _of_kind(family, [family.in_scores(left), family.in_scores(right)], kind)
+    return Moments(family.symbols, family.factors, variables).moment((0, 1)).expression()
+
+
+def same_function(first: Expr, second: Expr) -> bool:
+    """Compared at a random point, which is far quicker than simplifying."""
+    if first == second:
+        return True
+    random = Random(0)
+    names = sorted(first.free_symbols | second.free_symbols, key=lambda symbol: symbol.name)
+    point = {symbol: sympy.Float(random.uniform(0.2, 0.8), 30) for symbol in names}
+    one, other = complex(first.xreplace(point)), complex(second.xreplace(point))
+    return abs(one - other) <= 1e-13 * (abs(one) + abs(other))
+
+
+def single_value(families: Sequence[Family], node: Expression) -> Expr:
+    """A `derive` or `fix` expression as a function of the parameters alone."""
+    spec, symbols = families[0].spec, families[0].symbols
+    values = []
+    for family in families:
+        translate = Translator(spec, symbols, family.group, partial(_covariance, family))
+        try:
+            values.append([translate(node, member) for member in range(len(spec.members))])
+        except NotPolynomialError as error:
+            raise node.span.error(str(error)) from None
+    first = values[0][0]
+    cure = "Write it in the parameters"
+    given: dict[Expr, Datum | Match] = symbols.find([first], Datum, Match)
+    for symbol, each in given.items():
+        if not same_function(first, reduced := first.xreplace({symbol: S.Half})):
+            name = data_behind(each)[0].name
+            raise node.span.error(f"this differs with the covariate {name}. {cure}, for the value that you mean.")
+        first = reduced
+    for family, row in zip(families, values, strict=True):
+        if not all(same_function(row[0], value) for value in row):
+            raise node.span.error(f"this differs by member. {cure}, or name a member, as in X[{spec.members[0]}].")
+        if not same_function(first, row[0]):
+            raise node.span.error(
+                f"this differs by group, between {families[0].group} and {family.group}. {cure} of the group you mean."
+            )
+    return first
+
+
+def liability_constraints(families: Sequence[Family], name: str, binary: bool) -> Iterator[Expr]:
+    """Expressions that are zero when an ordinal trait's liability is standard where the covariates are zero.
+
+    That is imposed on the first group and member. Others are measured against the same thresholds, except that two
+    categories cannot show a variance: one that has parameters all of its own is then fixed as well.
+    """
+    taken: set[Expr] | None = None
+    for family in families:
+        for member in range(len(family.spec.members)):
+            moments = Moments(family.symbols, family.factors, [family.solved[Column(name, member)]])
+            both = [moments.mean(0).expression(), moments.moment((0, 0)).expression()]
+            origin = dict.fromkeys(family.symbols.find(both, Datum), S.Zero)
+            for case in cases(family.symbols, both):
+                mean, variance = (each.xreplace(case | origin) for each in both)
+                if mean.has(S.NaN, S.ComplexInfinity) or variance.has(S.NaN, S.ComplexInfinity):
+                    raise ModelError(f"The liability of {name} is set where covariates are 0, and is undefined there.")
+                if variance != 0 and taken is None:
+                    taken = set(variance.free_symbols)
+                    yield from (mean, variance - 1)
+                elif binary and taken and variance.free_symbols and taken.isdisjoint(variance.free_symbols):
+                    taken |= variance.free_symbols
+                    yield variance - 1
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """One member's variables, in one group, by kind of factor."""
+
+    variances: Mapping[str, Mapping[str, Expr]]
+    totals: Mapping[str, Expr]
+    given: Mapping[str, tuple[Column, ...]]
+    """The modelled moderators that a variable's variances are conditional on."""
+    correlations: Mapping[tuple[str, str, str], Expr]
+    """By kind and pair of variables."""
+
+
+def decompose(family: Family, member: int) -> Decomposition:
+    """Leaves out a variable whose variance has no formula."""
+    spec = family.spec
+    kinds = list(dict.fromkeys(spec.factors.values()))
+    columns = [Column(name, member) for name in spec.observed]
+    linear = [c for c in columns if not family.moderators(c) and family.is_linear(family.solved[c])]
+    by_kind = {kind: covariances(family, [family.solved[column] for column in linear], kind) for kind in kinds}
+    variances, totals, given = {}, {}, {}
+    for column in columns:
+        moderators = family.moderators(column)
+        if column in linear:
+            parts = {kind: by_kind[kind][linear.index(column), linear.index(column)] for kind in kinds}
+            total = sympy.Add(*parts.values())
+        elif moderators and all(family.is_linear(family.conditional[each]) for each in (column, *moderators)):
+            parts, given[column.name] = _given_moderators(family, column, moderators, kinds), tuple(moderators)
+            total = sympy.Add(*parts.values())
+        else:
+            try:
+                parts = {kind: covariances(family, [family.solved[column]], kind)[0, 0] for kind in kinds}
+                total = covariances(family, [family.solved[column]])[0, 0]
+            except ModelError:
+                continue
+        if total != 0:
+            variances[column.name], totals[column.name] = parts, total
+    correlations = {
+        (kind, linear[i].name, linear[j].name): matrix[i, j] / sympy.sqrt(matrix[i, i] * matrix[j, j])
+        for kind, matrix in by_kind.items()
+        for i, j in combinations(range(len(linear)), 2)
+        if matrix[i, i] != 0 and matrix[j, j] != 0
+    }
+    return Decomposition(variances, totals, given, correlations)
+
+
+def _given_moderators(family: Family, column: Column, moderators: list[Column], kinds: list[str]) -> dict[str, Expr]:
+    """The variance of a variable given its moderators, by kind.
+
+    Knowing M says something about M's own factors, so the squared paths add up to too much. What is left to vary is
+    the residual from the regression on M. It is a sum of one independent part for each kind, so the parts' variances
+    are never negative, add up to the conditional variance, and do not depend on how the model is written.
+    """
+    variables = [family.conditional[each] for each in (*moderators, column)]
+    by_kind = {kind: covariances(family, variables, kind) for kind in kinds}
+    last = len(moderators)
+    total = sympy.Matrix(last + 1, last + 1, lambda i, j: sympy.Add(*(each[i, j] for each in by_kind.values())))
+    slopes = total[:last, :last].LUsolve(total[:last, last], iszerofunc=lambda entry: entry == 0)
+    weights = [*(-slopes), 1]
+    return {
+        kind: sympy.Add(*(weights[i] * weights[j] * value for (i, j), value in matrix.items()))
+        for kind, matrix in by_kind.items()
+    }

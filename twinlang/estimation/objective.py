@@ -1,0 +1,43 @@
+"""What every estimator gives the optimiser."""
+
+from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from twinlang.arrays import Floats
+
+Curvature = Literal["none", "expected", "observed"]
+"""`expected` is the information, never negative; `observed` is the Hessian itself."""
+
+
+class Evaluation(NamedTuple):
+    """Derivatives are along the columns of the basis that was asked for."""
+
+    value: float
+    gradient: Floats
+    curvature: Floats
+
+
+NOTHING = np.zeros(0)
+IMPOSSIBLE = Evaluation(np.inf, NOTHING, NOTHING)
+
+
+class Objective(ABC):
+    """Minus twice a log-likelihood, or a chi-square."""
+
+    has_quick_hessian = True
+    """Whether the observed curvature costs little more than the gradient."""
+
+    noise = 1e-11
+    """The observed curvature's error, as a share of its largest eigenvalue."""
+
+    @abstractmethod
+    def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation: ...
+
+    def value(self, theta: Floats) -> float:
+        return self.evaluate(theta, np.zeros((len(theta), 0))).value
+
+    def narrowest(self, theta: Floats) -> float:
+        """The smallest variance left in any family, over the usual one."""
+        return 1.0

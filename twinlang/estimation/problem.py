@@ -1,0 +1,86 @@
+"""A model, its data and an estimator, ready for the optimiser."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.errors import ModelError
+from twinlang.estimation.familywise import FamilyLikelihood
+from twinlang.estimation.guide import Guide
+from twinlang.estimation.least_squares import LeastSquares
+from twinlang.estimation.objective import Objective
+from twinlang.estimation.pooled import PooledLikelihood, pool
+from twinlang.estimation.sample import Slice, Units
+from twinlang.estimation.space import Space
+
+ESTIMATORS = ("ml", "adf", "dwls", "uls")
+MAX_ORDINAL = 4
+
+
+class Problem:
+    """`families` must hold only values that the model can use."""
+
+    def __init__(self, model: Compiled, families: Families, estimator: str) -> None:
+        spec = model.spec
+        if (count := len(spec.ordinal) * len(spec.members)) > MAX_ORDINAL:
+            raise ModelError(
+                f"A family has {count} ordinal values, and the limit is {MAX_ORDINAL}. Model fewer traits or members."
+            )
+        self.model, self.families, self.estimator = model, families, estimator
+        self.units = Units.of(families, spec.ordinal)
+        self.guide = Guide(model, families, self.units)
+        self.space: Space = self.guide.space
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.objective_on(self.families)
+
+    @property
+    def integrates(self) -> bool:
+        return self.model.by_likelihood and self.model.likelihood.integrates
+
+    def objective_on(self, families: Families) -> Objective:
+        model, units = self.model, self.units
+        if not model.by_likelihood:
+            return LeastSquares(model.moments, families, units, self.estimator, model.spec.groups)
+        layout = model.likelihood
+        if not layout.is_plain:
+            return self.familywise(families)
+        groups = []
+        for index, group in enumerate(layout.groups):
+            if len(which := (families.group == index).nonzero()[0]):
+                part = Slice.of(families, which, group.columns, (group.mean, group.covariance), units)
+                terms = part.fixed_terms(group.mean, units), part.fixed_terms(group.covariance, units)
+                groups.append(pool((group.mean.slots, group.covariance.slots), terms, part.values, part.seen))
+        centres, coefficients = units.inputs(layout.coefficients.paths.inputs, {}), layout.coefficients
+        return PooledLikelihood(
+            lambda theta, basis: coefficients.at(theta, centres, basis),
+            groups,
+            *units.of_columns(layout.groups[0].columns),
+        )
+
+    def familywise(self, families: Families | None = None, level: int = 0) -> FamilyLikelihood:
+        chosen = self.families if families is None else families
+        return FamilyLikelihood(self.model.likelihood, chosen, self.units, level)
+
+    def with_usual_signs(self, theta: Floats) -> Floats:
+        """Of the solutions that differ only in signs, the one whose earliest parameters are not negative."""
+        theta = theta.copy()
+        for flips in map(list, self.model.sign_symmetries):
+            clear = [index for index in flips if abs(theta[index]) > 1e-4 / self._strengths[index]]
+            if theta[flips[0]] < 0 if not clear else theta[clear[0]] < 0:
+                theta[flips] *= -1
+            if clear and clear[0] != flips[0] and theta[flips[0]] < 0:
+                theta[flips[0]] = theta[flips[0]] if self.model.constraints.involved else -theta[flips[0]]
+        return theta + 0.0
+
+    @cached_property
+    def _strengths(self) -> Floats:
+        """How long a step it takes to change each parameter by 1 with the others unchanged."""
+        sizes = self.space.sizes
+        return np.linalg.norm(np.linalg.inv(self.space.basis / sizes[:, None]), axis=0) / sizes

@@ -1,0 +1,175 @@
+"""The best of several descents. How many, and from where, follows from the model's outline and from what they find.
+
+A linear model of one trait has one optimum, and gets one descent. Others get random starts until several agree.
+Where a path changes with a moderator, the likelihood has a wall wherever that path is zero for some family, and a
+descent stops at the first wall that it meets. So such models also start from the families with central moderator
+values, where no path comes near zero, and then hop: one path's slope is stretched, shrunk or reversed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from twinlang.arrays import Floats
+from twinlang.errors import NotConvergedError
+from twinlang.estimation.descent import Solution, explore, finish
+from twinlang.estimation.objective import Evaluation
+from twinlang.estimation.optimiser import Optimum
+from twinlang.estimation.problem import Problem
+
+SAME = 0.01
+"""Optima whose values differ by less count as one."""
+
+
+@dataclass(frozen=True)
+class Search:
+    solution: Solution
+    starts: int
+    agreed: int
+    rivals: tuple[Optimum, ...]
+    """Other local optima, best first."""
+    spikes: int = 0
+
+
+class _Log:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.starts, self.spikes = problem, 0, 0
+        self.found: list[Optimum] = []
+        self.same = 0.25 if problem.integrates else SAME
+
+    def run(self, theta: Floats | None, first: Evaluation | None = None) -> bool:
+        """Whether this start led to a new best."""
+        if theta is None:
+            return False
+        self.starts += 1
+        found = explore(self.problem, self.problem.objective, theta, first)
+        if not found.value < np.inf:
+            return False
+        better = not self.found or found.value < self.found[0].value - self.same
+        if better and is_spike(self.problem, found.theta):
+            self.spikes += 1
+            return False
+        self.found = sorted([*self.found, found], key=lambda each: each.value)
+        return better
+
+    def agreeing(self) -> int:
+        return sum(each.value < self.found[0].value + self.same for each in self.found)
+
+    def rivals(self, best: float) -> list[Optimum]:
+        distinct: list[Optimum] = []
+        for each in self.found:
+            if each.converged and each.value > (distinct[-1].value if distinct else best) + 5 * self.same:
+                distinct.append(each)
+        return distinct
+
+
+def is_spike(problem: Problem, theta: Floats) -> bool:
+    """Whether one family's variance is far nearer zero than chance would bring it among this many."""
+    return any(problem.model.outline.varying) and problem.objective.narrowest(theta) < 1e-3 / len(problem.families)
+
+
+def _has_one_optimum(problem: Problem) -> bool:
+    model = problem.model
+    parts = [part for part in model.outline.parts if part.role != "mean"]
+    return not model.names or (
+        model.by_likelihood
+        and len(model.spec.observed) == 1
+        and not model.structure.constraints
+        and not problem.integrates
+        and all(family.solved == family.equations for family in model.structure.families)
+        and all(len(group.covariance.terms) == 1 for group in model.likelihood.groups)
+        and len(set(parts)) == len(parts)
+        and all(value.is_Symbol for part, value in model.outline.formulas_of_parts() if part.role != "mean")
+    )
+
+
+def _from_the_centre(problem: Problem) -> Floats | None:
+    """Fits the families whose moderators are central, and widens their range in steps."""
+    families, units, outline = problem.families, problem.units, problem.model.outline
+    distance = np.zeros(len(families))
+    for name in outline.moderators:
+        standard = np.abs(families.values[name] - units.centres[name]) / units.scales[name]
+        distance = np.fmax(distance, np.fmax.reduce(standard))
+    theta = problem.guide.space.restore(problem.guide.neutral)
+    for share in (0.6,):
+        central = distance <= np.quantile(distance, share)
+        if theta is None or central.all() or central.sum() < 4 * len(theta):
+            return None
+        theta = explore(problem, problem.objective_on(families.take(central)), theta).theta
+    return theta
+
+
+def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
+    guide, outline = problem.guide, problem.model.outline
+    features = guide.features(theta)
+    levels = features.mean(1, keepdims=True)
+    for part in dict.fromkeys(part for part in outline.parts if part.role in ("loading", "product")):
+        rows = np.array([each == part for each in outline.parts])
+        level, swing = levels[rows], (features - levels)[rows]
+        size, reach = np.abs(level).max(), np.abs(swing).max()
+        moves = []
+        if size < 0.3 or reach > size / 2:
+            moves.append(swing - level)
+        if reach > size / 2 and reach > 0.15:
+            moves += [level + 0.8 * swing, level + 1.2 * swing]
+        for move in moves:
+            targets = features.copy()
+            targets[rows] = move
+            yield guide.toward(theta, targets)
+
+
+def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int) -> None:
+    for count, theta in enumerate(starts):
+        contested = bool(log.found) and bool(log.rivals(log.found[0].value))
+        if log.found and log.agreeing() >= wanted and (not contested or count >= 4 * wanted):
+            return
+        log.run(theta)
+
+
+def search(problem: Problem, given: Sequence[Floats] = (), first: Evaluation | None = None) -> Search:
+    """`given` are further starts. `first` is the objective at the neutral start, if that is at hand."""
+    guide, log = problem.guide, _Log(problem)
+    neutral = problem.space.restore(guide.neutral)
+    if neutral is not None and not given and _has_one_optimum(problem):
+        solution = finish(problem, neutral, first)
+        if solution.optimum.converged:
+            return Search(solution, 1, 1, ())
+    for theta in given:
+        log.run(problem.space.restore(theta))
+    log.run(neutral, first)
+    moderated = bool(problem.model.outline.moderators)
+    if moderated and not problem.integrates:
+        log.run(_from_the_centre(problem))
+    if (moderated or problem.integrates) and log.found:
+        for _ in range(10):
+            if not any(log.run(theta) for theta in _hops(problem, log.found[0].theta)):
+                break
+    _until_agreed(
+        log, islice(guide.scattered(0), 6 if problem.integrates else 30), 2 if moderated or problem.integrates else 3
+    )
+    return _conclude(log)
+
+
+def _conclude(log: _Log) -> Search:
+    """Polishes the best. If that fails to converge, the next best that is as good may do."""
+    problem, solutions = log.problem, []
+    for candidate in log.found[:4]:
+        solution = finish(problem, candidate.theta)
+        if solution.optimum.value < np.inf and not is_spike(problem, solution.optimum.theta):
+            solutions.append(solution)
+            if solution.optimum.converged:
+                break
+    if not solutions:
+        raise NotConvergedError(
+            "Every start ended at a spike, where one family's variance is zero and the likelihood has no maximum. "
+            "Look for pairs with identical values, or moderate the unique path through exp()."
+            if log.spikes
+            else "The objective is undefined at every start value tried. Give --start values at which every variance "
+            "is positive, and check that the bounds and constraints can all hold."
+        )
+    best = min(solutions, key=lambda each: each.optimum.value - SAME * each.optimum.converged)
+    return Search(best, log.starts, log.agreeing(), tuple(log.rivals(log.found[0].value)), log.spikes)
