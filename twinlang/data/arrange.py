@@ -1,11 +1,11 @@
 """From a table to the families that a model needs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twinlang.arrays import Floats, Ints
+from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.binding import Binding, bind_columns
 from twinlang.data.cautions import floor_warnings, swapped_label_warnings
 from twinlang.data.coding import Coded, Variable, code_continuous, code_covariate, code_ordinal
@@ -36,26 +36,25 @@ def read_families(data: Data, needs: Needs, options: DataOptions) -> Families:
     selection = select(table, names, binding, needs, options)
     candidates = [selection.columns[k] for k in binding.groups]
     grouping = assign_groups(candidates, selection.rows, selection.extract.rows, needs, options)
-    arranger = _Arranger(names, binding, selection, grouping, needs, options)
+    arranger = _Arranger(table.names, binding, selection, grouping, needs, options)
     families = arranger.long() if binding.long else arranger.wide()
     cautions = (*swapped_label_warnings(families, needs), *floor_warnings(families, needs))
     earlier = (*selection.extract.warnings, *binding.warnings, *grouping.warnings)
     return replace(families, warnings=earlier + families.warnings + cautions)
 
 
+@dataclass(frozen=True)
 class _Arranger:
-    def __init__(
-        self,
-        names: Names,
-        binding: Binding,
-        selection: Selection,
-        grouping: Grouping,
-        needs: Needs,
-        options: DataOptions,
-    ) -> None:
-        self.names, self.binding, self.selection = names.names, binding, selection
-        self.grouping, self.needs, self.options = grouping, needs, options
-        self.per_family = {covariate.name for covariate in needs.covariates if covariate.per_family}
+    names: tuple[str, ...]
+    binding: Binding
+    selection: Selection
+    grouping: Grouping
+    needs: Needs
+    options: DataOptions
+
+    @property
+    def per_family(self) -> list[str]:
+        return [covariate.name for covariate in self.needs.covariates if covariate.per_family]
 
     def wide(self) -> Families:
         rows, label = self.selection.rows, self.grouping.index
@@ -72,15 +71,18 @@ class _Arranger:
                     values[name][self.selection.failing[:, rows.index]] = np.nan
         families = self._families(rows, label[rows.index], np.ones(len(rows.index), dtype=np.intp), values, coded)
         observed = self._observed(families)
-        families = self._single_entries(families.keep(observed, NOTHING_OBSERVED), rows.keep(observed, ""))
+        families = self._single_entries(
+            families.keep(observed, NOTHING_OBSERVED), rows.keep(observed, NOTHING_OBSERVED)
+        )
         return replace(families, warnings=families.warnings + tuple(self._outliers(rows, coded)))
 
     def long(self) -> Families:
         selection, binding = self.selection, self.binding
-        assert binding.family is not None
+        assert binding.family is not None and selection.identity is not None
         member = None if binding.member is None else selection.columns[binding.member]
         roles = assign_roles(member, selection.rows, selection.extract.rows, self.needs, self.options)
-        people = gather_people(selection.rows, selection.extract.cells[binding.family], self.grouping, roles)
+        identifiers = selection.extract.cells[binding.family]
+        people = gather_people(selection.rows, selection.identity, identifiers, self.grouping, roles)
         rows = people.rows
         coded = self._coded(rows)
         seats = people.seats([variable.values[0] for variable in coded.values()], self.needs)
@@ -136,15 +138,15 @@ class _Arranger:
         counts = {reason: sum(int(cells[rows.index].sum()) for cells in own) for reason, own in dropped.items()}
         return {reason: count for reason, count in counts.items() if count}
 
-    def _observed(self, families: Families) -> np.ndarray:
+    def _observed(self, families: Families) -> Bools:
         return ~np.logical_and.reduce([np.isnan(families.values[name]).all(axis=0) for name in self.needs.traits])
 
     def _single_entries(self, families: Families, rows: Rows) -> Families:
         choice, kept = self.options.double_entry, None
         traits = [families.values[name] for name in self.needs.traits]
-        if self.binding.family is not None:
+        if self.binding.family is not None and self.selection.identity is not None:
             identifiers = self.selection.extract.cells[self.binding.family]
-            family = identifiers.identities()[rows.index]
+            family = self.selection.identity[rows.index]
             kept = one_row_a_family(family, identifiers, families.group, traits, rows, choice)
         if kept is None and len(self.needs.members) > 1:
             covariates = [families.values[covariate.name] for covariate in self.needs.covariates]

@@ -47,11 +47,11 @@ def bind_columns(names: Names, needs: Needs, options: DataOptions) -> Binding:
             continue
         stem = columns[0]
         variables[name] = found = _by_stem(names, needs, name, stem, long, name in per_family)
-        if len(found) > 1 and len(numbered := names.numbered(stem)) > len(found) and name in needs.traits:
+        if len(found) > 1 and name in needs.traits and (further := names.further(stem, found)):
             read = ",".join(names.names[i] for i in found)
             warnings.append(
                 f"{name} reads {read} as the members of a family, and not "
-                f"{listing(names.names[i] for i in numbered if i not in found)}. "
+                f"{listing(names.names[i] for i in further)}. "
                 f"If that is right, say so with {typed('--bind', f'{name}={read}')}."
             )
     return Binding(variables, long, _group_columns(names, needs, options), family, member, tuple(warnings))
@@ -72,7 +72,7 @@ def _group_columns(names: Names, needs: Needs, options: DataOptions) -> tuple[in
     if not found:
         likely = [name for name in names.names if "zyg" in name.casefold()]
         raise DataError(
-            f"{names.source} has no column named {' or '.join(GROUP_COLUMNS)}. Say which column tells "
+            f"{names.source} has no column named zyg, zygosity or group. Say which column tells "
             f"{' from '.join(needs.groups[:2])} with --group-column. "
             + (f"Likely columns are {listing(likely)}." if likely else f"Its columns are {listing(names.names, 30)}.")
         )

@@ -1,6 +1,7 @@
 """Warnings about data that can be fitted, but would mislead."""
 
 import math
+import operator
 from collections.abc import Iterator
 from itertools import permutations
 
@@ -20,7 +21,7 @@ def swapped_label_warnings(families: Families, needs: Needs) -> Iterator[str]:
     ordered = [
         (close, far)
         for close, far in permutations([group for group in needs.groups if group in closeness], 2)
-        if closeness[close] != closeness[far] and all(map(float.__ge__, map(float, closeness[close]), closeness[far]))
+        if closeness[close] != closeness[far] and all(map(operator.ge, closeness[close], closeness[far]))
     ]
     if not ordered or len(needs.members) < 2:
         return
@@ -52,7 +53,7 @@ def floor_warnings(families: Families, needs: Needs) -> Iterator[str]:
             share = counts[end] / counts.sum()
             if counts[end] >= 5 and (share >= 0.1 or (share >= 0.02 and counts[end] > 2 * counts[inner])):
                 yield (
-                    f"{share:.0%} of the values of {trait} lie at a {limit} of {distinct[end]:g}. A {limit} shrinks the "
+                    f"{share:.0%} of the values of {trait} lie at a {limit} of {distinct[end]:g}. That shrinks the "
                     "variance wherever the mean comes near it, which mimics moderation. Check the result on another "
                     f"scale, or with categories and `ordinal {trait}`."
                 )

@@ -15,7 +15,7 @@ from twinlang.data.numerals import is_number
 from twinlang.data.options import DataOptions
 from twinlang.data.rows import Rows
 from twinlang.data.tails import stop_at_missing_codes
-from twinlang.data.wording import listing, suggestion, typed
+from twinlang.data.wording import listing, printable, suggestion, typed
 from twinlang.errors import DataError
 from twinlang.language.spec import Covariate
 
@@ -120,7 +120,7 @@ def _range(variable: Variable, values: Floats) -> tuple[float, float]:
     return low, high
 
 
-def _labels(columns: Sequence[Column]) -> dict[str, str]:
+def distinct_labels(columns: Sequence[Column]) -> dict[str, str]:
     """Each distinct label by its key, with a spelling that does not depend on the order of rows."""
     labels = sorted({label for column in columns for label in column.categories()[1]})
     return dict(sorted({label_key(label): label for label in labels}.items()))
@@ -137,7 +137,7 @@ def _by_number(variable: Variable, options: DataOptions) -> Coded:
 
 def _own_order(variable: Variable) -> list[str]:
     """The order of an ordered Categorical."""
-    seen, first = _labels(variable.columns), variable.columns[0]
+    seen, first = distinct_labels(variable.columns), variable.columns[0]
     if all(column.ordered and column.words == first.words for column in variable.columns):
         order = [word for word in first.words if label_key(word) in seen]
         _stop_at_non_answers(variable, order)
@@ -161,14 +161,15 @@ def _by_declared_levels(variable: Variable, levels: Sequence[str]) -> Coded:
             label = column.label(unlisted[0])
             raise variable.rows.error(
                 unlisted[0],
-                f'{column.name} is "{label}", which --levels {variable.name} does not list.{suggestion(label, levels)} '
-                f"Add it there, or declare it missing with {typed('--missing', f'{variable.name}={label}')}.",
+                f'{column.name} is "{printable(label)}", which --levels {variable.name} does not list.'
+                f"{suggestion(label, levels)} Add it there, or declare it missing with "
+                f"{typed('--missing', f'{variable.name}={label}')}.",
             )
     return Coded(values, tuple(levels))
 
 
 def _by_label(variable: Variable, named: Sequence[str]) -> Coded:
-    labels = _labels(variable.columns)
+    labels = distinct_labels(variable.columns)
     rank = {key: float(k) for k, key in enumerate(labels)}
     parts = [column.categories() for column in variable.columns]
     values = np.array([np.array([rank[label_key(text)] for text in own] + [np.nan])[index] for index, own in parts])
@@ -188,7 +189,7 @@ def _with_model_levels(variable: Variable, coded: Coded, named: Sequence[str], d
         k = rank.get(label_key(level))
         spellings = [level] if k is None else [level, *coded.levels[k].split("|")]
         if (k is None or declared) and not any(column.matches(spellings).any() for column in variable.whole):
-            held = _labels(variable.whole).values()
+            held = distinct_labels(variable.whole).values()
             raise variable.error(
                 f'is never "{level}", which the model compares it with.{suggestion(level, held)} It holds '
                 f"{listing(held) or 'nothing'}. Change the model, or say which label means the same with "

@@ -41,6 +41,13 @@ class Column:
         word = None if self.word is None else np.where(cells, -1, self.word)
         return replace(self, numbers=np.where(cells, np.nan, self.numbers), word=word)
 
+    def unordered(self) -> Column:
+        """An ordered column holds even its numerals as words; this turns them back into numbers."""
+        if self.word is None or not self.ordered:
+            return self
+        numbers = np.array([*map(number, self.words), np.nan])[self.word]
+        return Column(self.name, numbers, self.words, np.where(np.isnan(numbers), self.word, -1))
+
     def filled(self) -> Bools:
         numeric = ~np.isnan(self.numbers)
         return numeric if self.word is None else numeric | (self.word >= 0)
@@ -103,7 +110,7 @@ class Cells:
                     return Column(self.name, _plain_numbers(values))
         index, texts = self._distinct()
         keys = [label_key(text) for text in texts]
-        if set(keys) - BLANKS <= _TRUTH.keys():
+        if set() < set(keys) - BLANKS <= _TRUTH.keys():
             truths = np.array([_TRUTH.get(key, np.nan) for key in keys] + [np.nan])
             return Column(self.name, truths[index], value_labels=_TRUTH_LABELS)
         numbers = np.array(column_numbers(texts, decimal, self.usual_mark) + [np.nan])
@@ -128,7 +135,7 @@ class Cells:
             return pd.factorize(values, sort=True)[0]
         index, texts = self._distinct()
         keys = [label_key(text) for text in texts]
-        keys = [(key.lstrip("0") or "0") if key.isdigit() else key for key in keys]
+        keys = [(whole.lstrip("0") or "0") if (whole := key.removesuffix(".0")).isdigit() else key for key in keys]
         # Shorter first, so that whole numbers rank the same as text and as numbers.
         rank = {key: i for i, key in enumerate(sorted(sorted(set(keys) - BLANKS), key=len))}
         return np.array([rank.get(key, -1) for key in keys] + [-1])[index]

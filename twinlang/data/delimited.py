@@ -44,23 +44,26 @@ def _merit(reading: tuple[Grid, Header | None]) -> tuple[bool, ...]:
 def _rows(source: str, data: bytes, delimiter: str) -> Iterator[Row]:
     lines: Iterable[str] = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = map(_spaced, lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    last = 0
+    line = 1
     try:
         for cells in reader:
-            first, last = last + 1, reader.line_num
-            if last > first and _swallows_rows(cells, delimiter):
+            if reader.line_num > line and _swallows_rows(cells, delimiter):
                 raise csv.Error
-            yield first, cells
+            yield line, cells
+            line = reader.line_num + 1
     except csv.Error:
-        raise DataError(
-            f"{source}: a quotation mark at or just before line {reader.line_num if last < 1 else first} "
-            "is not closed. Close or remove it."
-        ) from None
+        raise DataError(f"{source}, line {line}: a quotation mark is not closed. Close or remove it.") from None
+
+
+def _spaced(line: str) -> str:
+    """A comment stays one cell."""
+    line = line.replace("\t", " ").strip()
+    return "#" if line.startswith("# ") else line
 
 
 def _swallows_rows(cells: list[str], delimiter: str) -> bool:
     """A quoted cell may hold line breaks, but not whole rows of the table."""
     inner = [line for cell in cells for line in cell.split("\n")[1:]]
-    return delimiter != " " and any(line.count(delimiter) >= max(len(cells) - 1, 2) for line in inner)
+    return delimiter == " " or any(line.count(delimiter) >= max(len(cells) - 1, 2) for line in inner)

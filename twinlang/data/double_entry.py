@@ -72,7 +72,7 @@ class _Pairs:
 
     def copied(self) -> bool:
         """Whether every row occurs an even number of times, among too many kinds of row for that to be chance."""
-        return not (self.counts & 1).any() and -math.log(2) * np.count_nonzero(self.counts) < _LOG_CHANCE
+        return not (self.counts & 1).any() and -math.log(2) * int(np.count_nonzero(self.counts)) < _LOG_CHANCE
 
     def first_entries(self) -> Bools:
         """The k-th row of a cell in one order is the partner of its k-th row in the other; the earlier is kept."""
@@ -88,11 +88,14 @@ def single_entries(
     if choice == GENUINE:
         return None
     pairs = _Pairs.of(group, traits)
-    if not pairs.double_entered() and not (choice == KEEP_ONE and pairs.balanced):
+    # Coarse scores may balance by chance; then the covariates, or the user's word, decide.
+    if not pairs.double_entered() and not (
+        pairs.balanced and (choice == KEEP_ONE or _Pairs.of(group, [*traits, *covariates]).double_entered())
+    ):
         if pairs.copied():
             raise DataError(
-                f"{rows.source}: every row occurs twice, as in double entry. Remove the copies, or keep one row of each "
-                f"family with --family COLUMN --double-entry {KEEP_ONE}. "
+                f"{rows.source}: every row occurs twice, as in double entry. Remove the copies, or keep one row of "
+                f"each family with --family COLUMN --double-entry {KEEP_ONE}. "
                 f"If they are different families, say --double-entry {GENUINE}."
             )
         return None
@@ -106,8 +109,8 @@ def single_entries(
             f"If they are different families, say --double-entry {GENUINE}."
         )
     detailed = _Pairs.of(group, [*traits, *covariates])
-    mirrored, repeated = detailed.coincidences()
-    if not detailed.balanced and (pairs.balanced or 20 * repeated > mirrored or not mirrored):
+    # Where only some pairs are entered twice, a row that mirrors another by chance would be lost.
+    if not detailed.balanced:
         raise DataError(
             f"--double-entry {KEEP_ONE}: the values in {rows.source} do not tell which rows are the same pair. "
             "Name the family identifier with --family, or choose the rows with --where."

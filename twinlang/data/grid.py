@@ -86,7 +86,7 @@ def find_header(grid: Grid, options: DataOptions) -> Header | None:
     skipped = _descriptions(body, numeric)
     if len(names) == width - 1 and _has_row_names([cells for _, cells in body if len(cells) == width]):
         names = ["", *names]
-    names = [names[0].lstrip("# "), *names[1:]]
+    names = [names[0].removeprefix("# "), *names[1:]]
     return Header(tuple(names), head[at + skipped][0], skipped, len(names) == width, merit(at)[1])
 
 
@@ -143,7 +143,7 @@ def _is_note(cells: list[str]) -> bool:
     """A comment, a rule, or a sentence alone on its row."""
     first = cells[0].strip()
     if any(cell.strip() for cell in cells[1:]):
-        return first == "#" or first.startswith("# ") and len(first.split()) > 2
+        return first.startswith("# ") and len(first.split()) > 2
     return first.startswith(("#", "--", "==", "\x1a")) or len(cells) > 1 and " " in first
 
 

@@ -51,7 +51,7 @@ class Names:
         for numbered in [*self._numbered(stem).values(), {}]:
             found = [self._one(numbered.get(k + 1, []), stem) for k in range(len(members))]
             found = [own if i is None else i for i, own in zip(found, named, strict=True)]
-            if None not in found:
+            if None not in found and len(set(found)) == len(found):
                 sets.add(tuple(i for i in found if i is not None))
         if len(sets) > 1:
             choices = [",".join(self.names[i] for i in columns) for columns in sorted(sets)]
@@ -64,6 +64,11 @@ class Names:
     def numbered(self, stem: str) -> list[int]:
         """Every column that is the stem with some member's number."""
         return sorted(i for style in self._numbered(stem).values() for found in style.values() for i in found)
+
+    def further(self, stem: str, columns: Sequence[int]) -> list[int]:
+        """The columns that continue the numbering of `columns`, which may then be visits and not members."""
+        styles = [style for style in self._numbered(stem).values() if columns[0] in style.get(1, ())]
+        return [i for style in styles for found in style.values() for i in found if i not in columns]
 
     def named(self, stem: str, members: Sequence[str]) -> list[int]:
         """Every column that is the stem with some member's name."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 BLANKS = frozenset(
-    ["", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "#n/a", "#na", "#null!", "\\n"]
+    ["", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "#null!", "\\n"]
     + ["." + letter for letter in "abcdefghijklmnopqrstuvwxyz"]
 )
 """Cells that mean "no value", as `label_key` leaves them. The last are Stata's."""
@@ -18,12 +18,13 @@ def _form(mark: str, separator: str) -> re.Pattern[str]:
 
 _FORMS = {".": _form(".", ","), ",": _form(",", ".")}
 _SEPARATORS = {".": re.compile(r"[,\s'’]"), ",": re.compile(r"[.\s'’]")}
+_TYPOGRAPHIC = str.maketrans("−－．", "--.")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 
 
 def number(text: str, mark: str = ".") -> float:
     """The number that `text` is under this decimal mark, or NaN."""
-    text = text.strip().replace("−", "-")
+    text = text.strip().translate(_TYPOGRAPHIC)
     if _FORMS[mark].fullmatch(text):
         return float(_SEPARATORS[mark].sub("", text).replace(",", "."))
     return float(text) if _INFINITY.fullmatch(text) else math.nan

@@ -66,33 +66,38 @@ class People:
         )
 
 
-def gather_people(rows: Rows, identifiers: Cells, grouping: Grouping, roles: Roles) -> People:
-    identity = identifiers.identities()
+def gather_people(rows: Rows, identity: Ints, identifiers: Cells, grouping: Grouping, roles: Roles) -> People:
+    """`identity` ranks each row's family among the `identifiers`."""
     rows = rows.keep(identity[rows.index] >= 0, f"{identifiers.name} is missing")
     if roles.column is not None:
         rows = rows.keep(roles.column.filled()[rows.index], f"{roles.column.name} is missing")
+    rows.require_some()
     family, label = identity[rows.index], grouping.index[rows.index]
-    seated = roles.role[rows.index] >= 0
+    seated, named = roles.role[rows.index] >= 0, roles.named[rows.index]
     group = np.full(identity.max() + 1, BLANK)
     known = seated & (label >= 0)
     group[family[known]] = label[known]
     ours = group[family]
-    foreign = (label == OTHER) & (ours >= 0)
-    conflict = (known & (label != ours)) | (foreign & roles.named[rows.index])
+    foreign = seated & (label == OTHER) & (ours >= 0)
+    conflict = (known & (label != ours)) | (foreign & named)
+    if foreign.any():
+        # Beside a full family, a row of another group is a further relative. If there is none such, it is an error.
+        full = np.bincount(family, weights=known)[family] >= sum(map(len, roles.members))
+        if not (foreign & full).any():
+            conflict |= foreign
+        foreign &= ~full
     if conflict.any():
         raise _conflict(rows, family, int(conflict.argmax()), identifiers, grouping)
-    warnings = []
-    for cases, fate in (
-        (foreign, "in no --group. They are left out, and the rest of the family stays"),
-        (seated & (label == BLANK) & (ours >= 0) & ~roles.named[rows.index], "missing. They take their family's group"),
-    ):
-        if cases.any() and grouping.column is not None:
-            row = int(cases.argmax())
-            warnings.append(
-                f"In {counted(int(cases.sum()), 'row')} of families that are used, such as {rows.place(row)} in family "
-                f"{identifiers.text(rows.index[row])}, {grouping.column.name} is {fate}. "
-                "If they are not who the model takes them for, choose the rows with --where."
-            )
+    blank = seated & ~named & (label == BLANK) & (ours >= 0)
+    warnings = [
+        f"In {counted(int(cases.sum()), 'row')} of families that are used, such as {rows.place(cases.argmax())}, "
+        f"{grouping.reasons[code]}. {fate}. If that is wrong, correct the file or choose the rows with --where."
+        for code, cases, fate in (
+            (OTHER, foreign, "They are left out, and the rest of the family stays"),
+            (BLANK, blank, "They are taken as members of their family, in its group"),
+        )
+        if cases.any()
+    ]
     rows = rows.keep(label != OTHER, grouping.reasons[OTHER])
     if roles.column is not None:
         rows = rows.keep(roles.role[rows.index] >= 0, f"{roles.column.name} is in no --member")

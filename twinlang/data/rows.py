@@ -11,7 +11,7 @@ import numpy as np
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.column import Column
 from twinlang.data.numerals import is_number
-from twinlang.data.wording import counted, listing, typed
+from twinlang.data.wording import counted, listing, printable, typed
 from twinlang.errors import DataError
 
 _DASHES = ("-", "--", "–", "—")
@@ -45,6 +45,7 @@ class Rows:
 
     def numbers(self, column: Column, if_categories: str = "") -> Floats:
         """A column of these rows, which must hold finite numbers. A dash is taken as missing."""
+        column = column.unordered()
         if column.word is not None:
             wrong = np.array([word not in _DASHES for word in column.words] + [False])[column.word]
             if wrong.any():
@@ -68,4 +69,4 @@ class Rows:
         else:
             others = f" ({counted(len(wrong) - 1, 'more cell')} of it hold text)" if len(wrong) > 2 else ""
             cure = f"which is not a number{others}. Correct it, or declare it missing with {typed('--missing', text)}."
-        return self.error(wrong[0], f'{column.name} is "{text}", {cure}')
+        return self.error(wrong[0], f'{column.name} is "{printable(text)}", {cure}')

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinlang.arrays import Bools
+from twinlang.arrays import Bools, Ints
 from twinlang.data.binding import Binding
-from twinlang.data.column import Column
+from twinlang.data.column import Cells, Column
 from twinlang.data.extract import Extract, Table
 from twinlang.data.names import Names
 from twinlang.data.needs import Needs
@@ -26,6 +26,8 @@ class Selection:
     """In all rows, with the missing codes blanked."""
     coded_missing: Mapping[int, Bools]
     """The cells that held a missing code."""
+    identity: Ints | None
+    """For all rows, the rank of the family's identifier, or -1."""
     rows: Rows
     failing: Bools | None
     """Members by all rows: those who fail a condition on a stem."""
@@ -47,12 +49,22 @@ def select(table: Table, names: Names, binding: Binding, needs: Needs, options: 
             codes[k] = codes.get(k, ()) + own
     coded_missing = {k: columns[k].matches(codes[k]) for k in wanted if codes.get(k)}
     columns |= {k: columns[k].blanked(cells) for k, cells in coded_missing.items()}
+    identity = None
+    if binding.family is not None:
+        identity = _identity(extract.cells[binding.family], codes.get(binding.family, ()), options)
     if condition is None:
-        return Selection(extract, columns, coded_missing, rows, None)
+        return Selection(extract, columns, coded_missing, identity, rows, None)
     passing = _passing(condition, {name: [columns[k] for k in own] for name, own in tested.items()}, rows)
-    rows = rows.keep(passing.any(axis=0), FAILS_WHERE)
+    rows = rows.keep(np.logical_or.reduce(passing), FAILS_WHERE)
     rows.require_some()
-    return Selection(extract, columns, coded_missing, rows, ~passing if len(passing) > 1 else None)
+    return Selection(extract, columns, coded_missing, identity, rows, ~passing if len(passing) > 1 else None)
+
+
+def _identity(cells: Cells, own_codes: tuple[str, ...], options: DataOptions) -> Ints:
+    """99 may well be a family, so of the general missing codes only the negative ones apply."""
+    identity = cells.identities()
+    codes = own_codes + tuple(code for code in options.missing if code.startswith("-"))
+    return np.where(cells.column(".").matches(codes), -1, identity) if codes else identity
 
 
 def _passing(condition: Condition, tested: Mapping[str, list[Column]], rows: Rows) -> Bools:

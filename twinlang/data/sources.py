@@ -22,7 +22,7 @@ from twinlang.data.families import label_key
 from twinlang.data.grid import Grid, Row, find_header, grid_table
 from twinlang.data.options import DataOptions, code_text
 from twinlang.data.wording import listing
-from twinlang.errors import DataError
+from twinlang.errors import DataError, TwinlangError
 from twinlang.text import decode
 
 Data: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Table
@@ -71,10 +71,12 @@ def _content(source: str, path: str) -> bytes:
 
 
 def _text(source: str, content: bytes) -> str:
-    with _reading(source, "a text, Excel, SPSS or Stata"):
+    try:
         text = decode(content)
-        if "\0" in text:
-            raise ValueError("it holds binary data")
+    except TwinlangError as error:
+        raise DataError(f"{source} is no Excel, SPSS or Stata file, and {error}") from None
+    if "\0" in text:
+        raise DataError(f"{source} is no Excel, SPSS or Stata file, and holds NUL bytes. Export it as CSV.")
     return text
 
 
@@ -88,7 +90,9 @@ def _reading(source: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error).rstrip(".")
-        raise DataError(f"Cannot read {source} as {kind} file: {reason}. Save it again, or export it as CSV.") from None
+        raise DataError(
+            f"Cannot read {source} in {kind} format: {reason}. Save it again, or export it as CSV."
+        ) from None
 
 
 def _renamed(source: str, names: Sequence[str], options: DataOptions) -> tuple[str, ...]:
@@ -103,8 +107,6 @@ def _cells(name: str, series: pd.Series, value_labels: Mapping[Any, str] | None 
         # Nullable integers would become floats, which cannot hold every identifier.
         nullable = not isinstance(series.dtype, np.dtype) and series.dtype.kind in "iu"
         values = np.asarray(values, dtype=object if nullable and series.abs().gt(2**53).any() else None)
-    if value_labels and values.dtype.kind not in "fiu":
-        value_labels = None
     labels = {float(code): label.strip() for code, label in (value_labels or {}).items() if not isinstance(code, str)}
     return Cells(name, values, labels)
 
@@ -134,7 +136,7 @@ def _labelled_table(source: str, content: bytes, kind: str, options: DataOptions
 
     def load(**keywords: Any) -> Any:
         reader = pyreadstat.read_sav if kind == "SPSS" else pyreadstat.read_dta
-        with _reading(source, f"an {kind}" if kind == "SPSS" else f"a {kind}"):
+        with _reading(source, kind):
             return reader(io.BytesIO(content), disable_datetime_conversion=True, **keywords)
 
     own = load(metadataonly=True)[1].column_names
@@ -155,7 +157,7 @@ def _numeric_if_possible(series: pd.Series) -> pd.Series:
 
 
 def _workbook_table(source: str, content: bytes, options: DataOptions) -> Table:
-    with _reading(source, "an Excel"), pd.ExcelFile(io.BytesIO(content)) as book:
+    with _reading(source, "Excel"), pd.ExcelFile(io.BytesIO(content)) as book:
         sheets = [str(name) for name in book.sheet_names]
         if options.sheet is not None:
             sheets = [_named_sheet(source, sheets, options.sheet)]

@@ -22,7 +22,9 @@ _CODES = frozenset(
     + [sign * code for code in _NINES + _REPEATED for sign in (1, -1)]
 )
 
-_SURPRISE = 12.0
+_SURPRISE_OF_CODES = 12.0
+_SURPRISE_OF_ONLY_NEGATIVES = 5.0
+_SURPRISE_OF_OUTLIERS = 7.0
 _TAIL_VALUES = 10
 _OUTLIER_GAP_IN_SDS = 3.0
 
@@ -31,7 +33,7 @@ def stop_at_missing_codes(values: Floats, columns: Sequence[str], name: str, row
     if np.fmin.reduce(values, axis=None) not in _CODES and np.fmax.reduce(values, axis=None) not in _CODES:
         return
     observed = np.sort(values[~np.isnan(values)])
-    suspects = _CODES - set(map(number, options.genuine))
+    suspects = _CODES.difference(map(number, options.genuine))
     codes = sorted(code for sign, ordered in _both_ends(observed) for code in _codes_at_top(ordered, sign, suspects))
     if codes:
         rest = observed[~np.isin(observed, codes)]
@@ -40,8 +42,8 @@ def stop_at_missing_codes(values: Floats, columns: Sequence[str], name: str, row
         raise rows.error(
             row,
             f"{columns[column]} is {code_text(values[column, row])}, which looks like a missing code. {name} holds "
-            f"{listing(map(code_text, codes))} in {counted(len(observed) - len(rest), 'cell')}, and otherwise runs from "
-            f"{rest[0]:g} to {rest[-1]:g}. Declare it with --missing={listed}, or for this variable alone with "
+            f"{listing(map(code_text, codes))} in {counted(len(observed) - len(rest), 'cell')}, and otherwise runs "
+            f"from {rest[0]:g} to {rest[-1]:g}. Declare it with --missing={listed}, or for this variable alone with "
             f"{typed('--missing', f'{name}={listed}')}. If it is a real value, say --genuine={listed}.",
         )
 
@@ -50,23 +52,35 @@ def outlier_warnings(values: Floats, columns: Sequence[str], rows: Rows, options
     observed = np.sort(values[~np.isnan(values)])
     if len(observed) < 2 * _TAIL_VALUES:
         return
-    most = max(3, len(observed) // 50)
-    least_gap = _OUTLIER_GAP_IN_SDS * observed[most:-most].std()
     for sign, ordered in _both_ends(observed):
-        tail = ordered[-most - 1 :]
-        for start in np.flatnonzero(tail[1:] - tail[:-1] > least_gap)[:_TAIL_VALUES] + len(ordered) - most:
-            rest, far = ordered[:start], sign * ordered[start:]
-            wide = ordered[start] - rest[-1] > _OUTLIER_GAP_IN_SDS * rest[most:].std()
-            if wide and _surprise(rest, ordered[start], 1) >= _SURPRISE:
-                if not set(far.tolist()) <= set(map(number, options.genuine)):
-                    row, column = np.argwhere(values.T == far[-1])[0]
-                    yield (
-                        f"{rows.source}, {rows.place(row)}: {columns[column]} is {far[-1]:g}, a far outlier. "
-                        f"Apart from {counted(len(far), 'such value')}, the {'largest' if sign > 0 else 'smallest'} is "
-                        f"{sign * rest[-1]:g}. A few outliers can change the estimates a great deal: check them, "
-                        "and leave out any error with --missing or --where."
-                    )
-                break
+        start = _first_outlier(ordered)
+        far = sign * ordered[start:]
+        if far.size and not np.isin(far, [*map(number, options.genuine)]).all():
+            row, column = np.argwhere(far[-1] == values.T)[0]
+            yield (
+                f"{rows.source}, {rows.place(row)}: {columns[column]} is {far[-1]:g}, a far outlier. "
+                f"Apart from {counted(len(far), 'such value')}, the {'largest' if sign > 0 else 'smallest'} is "
+                f"{sign * ordered[start - 1]:g}. A few outliers can change the estimates a great deal: check them, "
+                "and leave out any error with --missing or --where."
+            )
+
+
+def _first_outlier(ordered: Floats) -> int:
+    """Where the outliers at the top begin. They are few, or else all one value, as an unusual missing code is."""
+    size = len(ordered)
+    few = max(3, size // 50)
+    tail = ordered[-few - 1 :]
+    least_gap = _OUTLIER_GAP_IN_SDS * ordered[few:-few].std()
+    starts = (np.flatnonzero(tail[1:] - tail[:-1] > least_gap)[:_TAIL_VALUES] + size - few).tolist()
+    top = int(np.searchsorted(ordered, ordered[-1]))
+    if size // 2 < top < size - few and np.count_nonzero(np.diff(ordered)) > _TAIL_VALUES:
+        starts = [top]
+    for start in starts:
+        rest = ordered[:start]
+        wide = ordered[start] - rest[-1] > _OUTLIER_GAP_IN_SDS * rest[few:].std()
+        if wide and _surprise(rest, ordered[start], size - start) >= _SURPRISE_OF_OUTLIERS:
+            return start
+    return size
 
 
 def _both_ends(observed: Floats) -> tuple[tuple[int, Floats], ...]:
@@ -78,18 +92,19 @@ def _codes_at_top(ordered: Floats, sign: int, suspects: frozenset[float]) -> lis
     starts = [len(ordered)]
     while starts[-1] > 0 and sign * ordered[starts[-1] - 1] in suspects:
         starts.append(int(np.searchsorted(ordered, ordered[starts[-1] - 1])))
-    if len(starts) == 1:
-        return []
-    ordinary = sign * ordered[~np.isin(sign * ordered, list(suspects))]
     for start in reversed(starts[1:]):
-        if start == 0 or not ordinary.size:
-            continue
-        rest, code = ordered[:start], ordered[start]
-        only_negatives = sign < 0 and rest[-1] <= 0
-        far = only_negatives or code - rest[-1] >= ordinary.std()
-        if far and _surprise(rest, code, len(ordered) - start) >= _SURPRISE:
+        if start and _is_code(ordered[:start], ordered[start:], sign):
             return (sign * np.unique(ordered[start:])).tolist()
     return []
+
+
+def _is_code(rest: Floats, beyond: Floats, sign: int) -> bool:
+    surprise = _surprise(rest, beyond[0], len(beyond))
+    if sign < 0 and rest[-1] <= 0:
+        return surprise >= _SURPRISE_OF_ONLY_NEGATIVES
+    # A large code at the other end must not hide this one.
+    inner = rest[np.searchsorted(rest, rest[0], "right") :] if abs(rest[0]) > 9 and sign * rest[0] in _CODES else rest
+    return bool(inner.size and beyond[0] - rest[-1] >= inner.std() and surprise >= _SURPRISE_OF_CODES)
 
 
 def _surprise(rest: Floats, value: float, count: int) -> float:
@@ -103,4 +118,4 @@ def _surprise(rest: Floats, value: float, count: int) -> float:
     crowd = len(rest) - int(np.searchsorted(rest, rest[-1]))
     tail = rest[-min(_TAIL_VALUES, max(len(rest) // 4, 1)) - 1 :]
     scale = max(float((tail[1:] - tail[0]).mean()), step / min(crowd, 6))
-    return count * max(value - rest[-1] - step * (1 + 1e-9), 0.0) / scale * (1 + 1e-6)
+    return round(count * (value - rest[-1] - step) / scale, 6)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import keyword
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -16,7 +15,7 @@ import numpy as np
 from twinlang.arrays import Bools, Floats
 from twinlang.data.column import Column
 from twinlang.data.families import label_key
-from twinlang.data.numerals import is_number
+from twinlang.data.numerals import number
 from twinlang.data.options import code_text
 from twinlang.data.wording import listing, suggestion
 from twinlang.errors import DataError
@@ -69,10 +68,10 @@ def parse_condition(text: str) -> Condition:
             return token.lower()
         if token.lower() in ("true", "false"):
             return token.capitalize()
-        if token[0] == "`" and len(token) > 1 or token[0].isidentifier() and token != "is":
+        if token[0] == "`" and len(token) > 1 or (token[0].isalpha() or token[0] == "_"):
             names.append(token.strip("`"))
             return f"_{len(names) - 1}"
-        if token == "#" or keyword.iskeyword(token):
+        if token == "#":
             raise _unreadable(text)
         return _SPELLINGS.get(token, token)
 
@@ -121,8 +120,9 @@ class _Walk:
         if not columns:
             raise SyntaxError
         if type(op) in _ORDERS:
-            result = _ORDERS[type(op)](*map(self._quantity, sides))
-        elif len(columns) == 2 and isinstance(op, ast.Eq | ast.NotEq):
+            first, second = map(self._quantity, sides)
+            return np.where(np.isnan(first + second), _UNKNOWN, _ORDERS[type(op)](first, second))
+        if len(columns) == 2 and isinstance(op, ast.Eq | ast.NotEq):
             result = _same(*columns) == isinstance(op, ast.Eq)
         elif len(columns) == 1:
             (codes,) = [side for side in sides if isinstance(side, list)]
@@ -139,9 +139,9 @@ class _Walk:
     def _quantity(self, side: Column | list[str]) -> Floats | float:
         if isinstance(side, Column):
             return self.numbers(side)
-        if len(side) != 1 or not is_number(side[0]) or "," in side[0]:
+        if len(side) != 1 or np.isnan(number(side[0])):
             raise SyntaxError
-        return float(side[0])
+        return number(side[0])
 
 
 def _constant(node: ast.expr) -> str:

@@ -2,15 +2,21 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 from twinlang.data.families import label_key
 from twinlang.errors import DataError
+from twinlang.language.problems import closest
+
+
+def printable(text: str) -> str:
+    """A cell's text, short and on one line."""
+    text = text if len(text) <= 60 else text[:57] + "..."
+    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def listing(items: Iterable[str], most: int = 12) -> str:
-    shown = [item if len(item) <= 40 else item[:37] + "..." for item in items]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    shown = list(items)
+    return ", ".join(map(printable, shown[:most])) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -19,14 +25,13 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def typed(flag: str, value: str) -> str:
     """An option as it must be typed in a shell."""
-    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(printable(value))}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, or nothing."""
-    by_key = {label_key(item): item for item in known}
-    close = get_close_matches(label_key(name), by_key, n=1)
-    return f" Did you mean {by_key[close[0]]}?" if close else ""
+    close = closest(name, known)
+    return f" Did you mean {printable(close)}?" if close else ""
 
 
 def model_name(flag: str, name: str, known: Sequence[str], kind: str) -> str:
