@@ -87,6 +87,7 @@ def test_text_forms(form, save):
         (CSV + "61,MZ,2x.5,20\n", 'line 62: P1 is "2x.5"'),
         (CSV + "61,MZ,2_5,20\n", 'line 62: P1 is "2_5"'),
         (CSV + "61,MZ,20,Inf\n", "line 62: P2 is infinite"),
+        (CSV + "61,MZ,20,8.988e307\n", "too large"),
         (CSV.replace("fam", "P1"), "have the same name"),
         ('zyg,P1,P2\nMZ,"1,234",987\nDZ,"2,100",950\n', "--decimal"),
         (gzip.compress(CSV.encode())[:-20], "Cannot read"),

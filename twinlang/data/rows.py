@@ -14,6 +14,9 @@ from twinlang.data.numerals import is_number
 from twinlang.data.wording import counted, listing, printable, typed
 from twinlang.errors import DataError
 
+_LARGEST = 1e70
+"""Its fourth power is finite. Some programs export a missing value as about 1e308."""
+
 _DASHES = ("-", "--", "–", "—")
 
 
@@ -50,12 +53,12 @@ class Rows:
             wrong = np.array([word not in _DASHES for word in column.words] + [False])[column.word]
             if wrong.any():
                 raise self._not_numbers(column, np.flatnonzero(wrong), if_categories)
-        infinite = np.isinf(column.numbers)
+        infinite = np.abs(column.numbers) > _LARGEST
         if infinite.any():
             row = int(infinite.argmax())
             raise self.error(
                 row,
-                f"{column.name} is infinite. Correct it, or declare it missing with "
+                f"{column.name} is infinite or too large. Correct it, or declare it missing with "
                 f"{typed('--missing', column.label(row))}.",
             )
         return column.numbers

@@ -78,7 +78,7 @@ def _first_outlier(ordered: Floats) -> int:
     for start in starts:
         rest = ordered[:start]
         wide = ordered[start] - rest[-1] > _OUTLIER_GAP_IN_SDS * rest[few:].std()
-        if wide and _surprise(rest, ordered[start], size - start) >= _SURPRISE_OF_OUTLIERS:
+        if wide and _surprise(rest, ordered[start], min(size - start, 2)) >= _SURPRISE_OF_OUTLIERS:
             return start
     return size
 
