@@ -25,3 +25,7 @@ class NotConvergedError(TwinlangError):
     """No optimum was found, so there is nothing to report."""
 
     exit_status = 1
+
+
+class TwinlangWarning(UserWarning):
+    """Something about a result that its reader must know."""

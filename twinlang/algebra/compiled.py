@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import combinations
+from typing import Any, TypeVar
 
 import numpy as np
 from sympy import Expr, Symbol
@@ -13,17 +15,32 @@ from twinlang.algebra import layouts, quantities
 from twinlang.algebra.family import Family, expand_family
 from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
-from twinlang.algebra.outline import Outline, outline
+from twinlang.algebra.outline import Outline, equation_parts, outline
 from twinlang.algebra.signs import sign_symmetries
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.validity import check_family
 from twinlang.errors import ModelError
+from twinlang.language.expressions import Expression
 from twinlang.language.spec import Spec
 
 MAX_VALUES = 64
 
+T = TypeVar("T")
 
-class Structure:
+
+class _Remembering:
+    @cached_property
+    def _memo(self) -> dict[object, Any]:
+        return {}
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Remembers what a later stage derives from this model alone."""
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
+
+
+class Structure(_Remembering):
     """What follows from a model's text alone."""
 
     def __init__(self, spec: Spec) -> None:
@@ -35,14 +52,26 @@ class Structure:
         self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
         for family in self.families:
             check_family(family)
+        if spec.ordinal and self.skewed:
+            raise ModelError(
+                f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
+                "categories show nothing of the liability's shape. Drop the skew and kurt lines, or the ordinal line."
+            )
         self.derived = {name: self._single(node) for name, node in spec.derived.items()}
         self.constraints = [self._single(each.left) - self._single(each.right) for each in spec.constraints]
         for constraint, value in zip(spec.constraints, self.constraints, strict=True):
             if value.is_number and abs(value) > 1e-12:
                 raise constraint.span.error("this can never hold: no free parameter is left in it.")
-        self._compiled: dict[object, Compiled] = {}
 
-    def _single(self, node: quantities.Expression) -> Expr:
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process compiles the model once, however many tasks carry it."""
+        return _restore, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps(self.spec)
+
+    def _single(self, node: Expression) -> Expr:
         return quantities.single_value(self.families, node)
 
     def compiled(
@@ -51,14 +80,16 @@ class Structure:
         """An ordinal trait has two categories unless told. `intercepts` are added to those variables' means."""
         counts = {name: (categories or {}).get(name, 2) for name in self.spec.ordinal}
         key = (likelihood, tuple(counts.values()), tuple(intercepts))
-        if key not in self._compiled:
-            self._compiled[key] = Compiled(self, likelihood, counts, intercepts)
-        return self._compiled[key]
+        return self.once(key, lambda: Compiled(self, likelihood, counts, intercepts))
 
     @cached_property
     def skewed(self) -> tuple[str, ...]:
         """The factors that are not normal."""
         return tuple(f for f in self.spec.factors if not all(each.factors.is_normal(f) for each in self.families))
+
+    @cached_property
+    def has_feedback(self) -> bool:
+        return any(len(loop) > 1 for family in self.families for loop in family.loops)
 
     @property
     def default_estimator(self) -> str:
@@ -86,6 +117,35 @@ class Structure:
         return tuple(labels)
 
     @cached_property
+    def closeness(self) -> dict[str, tuple[float, ...]]:
+        """For each group, the first two members' relatedness, for the kinds where it is always a plain number."""
+        kinds = dict.fromkeys(self.spec.factors.values() if len(self.spec.members) > 1 else ())
+        plain = [kind for kind in kinds if all(each.factors.related(kind, 0, 1).is_number for each in self.families)]
+        return {each.group: tuple(float(each.factors.related(kind, 0, 1)) for kind in plain) for each in self.families}
+
+    @cached_property
+    def loadings(self) -> dict[tuple[int, int], dict[tuple[str, str], Expr]]:
+        """By group and member: each path from a factor to a variable, as the equations write it."""
+        return {
+            (group, member): {
+                (name, part.factors[0]): value
+                for name in self.spec.observed
+                for part, value in equation_parts(family, Column(name, member))
+                if part.role == "loading"
+            }
+            for group, family in enumerate(self.families)
+            for member in dict.fromkeys(self.alike)
+        }
+
+    @cached_property
+    def moderated(self) -> tuple[str, ...]:
+        """The variables with a path that changes with a number in the data, or with a product of factors."""
+        family = self.families[0]
+        paths = self.loadings[0, 0].items()
+        varying = {name for (name, _), path in paths if self.symbols.find([path], Datum)}
+        return tuple(n for n in self.spec.observed if n in varying or not family.is_linear(family.solved[Column(n, 0)]))
+
+    @cached_property
     def decompositions(self) -> dict[tuple[int, int], quantities.Decomposition]:
         """By group and member, for one member of each set that are alike."""
         known: dict[object, quantities.Decomposition] = {}
@@ -104,6 +164,11 @@ class Structure:
                     known[key] = quantities.decompose(family, member)
                 result[group, member] = known[key]
         return result
+
+
+@lru_cache(maxsize=256)
+def _restore(pickled: bytes) -> Structure:
+    return Structure(pickle.loads(pickled))
 
 
 def _facts(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
@@ -136,7 +201,7 @@ def _is_symmetric(family: Family, first: int, second: int) -> bool:
     )
 
 
-class Compiled:
+class Compiled(_Remembering):
     """A model with its whole parameter vector: the declared parameters, then thresholds, then any free means."""
 
     def __init__(
@@ -144,7 +209,7 @@ class Compiled:
     ) -> None:
         spec, symbols = structure.spec, structure.symbols
         self.structure, self.spec, self.by_likelihood, self.categories = structure, spec, likelihood, categories
-        self.names = list(spec.parameters)
+        self.names, self._intercepts = list(spec.parameters), intercepts
         self.thresholds = {
             name: [self._add(f"{name}_t{cut}") for cut in range(1, count)] for name, count in categories.items()
         }
@@ -154,8 +219,9 @@ class Compiled:
         extra = len(self.names) - len(spec.parameters)
         self.lower = np.array([each.lower for each in spec.parameters.values()] + [-np.inf] * extra)
         self.upper = np.array([each.upper for each in spec.parameters.values()] + [np.inf] * extra)
-        self.memo: dict[object, object] = {}
-        """Room for what later stages derive from this model alone."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Structure.compiled, (self.structure, self.by_likelihood, self.categories, self._intercepts)
 
     def _add(self, name: str) -> Symbol:
         if name in self.spec.parameters or name in self.spec.fixed:

@@ -53,7 +53,7 @@ class Family:
         return [Column(datum.name, datum.member) for datum in data if datum.name in self.spec.observed]
 
     @cached_property
-    def _loops(self) -> list[list[Column]]:
+    def loops(self) -> list[list[Column]]:
         """Sets of values that cause each other, causes first. Most sets are a single value."""
         causes = {column: list(self.symbols.find([e], Column).values()) for column, e in self.equations.items()}
         edges = [(column, cause) for column, each in causes.items() for cause in each]
@@ -64,7 +64,7 @@ class Family:
         causes = self.symbols.find([equation], Column)
         if not causes:
             return equation
-        loop = next(each for each in self._loops if column in each)
+        loop = next(each for each in self.loops if column in each)
         nonlinear = {
             symbol
             for monomial in split(equation, causes.keys() | self.symbols.find([equation], Score).keys())
@@ -81,7 +81,7 @@ class Family:
 
     def _solve(self, equations: Mapping[Column, Expr]) -> dict[Column, Expr]:
         known: dict[Expr, Expr] = {}
-        for loop in self._loops:
+        for loop in self.loops:
             unknowns = [self.symbols[column] for column in loop]
             sides = [equations[column] for column in loop]
             if len(loop) > 1 or sides[0].has(unknowns[0]):

@@ -59,7 +59,9 @@ class Formulas:
 
     def slopes(self, theta: Floats, directions: Floats, inputs: Inputs, shape: tuple[int, ...] = ()) -> Floats:
         """Derivatives along each column of `directions`, on the last axis. Complex steps make them exact."""
-        moved = theta[:, None] + (1j * _STEP) * directions
+        moved = theta[..., None] + (1j * _STEP) * (directions if theta.ndim == 1 else directions[:, None])
+        if not directions.shape[1]:
+            return np.zeros((len(self), *shape, 0))
         spread = {each: np.asarray(inputs[each])[..., None] for each in self.inputs}
         return self(moved, spread, (*shape, directions.shape[1])).imag / _STEP
 

@@ -6,10 +6,9 @@ A mean or covariance is a sum of coefficients, which depend on the parameters, t
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any
 
 import numpy as np
 from sympy import Expr, Mul, Symbol
@@ -54,8 +53,6 @@ class LikelihoodLayout:
     coefficients: Coefficients
     groups: tuple[GroupLayout, ...]
     thresholds: Mapping[str, Ints]
-    memo: dict[Any, Any] = field(default_factory=dict)
-    """Room for index tables that depend only on this layout."""
 
     @property
     def integrates(self) -> bool:
@@ -87,6 +84,12 @@ class MomentLayout:
     coefficients: Coefficients
     groups: tuple[GroupMoments, ...]
     has_means: bool
+
+    @property
+    def listed_slots(self) -> Ints:
+        """The coefficients that the listed orders speak about, in a model without covariates."""
+        means = [group.mean.slots.ravel() for group in self.groups if self.has_means]
+        return np.unique(np.concatenate([*means, *(group.slots for group in self.groups)]))
 
 
 def _block(

@@ -49,7 +49,7 @@ class Outline:
         return zip(self.parts, self.formulas.expressions, strict=True)
 
 
-def _equation_parts(family: Family, column: Column, shift: Expr) -> Iterable[tuple[Part, Expr]]:
+def equation_parts(family: Family, column: Column, shift: Expr = 0) -> Iterable[tuple[Part, Expr]]:
     symbols, equation = family.symbols, family.equations[column]
     causes = symbols.find([equation], Column)
     equation = equation.xreplace({s: symbols[Datum(c.name, c.member)] for s, c in causes.items()}) + shift
@@ -87,7 +87,7 @@ def outline(
     found: dict[tuple[Part, Expr], None] = {}
     for family, shift in zip(families, shifts, strict=True):
         for column in family.equations:
-            found |= dict.fromkeys(_equation_parts(family, column, shift.get(column, 0)))
+            found |= dict.fromkeys(equation_parts(family, column, shift.get(column, 0)))
         found |= dict.fromkeys(_factor_parts(family))
     for name, cuts in thresholds.items():
         found |= dict.fromkeys((Part("threshold", name, index=index), cut) for index, cut in enumerate(cuts))

@@ -30,6 +30,8 @@ class Rows(NamedTuple):
     values: Floats
     both_seen: Floats | None
     data: Mapping[Datum, Floats]
+    volumes: Floats | float = 0.0
+    """The log of the volume that each family's nodes span."""
 
 
 class Batch:
@@ -50,10 +52,10 @@ class Batch:
             values[self.ordinal] = 0.0
         self._rows = Rows(values, None if seen.all() else seen[:, None] * seen, families.data)
 
-    def rows(self) -> Rows:
+    def rows(self, theta: Floats, coefficients: Floats) -> Rows | None:
         return self._rows
 
-    def combine(self, values: Floats) -> tuple[Floats, Floats]:
+    def combine(self, values: Floats, rows: Rows) -> tuple[Floats, Floats]:
         """From the rows' values to the families', and each row's weight in its family: families by rows."""
         return values, np.ones((len(values), 1))
 
@@ -86,11 +88,12 @@ class Batch:
         return density(rows.values - mean, covariance, rows.both_seen, categories), terms
 
     def evaluate(self, theta: Floats, basis: Floats, expansion: Expansion) -> Contribution | None:
-        rows = self.rows()
+        if (rows := self.rows(theta, expansion.values)) is None:
+            return None
         found, terms = self.density(theta, expansion.values, rows)
         if found is None:
             return None
-        values, weights = self.combine(found.value)
+        values, weights = self.combine(found.value, rows)
         scores = np.zeros((len(values), basis.shape[1]))
         if basis.shape[1]:
             slopes = (found.by_mean, found.by_covariance.reshape(len(self.areas), -1))

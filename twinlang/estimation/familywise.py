@@ -28,6 +28,7 @@ class FamilyLikelihood(Objective):
     def __init__(self, layout: LikelihoodLayout, families: Families, units: Units, level: int = 0) -> None:
         self._layout, self._units, self.level = layout, units, level
         self._centres = units.inputs(layout.coefficients.paths.inputs, {})
+        self.roughness = len(families) * 1e-3 / 5**level if layout.integrates else 0.0
         self._batches: list[Batch] = []
         self.rows = 0
         """How many densities one evaluation takes."""
@@ -41,6 +42,8 @@ class FamilyLikelihood(Objective):
                     if not block.terms.involved and not layout.integrates:
                         part.fixed_terms(block, units)
                 self._batches += self._divide(group, self._distinct(part))
+        ordinal = sum(column.name in layout.thresholds for column in layout.groups[0].columns)
+        self.size = self.rows * len(layout.groups[0].columns) ** 2 * 5**ordinal
         self._order = np.concatenate([batch.families.which for batch in self._batches])
         self._counts = np.bincount(self._twin, minlength=len(families))[self._order]
 
@@ -57,17 +60,10 @@ class FamilyLikelihood(Objective):
             hidden = [*stand_ins[~alike.seen[stand_ins, 0]].tolist(), *range(len(part.values), len(group.columns))]
             nodes = node_count(len(hidden), self.level) if hidden else 1
             self.rows += nodes * len(alike)
-            length = max(chunk_length(len(group.columns)) * (2 if hidden else 1) // nodes, 1)
+            length = max(chunk_length(len(group.columns)) * (6 if hidden else 1) // nodes, 1)
             for start in range(0, len(alike), length):
                 arguments = (group, self._layout.thresholds, self._units, alike.take(slice(start, start + length)))
                 yield IntegratedBatch(*arguments, hidden, self.level) if hidden else Batch(*arguments)
-
-    def adapt(self, theta: Floats, afresh: bool = True) -> None:
-        """Places the quadrature's nodes for these parameters."""
-        coefficients = self._layout.coefficients.at(theta, self._centres, np.zeros((len(theta), 0))).values
-        for batch in self._batches:
-            if isinstance(batch, IntegratedBatch):
-                batch.adapt(theta, coefficients, afresh)
 
     def _contributions(self, theta: Floats, basis: Floats) -> Iterator[Contribution | None]:
         expansion = self._layout.coefficients.at(theta, self._centres, basis)

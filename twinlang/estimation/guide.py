@@ -194,9 +194,12 @@ class Guide:
         calm = np.array([part.role in ("mean", "threshold", "product", "inner") for part in self._outline.parts])
         widths = np.where(calm, 0.08, np.maximum(0.8 * np.abs(features).mean(1), 0.2))[:, None]
         varying = np.array(self._outline.varying, dtype=bool)
-        for _ in range(1000):
+        failures = 0
+        while failures < 10:
             move = changes @ random.standard_normal(len(centre))
             move /= np.sqrt((changes**2).sum(2).mean(1, keepdims=True)) + 1e-300
             move[varying] = (0.3 * move + 0.7 * move.mean(1, keepdims=True))[varying]
-            if (found := self.toward(centre, features + reach * widths * move)) is not None:
+            found = self.toward(centre, features + reach * widths * move)
+            failures = failures + 1 if found is None else 0
+            if found is not None:
                 yield found

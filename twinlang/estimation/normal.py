@@ -42,6 +42,14 @@ def is_positive(pivots: Floats) -> bool:
     return pivots.size == 0 or bool(pivots.min() > SMALLEST_VARIANCE)
 
 
+def cholesky(matrices: Floats) -> Floats | None:
+    """The lower roots, with the families on the first axis; None unless every matrix is positive."""
+    try:
+        return np.linalg.cholesky(matrices.transpose(2, 0, 1))
+    except np.linalg.LinAlgError:
+        return None
+
+
 def chunk_length(size: int) -> int:
     """How many matrices to sweep together, so that they stay in the processor's cache."""
     return max(48_000 // size**2, 96)

@@ -32,6 +32,12 @@ class Objective(ABC):
     noise = 1e-11
     """The observed curvature's error, as a share of its largest eigenvalue."""
 
+    size = 0
+    """Roughly how many numbers one evaluation goes through."""
+
+    roughness = 0.0
+    """Changes in value smaller than this are better judged from the gradient: a quadrature's error."""
+
     @abstractmethod
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation: ...
 

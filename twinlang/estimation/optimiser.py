@@ -14,6 +14,7 @@ import numpy as np
 
 from twinlang.arrays import Bools, Floats
 from twinlang.estimation.objective import Curvature, Evaluation, Objective
+from twinlang.estimation.quadratic import Quadratic
 from twinlang.estimation.space import Space, null_space
 
 _FAR = 8.0
@@ -35,50 +36,15 @@ class Optimum:
     iterations: int = 0
 
 
-class _Quadratic:
-    """The objective near a point, over the directions that are free."""
-
-    def __init__(self, gradient: Floats, hessian: Floats, free: Floats | None, noise: float, lean: Floats | None):
-        if free is not None:
-            hessian = free.T @ hessian @ free
-        self.curves, directions = np.linalg.eigh(hessian)
-        self.directions = directions if free is None else free @ directions
-        self.slopes = gradient @ self.directions
-        if len(self.curves):
-            floor = noise * max(self.curves[-1], -self.curves[0], 1.0)
-            if self.curves[0] < floor:
-                self.curves[np.abs(self.curves) < floor] = floor
-            if self.curves[0] < 0 and abs(self.slopes[0]) < -1e-9 * self.curves[0]:  # a saddle: leave it inwards
-                outward = lean is not None and lean @ self.directions[:, 0] < 0
-                self.slopes[0] = (-1e-9 if outward else 1e-9) * self.curves[0]
-
-    def step(self, radius: float) -> Floats:
-        """The best step no longer than `radius`, in the coordinates of `directions`."""
-        curves, slopes = self.curves, self.slopes
-        if not len(curves):
-            return slopes
-        shifted = curves if curves[0] > 0 else curves - curves[0] + abs(slopes[0]) / radius
-        for _ in range(40):
-            step = -slopes / shifted
-            length = sqrt(step @ step)
-            if length <= 1.05 * radius:
-                break
-            shifted = shifted + (length / radius - 1) * length**2 / (step @ (step / shifted))
-        return step
-
-    def gain(self, step: Floats) -> float:
-        return float(-step @ (self.slopes + self.curves * step / 2))
-
-
 def _local(
     space: Space, theta: Floats, point: Evaluation, noise: float, radius: float
-) -> tuple[_Quadratic, Floats, Bools]:
+) -> tuple[Quadratic, Floats, Bools]:
     """The quadratic model with the binding bounds held, the Lagrangian's curvature, and which bounds bind."""
     gradient, hessian = point.gradient, point.curvature
     inward = space.inward(theta) if space.is_bounded else np.zeros(len(theta))
     held = inward != 0
     if not len(space.constraints) and not held.any():
-        return _Quadratic(gradient, hessian, None, noise, None), hessian, held
+        return Quadratic(gradient, hessian, None, noise, None), hessian, held
     normals, walls = space.normals(theta), space.basis * (inward / space.sizes)[:, None]
     sizes = np.linalg.norm(normals, axis=1) + 1e-300
     pulls = np.linalg.lstsq(np.concatenate([normals / sizes[:, None], walls[held]]).T, gradient, rcond=1e-9)[0]
@@ -87,7 +53,7 @@ def _local(
     held[held] = pulls[len(normals) :] > 1e-9 * np.abs(hessian).max()
     while True:
         rows = np.concatenate([normals, walls[held]])
-        model = _Quadratic(gradient, hessian, null_space(rows) if len(rows) else None, noise, walls.sum(0))
+        model = Quadratic(gradient, hessian, null_space(rows) if len(rows) else None, noise, walls.sum(0))
         step = model.directions @ model.step(radius)
         leaving = (walls @ step < -1e-9 * sqrt(step @ step)) & ~held
         if not leaving.any():
@@ -159,7 +125,10 @@ def minimise(
         if trial is None or found is None or not found.value < np.inf:
             radius = length / 4
             continue
-        ratio = (point.value - found.value + rounding) / (gain + rounding)
+        gained = point.value - found.value
+        if max(gain, abs(gained)) < objective.roughness:
+            gained = float(-space.step_between(theta, trial) @ (point.gradient + found.gradient) / 2)
+        ratio = (gained + rounding) / (gain + rounding)
         if ratio < 0.25:
             radius = length / (2.5 if ratio > -1 else 5)
         elif ratio > 0.7:

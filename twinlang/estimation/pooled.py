@@ -224,6 +224,7 @@ class PooledLikelihood(Objective):
         self._expand = expand
         cells = sum(len(group.counts) for group in groups)
         width = sum(group.covariance_slots.size for group in groups) / 2
+        self.size = cells * len(centres) ** 2
         if len(groups) > 1 and cells * width**2 < _SMALL:
             groups = [_merge(groups)]
         self._groups = [_Group(group, centres, scales) for group in groups]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +22,9 @@ from twinlang.estimation.space import Space
 ESTIMATORS = ("ml", "adf", "dwls", "uls")
 MAX_ORDINAL = 4
 
+Fingerprint = Callable[[Floats, Floats], tuple[Floats, Floats] | None]
+"""Takes the parameters and a basis. None where the model is undefined."""
+
 
 class Problem:
     """`families` must hold only values that the model can use."""
@@ -35,6 +39,9 @@ class Problem:
         self.units = Units.of(families, spec.ordinal)
         self.guide = Guide(model, families, self.units)
         self.space: Space = self.guide.space
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Problem, (self.model, self.families, self.estimator)
 
     @cached_property
     def objective(self) -> Objective:
@@ -67,6 +74,12 @@ class Problem:
     def familywise(self, families: Families | None = None, level: int = 0) -> FamilyLikelihood:
         chosen = self.families if families is None else families
         return FamilyLikelihood(self.model.likelihood, chosen, self.units, level)
+
+    def fingerprint(self, level: int = 3) -> Fingerprint:
+        """What the data determine, as numbers with a Jacobian: each family's log-density, or the moments."""
+        objective = self.familywise(level=level) if self.model.by_likelihood else self.objective
+        assert isinstance(objective, FamilyLikelihood | LeastSquares)
+        return objective.by_family if isinstance(objective, FamilyLikelihood) else objective.residuals
 
     def with_usual_signs(self, theta: Floats) -> Floats:
         """Of the solutions that differ only in signs, the one whose earliest parameters are not negative."""

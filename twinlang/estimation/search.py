@@ -14,6 +14,7 @@ from itertools import islice
 
 import numpy as np
 
+from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.errors import NotConvergedError
 from twinlang.estimation.descent import Solution, explore, finish
@@ -33,6 +34,8 @@ class Search:
     rivals: tuple[Optimum, ...]
     """Other local optima, best first."""
     spikes: int = 0
+    twin: Floats | None = None
+    """Quite different estimates that fit just as well."""
 
 
 class _Log:
@@ -59,6 +62,18 @@ class _Log:
     def agreeing(self) -> int:
         return sum(each.value < self.found[0].value + self.same for each in self.found)
 
+    def ties(self) -> list[Floats]:
+        """One point for each separate optimum that is as good as the best, the one nearest the neutral start first."""
+        problem, best = self.problem, self.found[0].value
+        separate = [problem.with_usual_signs(self.found[0].theta)]
+        for each in self.found[1 : self.agreeing() if problem.model.structure.has_feedback else 0]:
+            theta = problem.with_usual_signs(each.theta)
+            if all(problem.objective.value((theta + other) / 2) > best + 4 for other in separate):
+                separate.append(theta)
+        return sorted(
+            separate, key=lambda t: float(np.linalg.norm(problem.space.step_between(problem.guide.neutral, t)))
+        )
+
     def rivals(self, best: float) -> list[Optimum]:
         distinct: list[Optimum] = []
         for each in self.found:
@@ -72,19 +87,21 @@ def is_spike(problem: Problem, theta: Floats) -> bool:
     return any(problem.model.outline.varying) and problem.objective.narrowest(theta) < 1e-3 / len(problem.families)
 
 
-def _has_one_optimum(problem: Problem) -> bool:
-    model = problem.model
-    parts = [part for part in model.outline.parts if part.role != "mean"]
-    return not model.names or (
-        model.by_likelihood
-        and len(model.spec.observed) == 1
-        and not model.structure.constraints
-        and not problem.integrates
-        and all(family.solved == family.equations for family in model.structure.families)
-        and all(len(group.covariance.terms) == 1 for group in model.likelihood.groups)
-        and len(set(parts)) == len(parts)
-        and all(value.is_Symbol for part, value in model.outline.formulas_of_parts() if part.role != "mean")
-    )
+def has_one_optimum(model: Compiled) -> bool:
+    """True of a linear model of one trait, in which each path is a parameter of its own."""
+
+    def decide() -> bool:
+        paths = [(part, value) for part, value in model.outline.formulas_of_parts() if part.role != "mean"]
+        return (
+            model.by_likelihood
+            and len(model.spec.observed) == 1
+            and not model.structure.constraints
+            and all(family.solved == family.equations for family in model.structure.families)
+            and all(len(group.covariance.terms) == 1 and not group.nodes for group in model.likelihood.groups)
+            and len({part for part, _ in paths}) == len({value for _, value in paths if value.is_Symbol}) == len(paths)
+        )
+
+    return not model.names or model.once(has_one_optimum, decide)
 
 
 def _from_the_centre(problem: Problem) -> Floats | None:
@@ -134,7 +151,7 @@ def search(problem: Problem, given: Sequence[Floats] = (), first: Evaluation | N
     """`given` are further starts. `first` is the objective at the neutral start, if that is at hand."""
     guide, log = problem.guide, _Log(problem)
     neutral = problem.space.restore(guide.neutral)
-    if neutral is not None and not given and _has_one_optimum(problem):
+    if neutral is not None and not given and has_one_optimum(problem.model):
         solution = finish(problem, neutral, first)
         if solution.optimum.converged:
             return Search(solution, 1, 1, ())
@@ -157,8 +174,9 @@ def search(problem: Problem, given: Sequence[Floats] = (), first: Evaluation | N
 def _conclude(log: _Log) -> Search:
     """Polishes the best. If that fails to converge, the next best that is as good may do."""
     problem, solutions = log.problem, []
-    for candidate in log.found[:4]:
-        solution = finish(problem, candidate.theta)
+    ties = log.ties() if log.found else []
+    for candidate in (*ties[:1], *(each.theta for each in log.found[1:4])):
+        solution = finish(problem, candidate)
         if solution.optimum.value < np.inf and not is_spike(problem, solution.optimum.theta):
             solutions.append(solution)
             if solution.optimum.converged:
@@ -172,4 +190,5 @@ def _conclude(log: _Log) -> Search:
             "is positive, and check that the bounds and constraints can all hold."
         )
     best = min(solutions, key=lambda each: each.optimum.value - SAME * each.optimum.converged)
-    return Search(best, log.starts, log.agreeing(), tuple(log.rivals(log.found[0].value)), log.spikes)
+    rivals = tuple(log.rivals(log.found[0].value))
+    return Search(best, log.starts, log.agreeing(), rivals, log.spikes, ties[1] if len(ties) > 1 else None)

@@ -60,7 +60,7 @@ class Space:
             theta = theta.clip(self.lower, self.upper)
         if not len(self.constraints):
             return theta
-        for _ in range(80):
+        for attempt in range(80):
             gaps, rows = self.constraints(theta, {}), self.normals(theta)
             sizes = np.linalg.norm(rows, axis=1)
             if not np.isfinite(gaps.sum() + sizes.sum()):
@@ -73,7 +73,9 @@ class Space:
                 free = null_space(self.basis[held])
                 kept, *_ = np.linalg.lstsq(rows / sizes[:, None] @ free, -gaps / sizes, rcond=1e-9)
                 step = free @ kept if np.allclose(rows @ free @ kept, -gaps, atol=0) else step
-            moved = (theta + self.basis @ step / max(np.linalg.norm(step), 1.0)).clip(self.lower, self.upper)
+            moved = (theta + self.basis @ step / max(np.linalg.norm(step) / 1.5**attempt, 1.0)).clip(
+                self.lower, self.upper
+            )
             if (moved == theta).all():
                 return theta if (np.abs(gaps) <= 1e-6 * sizes).all() and step.any() else None
             theta = moved

@@ -1,0 +1,3 @@
+from twinlang.cli.main import run
+
+run()

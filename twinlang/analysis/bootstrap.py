@@ -1,0 +1,36 @@
+"""Estimates from families drawn again, with replacement, within each group."""
+
+from functools import partial
+
+import numpy as np
+
+from twinlang.analysis.fitting import Estimated
+from twinlang.arrays import Floats
+from twinlang.errors import TwinlangError
+from twinlang.estimation.descent import finish
+from twinlang.estimation.problem import Problem
+from twinlang.estimation.search import is_spike, search
+from twinlang.workers import run_all
+
+
+def _replicate(problem: Problem, theta: Floats, seed: int, number: int) -> Floats | None:
+    random, groups = np.random.default_rng([seed, number]), problem.families.group
+    members = [(groups == group).nonzero()[0] for group in np.unique(groups)]
+    drawn = np.concatenate([random.choice(each, len(each)) for each in members])
+    try:
+        again = Problem(problem.model, problem.families.take(drawn), problem.estimator)
+        found = finish(again, theta).optimum if problem.model.by_likelihood else None
+        if found is None or not found.converged or is_spike(again, found.theta):
+            found = search(again, [theta]).solution.optimum
+    except TwinlangError:
+        return None
+    return found.theta if found.converged else None
+
+
+def resample(estimated: Estimated, replicates: int, seed: int, jobs: int | None) -> Floats:
+    """Parameters by replicates, without those that failed. The order of the input's rows makes no difference."""
+    problem, families = estimated.problem, estimated.problem.families
+    order = np.lexsort(np.nan_to_num(np.concatenate(list(families.values.values())), nan=np.inf))
+    work = partial(_replicate, Problem(problem.model, families.take(order), problem.estimator), estimated.theta, seed)
+    found = [theta for theta in run_all(work, range(replicates), jobs, "bootstrap") if theta is not None]
+    return np.array(found).reshape(len(found), len(estimated.theta)).T

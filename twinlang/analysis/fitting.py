@@ -1,0 +1,93 @@
+"""From a model and its families to estimates. This is the whole of a fit, read from top to bottom."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.analysis.plausibility import check_intercepts, check_relatedness
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.errors import DataError, NotIdentifiedError, TwinlangError
+from twinlang.estimation.problem import Problem
+from twinlang.estimation.search import Search, search
+from twinlang.estimation.usable import usable
+from twinlang.identification.rank import verdict
+from twinlang.identification.supplied import check_supplied
+from twinlang.language.problems import did_you_mean
+
+
+@dataclass(frozen=True)
+class Estimated:
+    problem: Problem
+    search: Search
+
+    @property
+    def theta(self) -> Floats:
+        return self.search.solution.optimum.theta
+
+    @property
+    def value(self) -> float:
+        return self.search.solution.optimum.value
+
+    @property
+    def n_parameters(self) -> int:
+        return verdict(self.problem.model).parameters
+
+
+def require_identified(model: Compiled) -> None:
+    found = verdict(model)
+    if not found.identified:
+        raise NotIdentifiedError(
+            f"{model.spec.name} is not identified: no data could determine {', '.join(found.unidentified)} "
+            f"({found.parameters} parameters, rank {found.rank}). `twinlang check` says why, and lists cures."
+        )
+
+
+def compile_for(structure: Structure, families: Families, estimator: str) -> Compiled:
+    categories = {name: len(families.levels[name]) for name in structure.spec.ordinal}
+    return structure.compiled(estimator == "ml", categories)
+
+
+def estimate(
+    structure: Structure,
+    families: Families,
+    estimator: str,
+    start: Mapping[str, float] | None = None,
+    also_from: Sequence[Floats] = (),
+) -> Estimated:
+    """`start` and `also_from` are tried besides the automatic starts."""
+    model = compile_for(structure, families, estimator)
+    require_identified(model)
+    families = usable(model, families)
+    if not len(families):
+        reasons = "; ".join(f"{count} rows: {reason}" for reason, count in families.account.left_out.items())
+        raise DataError(f"No family is left to fit ({reasons}). Check which columns are read, with --bind.")
+    problem = Problem(model, families, estimator)
+    check_relatedness(problem)
+    first = check_supplied(problem)
+    check_intercepts(problem)
+    given = [*([_start_from(problem, start)] if start else []), *also_from]
+    return Estimated(problem, search(problem, given, first))
+
+
+def _start_from(problem: Problem, start: Mapping[str, float]) -> Floats:
+    model, theta = problem.model, problem.guide.neutral.copy()
+    for name, value in start.items():
+        if name not in model.names:
+            raise TwinlangError(
+                f"--start names {name}, which is not a free parameter.{did_you_mean(name, model.names)}"
+            )
+        index = model.names.index(name)
+        if (
+            not isinstance(value, Real)
+            or not np.isfinite(value)
+            or not model.lower[index] <= value <= model.upper[index]
+        ):
+            raise TwinlangError(f"--start {name}={value} is not a number within the bounds of {name}.")
+        theta[index] = value
+    return theta

@@ -1,0 +1,151 @@
+"""A model, and everything that can be asked of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from html import escape
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from twinlang.algebra.compiled import Structure
+from twinlang.errors import TwinlangError
+from twinlang.language.load import extend_spec, load_spec, parse_spec
+from twinlang.language.problems import did_you_mean
+from twinlang.language.spec import Spec
+
+if TYPE_CHECKING:
+    from twinlang.analysis.intervals import Inference
+    from twinlang.api.bias import Bias
+    from twinlang.api.check import Check
+    from twinlang.api.diagram import Diagram
+    from twinlang.api.explanation import Explanation
+    from twinlang.api.fit import Fit
+    from twinlang.data.options import DataOptions
+    from twinlang.data.sources import Data
+
+Fixes: TypeAlias = Mapping[str, float | str] | Sequence[str] | str | None
+"""`{"c": 0}`, or what follows `fix` in a model file: `"c = 0"`, `["c = 0", "var(F) = 1"]`."""
+
+
+class Model:
+    """Compiles as much as each question needs, and keeps it: a second fit starts at once."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.structure = spec, Structure(spec)
+        self._extended: dict[tuple[str, ...], Model] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Model, (self.spec,)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def text(self) -> str:
+        return self.spec.text
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the declared parameters that are free."""
+        return list(self.spec.parameters)
+
+    def __repr__(self) -> str:
+        return self.text.rstrip()
+
+    def _repr_html_(self) -> str:
+        from twinlang.report.highlight import highlighted
+
+        return f"<b>{escape(self.name)}</b>{highlighted(self.text)}"
+
+    def extend(self, *statements: str) -> Model:
+        """This model with further lines, as if in a file that uses it."""
+        if statements and statements not in self._extended:
+            self._extended[statements] = Model(extend_spec(self.spec, statements))
+        return self._extended[statements] if statements else self
+
+    def fix(self, fixes: Fixes) -> Model:
+        if isinstance(fixes, Mapping):
+            fixes = [f"{name} = {value}" for name, value in fixes.items()]
+        return self.extend(*(f"fix {line}" for line in ([fixes] if isinstance(fixes, str) else fixes or ())))
+
+    def check(self) -> Check:
+        from twinlang.api.check import Check
+
+        return Check(self.structure)
+
+    def explain(self, values: Mapping[str, float] | None = None, moment: str | None = None) -> Explanation:
+        """The expected moments: as numbers given `values`, and derived term by term for one `moment`."""
+        from twinlang.api.explanation import Explanation
+
+        return Explanation(self.structure, values, moment)
+
+    def bias(self, truth: ModelLike, values: Mapping[str, float] | None = None) -> Bias:
+        """What this model estimates when `truth` made the data."""
+        from twinlang.api.bias import Bias
+
+        return Bias(self.structure, as_model(truth).structure, values)
+
+    def diagram(self, values: Mapping[str, float] | None = None) -> Diagram:
+        from twinlang.api.diagram import Diagram
+
+        return Diagram(self.structure, values)
+
+    @np.errstate(all="ignore")
+    def fit(
+        self,
+        data: Data,
+        *,
+        fix: Fixes = None,
+        start: Mapping[str, float] | None = None,
+        estimator: str | None = None,
+        **options: Any,
+    ) -> Fit:
+        """`data` is a DataFrame or a path. `options` say how to read it (`bind`, `groups`, ...) and which intervals
+        to give (`ci`, `robust`, `replicates`, `seed`, `jobs`)."""
+        from twinlang.analysis.fitting import estimate, require_identified
+        from twinlang.analysis.needs import choose_estimator, needs_of
+        from twinlang.api.fit import Fit
+        from twinlang.api.shown import warn
+        from twinlang.data.arrange import read_families
+
+        structure = self.fix(fix).structure
+        reading, inference = split_options(options)
+        chosen = choose_estimator(structure, estimator)
+        if not structure.spec.ordinal:
+            require_identified(structure.compiled(chosen == "ml"))
+        families = read_families(data, structure.once("needs", lambda: needs_of([structure])), reading)
+        given = {name: value for name, value in (("start", start), ("estimator", estimator)) if value}
+        fit = Fit(estimate(structure, families, chosen, start), inference, options | given)
+        warn(fit.first_warnings)
+        return fit
+
+
+ModelLike: TypeAlias = Model | str | os.PathLike[str]
+
+
+def load(source: str | os.PathLike[str]) -> Model:
+    """A model from a .twin file, or from the library by name."""
+    return Model(load_spec(source))
+
+
+def parse(text: str, name: str = "model") -> Model:
+    return Model(parse_spec(text, name))
+
+
+def as_model(model: ModelLike) -> Model:
+    return model if isinstance(model, Model) else load(model)
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, Inference]:
+    from twinlang.analysis.intervals import Inference
+    from twinlang.data.options import DataOptions
+
+    reading, inference = ({field.name for field in fields(kind)} for kind in (DataOptions, Inference))
+    for name in options.keys() - reading - inference:
+        raise TwinlangError(f"There is no option `{name}`.{did_you_mean(name, sorted(reading | inference))}")
+    chosen = [{name: value for name, value in options.items() if name in each} for each in (reading, inference)]
+    return DataOptions(**chosen[0]), Inference(**{name: v for name, v in chosen[1].items() if v is not None})

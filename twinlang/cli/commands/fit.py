@@ -1,0 +1,25 @@
+"""Fit a model to data."""
+
+import argparse
+
+from twinlang.cli import common, outputs
+from twinlang.cli.data_options import add_data_options, data_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_model(parser)
+    parser.add_argument("data", metavar="DATA", help=common.DATA_HELP)
+    common.add_values(parser, "--start", "start values, tried besides the automatic ones")
+    add_data_options(parser)
+    common.add_estimation(parser)
+    outputs.add_outputs(parser)
+    common.add_format(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    outputs.check_outputs(args)
+    start = common.named_numbers("--start", args.start)
+    fit = common.load_model(args).fit(args.data, start=start, **data_options(args), **common.estimation_options(args))
+    common.show(fit, args)
+    outputs.write_outputs(fit, args)
+    return 0 if fit.converged else 1

@@ -1,0 +1,104 @@
+"""Options and output that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from twinlang.errors import TwinlangError
+
+if TYPE_CHECKING:
+    from twinlang.api.model import Model
+    from twinlang.api.shown import Shown
+
+MODEL_HELP = "a .twin file, or the name of a library model"
+DATA_HELP = "a CSV, text, Excel, SPSS or Stata file, or - for standard input"
+
+
+def add_fix(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fix", action="append", metavar="NAME=VALUE", help="fix a parameter, as a fix line would")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    add_fix(parser)
+
+
+def fixes(args: argparse.Namespace) -> list[str]:
+    """`--fix c=0,d=0` is two fixes; `--fix c,d=0` and `--fix 'cov(X,Y)=0'` are one each."""
+    one_fix = r"[^=]*=(?:[^=]*(?=,[^=]*=)|.*)|.+"
+    return [part.lstrip(",") for text in args.fix or () for part in re.findall(one_fix, text)]
+
+
+def load_model(args: argparse.Namespace) -> Model:
+    from twinlang.api.model import load
+
+    return load(args.model).fix(fixes(args))
+
+
+def add_values(parser: argparse.ArgumentParser, flag: str, text: str) -> None:
+    """An option such as `--set a=0.7 c=0.4`, `--set a=0.7,c=0.4` or `--set a=0.7 --set c=0.4`."""
+    parser.add_argument(flag, action="append", metavar="NAME=VALUE", help=text)
+
+
+def named_numbers(flag: str, texts: Sequence[str] | None) -> dict[str, float]:
+    result: dict[str, float] = {}
+    for item in (item for text in texts or () for item in re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", text)) if item):
+        name, _, number = item.partition("=")
+        try:
+            value = float(number)
+        except ValueError:
+            value = math.nan
+        if not name or not math.isfinite(value):
+            raise TwinlangError(f"{flag} {item}: write it as {flag} NAME=NUMBER, with a decimal point.")
+        if name in result:
+            raise TwinlangError(f"{flag} gives {name} twice.")
+        result[name] = value
+    return result
+
+
+def join_values(arguments: Sequence[str]) -> list[str]:
+    """Joins `--set a=1 b=2` into one argument, so that a file's name may still follow it."""
+    result: list[str] = []
+    for argument in arguments:
+        if len(result) > 1 and result[-2] in ("--set", "--start") and re.fullmatch(r"\w+=\S+", argument):
+            result[-1] += f",{argument}"
+        else:
+            result.append(argument)
+    return result
+
+
+def add_estimation(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("estimation")
+    group.add_argument("--estimator", choices=("ml", "adf", "dwls", "uls"), help="default: ml, or adf with skewness")
+    group.add_argument(
+        "--ci", choices=("auto", "wald", "profile", "bootstrap"), help="default: auto, Wald where that is sound"
+    )
+    group.add_argument("--robust", action="store_true", help="sandwich standard errors, for skewed traits")
+    group.add_argument("--replicates", type=int, metavar="N", help="for --ci bootstrap (default: 1000)")
+    group.add_argument("--seed", type=int, metavar="N", help="for any bootstrap (default: 0)")
+    group.add_argument("--jobs", type=int, metavar="N", help="processes for any bootstrap (default: every core)")
+
+
+def estimation_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("estimator", "ci", "robust", "replicates", "seed", "jobs")
+    return {name: value for name in names if (value := getattr(args, name)) is not None and value is not False}
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--format", choices=("text", "markdown", "latex", "json"), default="text", help="default: text")
+    group.add_argument("--json", action="store_const", dest="format", const="json", help="the same as --format json")
+
+
+def show(result: Shown, args: argparse.Namespace) -> None:
+    """The result to standard output, and its warnings to standard error."""
+    from twinlang.report.document import render
+
+    print(result.to_json() if args.format == "json" else render(result.blocks(), args.format))
+    for warning in getattr(result, "warnings", ()):
+        print(f"warning: {warning}", file=sys.stderr)

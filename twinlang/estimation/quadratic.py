@@ -1,0 +1,44 @@
+"""The best step of limited length on a quadratic, whatever its curvature."""
+
+from math import sqrt
+
+import numpy as np
+
+from twinlang.arrays import Floats
+
+
+class Quadratic:
+    """Over the directions in `free`. Curvature below `noise` counts as flat, and a saddle is left towards `lean`."""
+
+    def __init__(
+        self, gradient: Floats, hessian: Floats, free: Floats | None, noise: float, lean: Floats | None
+    ) -> None:
+        if free is not None:
+            hessian = free.T @ hessian @ free
+        self.curves, directions = np.linalg.eigh(hessian)
+        self.directions = directions if free is None else free @ directions
+        self.slopes = gradient @ self.directions
+        if len(self.curves):
+            floor = noise * max(self.curves[-1], -self.curves[0], 1.0)
+            if self.curves[0] < floor:
+                self.curves[np.abs(self.curves) < floor] = floor
+            if self.curves[0] < 0 and abs(self.slopes[0]) < -1e-9 * self.curves[0]:  # a saddle: leave it inwards
+                outward = lean is not None and lean @ self.directions[:, 0] < 0
+                self.slopes[0] = (-1e-9 if outward else 1e-9) * self.curves[0]
+
+    def step(self, radius: float, slack: float = 1.05) -> Floats:
+        """The best step no longer than `radius`, in the coordinates of `directions`."""
+        curves, slopes = self.curves, self.slopes
+        if not len(curves):
+            return slopes
+        shifted = curves if curves[0] > 0 else curves - curves[0] + abs(slopes[0]) / radius
+        for _ in range(40):
+            step = -slopes / shifted
+            length = sqrt(step @ step)
+            if length <= slack * radius:
+                break
+            shifted = shifted + (length / radius - 1) * length**2 / (step @ (step / shifted))
+        return step
+
+    def gain(self, step: Floats) -> float:
+        return float(-step @ (self.slopes + self.curves * step / 2))

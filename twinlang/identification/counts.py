@@ -1,0 +1,60 @@
+"""The counts that papers give: statistics, distinct equations, and degrees of freedom."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.meanings import Column
+from twinlang.identification.generic import generic_problem
+from twinlang.identification.rank import is_moment_list
+
+
+@dataclass(frozen=True)
+class Statistic:
+    group: str
+    columns: tuple[Column, ...]
+    slot: int
+    """Which coefficient of the model's moment layout is its expectation."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    statistics: tuple[Statistic, ...]
+    equations: tuple[tuple[Statistic, ...], ...]
+    """For each distinct expectation that is not constant, the statistics that share it."""
+    standardised: int
+    """The number of statistics when all the variances of a variable count as one."""
+
+
+def checked_form(structure: Structure) -> Compiled:
+    """The model as `check` judges it: as a list of moments, unless its likelihood uses more."""
+    if structure.default_estimator == "ml" and not is_moment_list(likelihood := structure.compiled(likelihood=True)):
+        return likelihood
+    return structure.compiled(likelihood=False)
+
+
+def count(model: Compiled) -> Counts | None:
+    """None where the data determine more than a list of moments."""
+    if model.by_likelihood or not is_moment_list(model):
+        return None
+    layout, statistics = model.moments, []
+    for name, group in zip(model.spec.groups, layout.groups, strict=True):
+        means = [((row,), slots[0]) for row, slots in enumerate(group.mean.slots) if layout.has_means]
+        for rows, slot in (*means, *zip(group.statistics, group.slots, strict=True)):
+            statistics.append(Statistic(name, tuple(group.columns[row] for row in rows), int(slot)))
+
+    theta = next(generic_problem(model).guide.scattered(3))
+    direction = np.random.default_rng(0).uniform(0.5, 1.5, (len(theta), 1))
+    expansion = layout.coefficients.at(theta, {}, direction)
+    equations: dict[tuple[str, str], list[Statistic]] = {}
+    for each in statistics:
+        value, slope = expansion.values[each.slot], expansion.jacobian[each.slot, 0]
+        if abs(slope) > 1e-13:
+            equations.setdefault((f"{value:.9e}", f"{slope:.9e}"), []).append(each)
+    variances = [each.columns[0].name for each in statistics if each.columns == each.columns[:1] * 2]
+    return Counts(
+        tuple(statistics), tuple(map(tuple, equations.values())), len(statistics) - len(variances) + len(set(variances))
+    )

@@ -1,0 +1,63 @@
+"""Data and parameter values with nothing special about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.meanings import Datum, Match
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.estimation.problem import Fingerprint, Problem
+
+
+def generic_families(model: Compiled) -> Families:
+    """Enough complete families for every parameter to show. Values are positive, so that logs and roots exist."""
+    spec, random = model.spec, np.random.default_rng(1)
+    patterns = int(np.prod(list(model.categories.values()))) ** len(spec.members)
+    count = (2 * len(model.names) + 40 + min(8 * patterns, 2000)) * len(spec.groups)
+    values: dict[str, Floats] = {}
+    levels = {name: tuple(map(str, range(number))) for name, number in model.categories.items()}
+    for name in spec.observed:
+        shape = (len(spec.members), count)
+        values[name] = (
+            1.0 * random.integers(len(levels[name]), size=shape) if name in levels else random.uniform(0.1, 3.5, shape)
+        )
+    for name in model.structure.covariates:
+        covariate = spec.covariates[name]
+        shape = (1 if covariate.per_family else len(spec.members), count)
+        if covariate.numeric:
+            matches = [each for each in model.structure.inputs if isinstance(each, Match) and each.left.name == name]
+            special = [
+                float(m.right) if isinstance(m.right, Fraction) else 0.5
+                for m in matches
+                if not isinstance(m.right, str)
+            ]
+            plain = any(isinstance(each, Datum) and each.name == name for each in model.structure.inputs)
+            values[name] = random.uniform(0.1, 0.9, shape)
+            if special:
+                chosen = random.random(shape) < (0.5 if plain else 0.7)
+                values[name][chosen] = random.choice(special, chosen.sum())
+        else:
+            levels[name] = (*covariate.levels, *("\0" * size for size in (1, 2)))[: max(len(covariate.levels), 2)]
+            values[name] = 1.0 * random.integers(len(levels[name]), size=shape)
+    return Families(np.arange(count) % len(spec.groups), values, levels, np.ones(count, dtype=int))
+
+
+def generic_problem(model: Compiled) -> Problem:
+    estimator = "ml" if model.by_likelihood else "uls"
+    return model.once(generic_problem, lambda: Problem(model, generic_families(model), estimator))
+
+
+def generic_points(
+    problem: Problem, fingerprint: Fingerprint, around: Floats | None = None, reach: float = 0.6
+) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Random feasible parameters at which the model is defined, with the fingerprint and its Jacobian there."""
+    for theta in islice(problem.guide.scattered(7, around, reach), 25):
+        found = fingerprint(theta, problem.space.basis)
+        if found is not None and np.isfinite(found[1]).all():
+            yield theta, *found

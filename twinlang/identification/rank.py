@@ -1,0 +1,102 @@
+"""Whether a model is identified: the rank, at generic parameter values, of what the data determine.
+
+Where that is a list of moments, rational in the parameters, the rank is exact. With equality constraints the point
+must obey them, and with covariates, moderators, thresholds or products the data determine a log-density; the rank is
+then that of the gradients at many generic data points, in floating point, where a null direction shows as a gap of
+many orders of magnitude.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.arrays import Floats
+from twinlang.errors import ModelError
+from twinlang.estimation.problem import Problem
+from twinlang.estimation.space import Space
+from twinlang.identification import modular
+from twinlang.identification.generic import generic_points, generic_problem
+
+
+@dataclass(frozen=True)
+class Verdict:
+    parameters: int
+    """Free, after constraints."""
+    rank: int
+    unidentified: tuple[str, ...]
+    exact: bool
+
+    @property
+    def identified(self) -> bool:
+        return self.rank == self.parameters
+
+
+def is_moment_list(model: Compiled) -> bool:
+    """Whether the data determine only a fixed list of moments."""
+    return model.likelihood.is_moment_list if model.by_likelihood else not model.structure.covariates
+
+
+def verdict(model: Compiled) -> Verdict:
+    return model.once(verdict, lambda: _exact(model) or _numeric(model))
+
+
+def _exact(model: Compiled) -> Verdict | None:
+    if not is_moment_list(model) or len(model.constraints):
+        return None
+    layout = model.likelihood if model.by_likelihood else model.moments
+    rows = slice(None) if model.by_likelihood else model.moments.listed_slots
+    results = []
+    for seed in range(2):  # a chance zero can only lower the rank
+        if (matrix := modular.jacobian(layout.coefficients, model.theta, seed)) is None:
+            return None
+        results.append(modular.undetermined(matrix[rows]))
+        if results[0][0] == len(model.names):
+            break
+    rank, loose = max(results, key=lambda result: result[0])
+    return Verdict(len(model.names), rank, tuple(model.names[index] for index in loose), exact=True)
+
+
+def null_directions(problem: Problem, theta: Floats, jacobian: Floats) -> Floats:
+    """The steps, as columns, that keep the constraints and that the fingerprint does not see."""
+    tangent, sizes = problem.space.tangent(theta), np.linalg.norm(jacobian, axis=1, keepdims=True)
+    rows = (jacobian / np.maximum(sizes, 1e-3 * np.median(sizes) + 1e-8 * sizes.max(initial=0) + 1e-300)) @ tangent
+    _, strengths, directions = np.linalg.svd(np.concatenate([rows, np.zeros((len(theta), rows.shape[1]))]), False)
+    return tangent @ directions[strengths <= (3e-6 if problem.integrates else 1e-9) * strengths.max(initial=1.0)].T
+
+
+def moved_by(space: Space, directions: Floats) -> list[int]:
+    """The parameters that change along any of these steps."""
+    return (np.linalg.norm(space.basis @ directions, axis=1) > 1e-4 * space.sizes).nonzero()[0].tolist()
+
+
+def _numeric(model: Compiled) -> Verdict:
+    if not model.names:
+        return Verdict(0, 0, (), exact=True)
+    problem, results = generic_problem(model), []
+    if next(problem.guide.scattered(0), None) is None:
+        raise ModelError(
+            "No parameter values obey all the constraints and bounds"
+            + (", with an ordinal trait's mean at 0 and variance at 1" if model.spec.ordinal else "")
+            + ". Remove a fix line, or widen a bound."
+        )
+    for theta, _, jacobian in islice(generic_points(problem, problem.fingerprint()), 3):
+        results.append((problem.space.tangent(theta).shape[1], null_directions(problem, theta, jacobian)))
+        if not results[-1][1].size:
+            break
+    if not results:
+        raise singular_model()
+    free, null = min(results, key=lambda result: result[1].shape[1])
+    loose = tuple(model.names[index] for index in moved_by(problem.space, null))
+    return Verdict(free, free - null.shape[1], loose, exact=False)
+
+
+def singular_model() -> ModelError:
+    return ModelError(
+        "The model gives some observed values no variance of their own, so they have no likelihood: it may say that "
+        "twins are identical, or that one variable follows exactly from others. Give each variable a unique factor, "
+        "and check that every relatedness and correlation is possible."
+    )

@@ -1,0 +1,202 @@
+"""A fit as a document, and as data for JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinlang.analysis.result import FitResult
+from twinlang.data.families import Account
+from twinlang.report.document import Block, Heading, Paragraph, Table
+from twinlang.report.numbers import fixed, probability, to_precision
+
+ESTIMATOR_NAMES = {
+    "ml": "maximum likelihood",
+    "adf": "asymptotically distribution-free least squares",
+    "dwls": "diagonally weighted least squares",
+    "uls": "unweighted least squares",
+}
+_METHODS = {
+    "wald": "wald, the estimate plus or minus 1.96 standard errors",
+    "profile": "profile, where -2LL or chi-square has risen by 3.84",
+    "ellipsoid": "ellipsoid, the range over the parameters' joint Wald region",
+    "bootstrap": "bootstrap, percentiles of families resampled within groups",
+}
+_SHOWN_POINTS = 5
+
+
+def estimates_table(frame: pd.DataFrame, proportions: bool = False) -> Table:
+    rows = []
+    for key, row in zip(frame.index, frame.itertuples(index=False), strict=True):
+        values: Any = row[:4]
+        width = (values[3] - values[2]) / 4
+        precision = width if 0 < width < np.inf else abs(values[0]) / 10 * (abs(values[0]) > 1e-9)
+        numbers = [fixed(value) for value in values] if proportions else to_precision(values, precision)
+        rows.append([*(key if isinstance(key, tuple) else [key]), *numbers, row[4]])
+    names = [str(name) for name in frame.index.names]
+    return Table([*names, "estimate", "se", "2.5%", "97.5%", "interval"], rows, "l" * len(names) + "rrrrl")
+
+
+def _with_interval(estimate: float, lower: float, upper: float, precision: float = 0.1) -> str:
+    return "{} [{}, {}]".format(*to_precision((estimate, lower, upper), precision))
+
+
+def _place_columns(frame: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """The columns that say where a row applies, without those that never do."""
+    names = [name for name in ("variable", "group", "member") if frame[name].notna().any()]
+    rows = [[cell if isinstance(cell, str) else "" for cell in row] for row in frame[names].itertuples(index=False)]
+    if frame.moderator.notna().any():
+        names.append("at")
+        for row, name, value in zip(rows, frame.moderator, frame.value, strict=True):
+            row.append("" if pd.isna(name) else f"{name} = {value if isinstance(value, str) else format(value, '.5g')}")
+    return names, rows
+
+
+def _wide(frame: pd.DataFrame, across: str, cells: Sequence[str]) -> Table:
+    names, places = _place_columns(frame)
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for place, column, cell in zip(places, frame[across], cells, strict=True):
+        rows.setdefault(tuple(place), {})[column] = cell
+    columns = list(dict.fromkeys(frame[across]))
+    body = [[*place, *(row.get(column, "") for column in columns)] for place, row in rows.items()]
+    return Table([*names, *columns], body, "l" * len(names) + "r" * len(columns))
+
+
+def _curve_cells(frame: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    precision = float(np.nanmax(np.abs(frame[columns[0]].to_numpy(float)), initial=0)) / 10
+    return [_with_interval(*row, precision) for row in frame[list(columns)].itertuples(index=False)]
+
+
+def moderation_blocks(fit: FitResult) -> Iterator[Block]:
+    paths, shares = fit.paths_over(_SHOWN_POINTS), fit.shares_over(_SHOWN_POINTS)
+    for _, some in paths.groupby("variable", sort=False):
+        factors = list(dict.fromkeys(some.factor))
+        for start in range(0, len(factors), 3):
+            part = some[some.factor.isin(factors[start : start + 3])]
+            yield from [Heading("Paths from each factor, as the model writes them, with 95% intervals")] * (start == 0)
+            yield _wide(part, "factor", _curve_cells(part, ("estimate", "lower", "upper")))
+    if len(shares):
+        yield Heading("Variances where they vary, with 95% intervals")
+        yield _wide(shares, "kind", _curve_cells(shares, ("variance", "variance_lower", "variance_upper")))
+        yield Heading("Variance shares where they vary, with 95% intervals")
+        yield _wide(shares, "kind", [_with_interval(*row) for row in shares[["estimate", "lower", "upper"]].to_numpy()])
+
+
+def _share_blocks(fit: FitResult) -> Iterator[Block]:
+    if len(fit.shares):
+        yield Heading("Variance shares")
+        yield estimates_table(fit.shares, proportions=True)
+        if len(fit.shares_over(2)):
+            first = f"group {fit.spec.groups[0]}, {fit.spec.members[0]}"
+            yield Paragraph(f"They vary. These are for {first}, with covariates and moderators at their means.")
+    for variable, moderators in fit.given.items():
+        names = " and ".join(moderators)
+        yield Paragraph(
+            f"The variances of {variable} are conditional on {names}: they divide what is left of {variable} once "
+            f"{names} is known. They are not the squared paths, which also count what {names} explains."
+        )
+    if missing := [name for name in fit.spec.observed if name not in fit.shares.index.get_level_values(0)]:
+        yield Paragraph(
+            f"The variance of {', '.join(missing)} has no formula by kind of factor, so no shares are given."
+        )
+    if len(fit.correlations):
+        yield Heading("Correlations by kind of factor")
+        yield estimates_table(fit.correlations, proportions=True)
+    yield from moderation_blocks(fit)
+
+
+def summary_blocks(fit: FitResult) -> Iterator[Block]:
+    groups = ", ".join(f"{name} {count:,}" for name, count in fit.families_by_group.items())
+    rows = [
+        ["converged", "yes" if fit.converged else "NO"],
+        ["families", f"{fit.n_families:,}" + (f" ({groups})" if len(fit.spec.groups) > 1 else "")],
+        ["free parameters", str(fit.n_parameters)],
+    ]
+    rows += [
+        [name, fixed(v)] for name, v in (("-2LL", fit.minus2ll), ("AIC", fit.aic), ("BIC", fit.bic)) if v is not None
+    ]
+    if fit.chi2 is not None:
+        label = "chi-square" if fit.estimator in ("ml", "adf") else "scaled chi-square"
+        rows.append([label, f"{fit.chi2:.3f} on {fit.df} df, p = {probability(fit.p)} (against the saturated model)"])
+    if fit.starts > 1:
+        rivals = (
+            f"; other optima are worse by {', '.join(f'{gap:.2f}' for gap in fit.rivals[:4])}" if fit.rivals else ""
+        )
+        rows.append(["starts", f"{fit.starts_agreed} of {fit.starts} reached this optimum{rivals}"])
+    if fit.quadrature_error is not None:
+        rows.append(["quadrature error", f"below {max(fit.quadrature_error, 1e-4):.4f} in -2LL"])
+    yield Heading(f"{fit.name}, by {ESTIMATOR_NAMES[fit.estimator]}")
+    yield Table(["", ""], rows, "ll")
+
+
+def estimate_blocks(fit: FitResult) -> Iterator[Block]:
+    for title, frame in (("Parameters", fit.parameters), ("Derived quantities", fit.derived)):
+        if len(frame):
+            yield Heading(title)
+            yield estimates_table(frame)
+    yield from _share_blocks(fit)
+    used = {
+        method for frame in (fit.parameters, fit.derived, fit.shares, fit.correlations) for method in frame.interval
+    }
+    if used:
+        sandwich = (
+            " Standard errors are robust (sandwich)." if fit.inference.robust or fit.estimator[-2:] == "ls" else ""
+        )
+        yield Paragraph(f"Intervals: {'; '.join(text for name, text in _METHODS.items() if name in used)}.{sandwich}")
+
+
+def moment_blocks(fit: FitResult) -> Iterator[Block]:
+    if len(fit.moments):
+        rows = [[g, m, f"{observed:.5g}", f"{expected:.5g}"] for g, m, observed, expected in fit.moments.to_numpy()]
+        yield Heading("Observed and expected moments")
+        yield Table(["group", "moment", "observed", "expected"], rows, "llrr")
+
+
+def account_blocks(account: Account) -> Iterator[Block]:
+    rows = [[f"{account.rows:,}", f"rows in {account.source}"], [f"{account.rows_used:,}", "used"]]
+    rows += [[f"{count:,}", f"left out: {reason}"] for reason, count in account.left_out.items()]
+    rows += [[f"{count:,}", f"single values left out: {reason}"] for reason, count in account.values_left_out.items()]
+    yield Heading("Data")
+    yield Table(["", ""], rows, "rl")
+    yield Paragraph(
+        "Columns: " + "; ".join(f"{name} = {', '.join(each)}" for name, each in account.columns.items()) + "."
+    )
+
+
+def fit_blocks(fit: FitResult) -> Iterator[Block]:
+    yield from summary_blocks(fit)
+    if weak := [warning for warning in fit.warnings if warning.startswith("Weak identification")]:
+        yield Paragraph(weak[0])
+    yield from estimate_blocks(fit)
+    if fit.estimator != "ml":
+        yield from moment_blocks(fit)
+    yield from account_blocks(fit.data)
+
+
+def _nested(frame: pd.DataFrame) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, row in zip(frame.index, frame.to_dict("records"), strict=True):
+        *outer, last = key if isinstance(key, tuple) else (key,)
+        place = result
+        for name in outer:
+            place = place.setdefault(name, {})
+        place[last] = row
+    return result
+
+
+def account_data(account: Account) -> dict[str, Any]:
+    return {"rows_used": account.rows_used, **vars(account)}
+
+
+def fit_data(fit: FitResult) -> dict[str, Any]:
+    scalars = ("name", "estimator", "converged", "n_families", "families_by_group", "n_parameters", "minus2ll", "chi2")
+    more = ("df", "p", "aic", "bic", "starts", "starts_agreed", "rivals", "quadrature_error", "given", "warnings")
+    return {
+        **{name: getattr(fit, name) for name in (*scalars, *more)},
+        **{name: _nested(getattr(fit, name)) for name in ("parameters", "derived", "shares", "correlations")},
+        **{name: getattr(fit, name).to_dict("records") for name in ("shares_by", "paths_by", "moments")},
+        "data": account_data(fit.data),
+    }
