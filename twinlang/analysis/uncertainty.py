@@ -23,6 +23,12 @@ class Uncertainty:
     released_root: Floats
     """Like `root`, but letting parameters leave the bounds that hold them."""
 
+    @property
+    def inflation(self) -> float:
+        """The sandwich's variance over the naive one, summed over independent directions."""
+        sizes = np.linalg.norm(self.naive_root, axis=1, keepdims=True) + 1e-300
+        return float((np.linalg.lstsq(self.naive_root / sizes, self.root / sizes)[0] ** 2).sum())
+
     def errors(self, on_root: Floats, on_flat: Floats) -> Floats:
         """Standard errors, from quantities' derivatives along the columns of `root` and of `flat`."""
         errors = np.sqrt((on_root * on_root).sum(-1))

@@ -68,9 +68,7 @@ class Model:
         return self._extended[statements] if statements else self
 
     def fix(self, fixes: Fixes) -> Model:
-        if isinstance(fixes, Mapping):
-            fixes = [f"{name} = {value}" for name, value in fixes.items()]
-        return self.extend(*(f"fix {line}" for line in ([fixes] if isinstance(fixes, str) else fixes or ())))
+        return self.extend(*fix_lines(fixes))
 
     def check(self) -> Check:
         from twinlang.api.check import Check
@@ -138,6 +136,12 @@ def parse(text: str, name: str = "model") -> Model:
 
 def as_model(model: ModelLike) -> Model:
     return model if isinstance(model, Model) else load(model)
+
+
+def fix_lines(fixes: Fixes) -> list[str]:
+    if isinstance(fixes, Mapping):
+        fixes = [f"{name} = {value}" for name, value in fixes.items()]
+    return [f"fix {line}" for line in ([fixes] if isinstance(fixes, str) else fixes or ())]
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, Inference]:

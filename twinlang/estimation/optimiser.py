@@ -90,10 +90,12 @@ def minimise(
     first: Evaluation | None = None,
     exact: bool = False,
     radius: float = 0.5,
+    relative: float = 0.0,
 ) -> Optimum:
     """`theta` must be feasible. Without `confirm`, a costly Hessian is never computed.
 
-    `first` saves evaluating the start; `exact` says that it holds the observed curvature.
+    `first` saves evaluating the start; `exact` says that it holds the observed curvature. The descent ends when
+    a step would gain less than `tolerance`, or less than `relative` times the value.
     """
     basis, quick = space.basis, objective.has_quick_hessian
     point = objective.evaluate(theta, basis, "expected") if first is None else first
@@ -107,7 +109,7 @@ def minimise(
         model, hessian, held = _local(space, theta, point, objective.noise, radius)
         step = model.step(radius)
         gain = model.gain(step)
-        stuck = radius < 1e-8 or iteration == limit
+        stuck = radius < 1e-8 or iteration == limit or (gain < relative * point.value and radius > 0.01)
         if gain < tolerance or stuck:
             if not observed and (quick or confirm) and iteration < limit:
                 point, observed, far = objective.evaluate(theta, basis, "observed"), True, False

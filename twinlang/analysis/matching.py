@@ -1,0 +1,92 @@
+"""The parameters with which one model reproduces another's distribution, if there are any.
+
+Two likelihood models agree when they give the same log-density to a few hundred varied families; two moment models,
+when they give the same moments. The search for such parameters is a least-squares fit whose minimum is zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.estimation.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
+from twinlang.estimation.optimiser import minimise
+from twinlang.estimation.problem import Fingerprint, Problem
+
+_TRIES = 10
+
+
+class _Mismatch(Objective):
+    noise = 1e-14
+
+    def __init__(self, fingerprint: Fingerprint, target: Floats) -> None:
+        self._fingerprint, self._target = fingerprint, target
+        spread = np.abs(target - np.median(target))
+        self._weights = 1 / (1 + spread / (4 * np.median(spread) + 1)) / np.sqrt(len(target))
+
+    def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
+        """Scaled up, since the optimiser's tolerances suit a log-likelihood."""
+        if (found := self._fingerprint(theta, basis)) is None:
+            return IMPOSSIBLE
+        gaps, jacobian = 1e4 * self._weights * (found[0] - self._target), 1e4 * self._weights[:, None] * found[1]
+        return Evaluation(float(gaps @ gaps), 2 * gaps @ jacobian, 2 * jacobian.T @ jacobian)
+
+
+def fingerprint_on(problem: Problem, count: int, families: Families | None = None) -> tuple[Fingerprint, Families]:
+    """On `families` (rows of this problem's own), or else on about `count` of its families that differ."""
+    if not problem.model.by_likelihood:
+        return problem.fingerprint(), problem.families
+    if families is None:
+        everything = problem.families
+        weights = np.random.default_rng(0).uniform(1, 2, (len(everything.values), len(problem.model.spec.members)))
+        keys = everything.group + 0.0
+        for weight, name in zip(weights, sorted(everything.values), strict=True):
+            standard = (everything.values[name] - problem.units.centres[name]) / problem.units.scales[name]
+            keys += weight[: len(standard)] @ np.nan_to_num(standard, nan=np.pi)
+        _, distinct = np.unique(np.sin(1e3 * keys), return_index=True)
+        groups = everything.group[distinct]
+        share = count // len(np.unique(groups))
+        families = everything.take(np.concatenate([distinct[groups == g][:share] for g in np.unique(groups)]))
+    return problem.familywise(families, level=3).by_family, families
+
+
+class Matcher:
+    """From the parameters of `source` to those of `target`. Both must hold the same families."""
+
+    def __init__(self, source: Problem, target: Problem) -> None:
+        self.source, self.target = source, target
+        size = 3 * len(target.model.names) + (40 if source.integrates or target.integrates else 120)
+        self._own, families = fingerprint_on(source, size)
+        self._other, _ = fingerprint_on(
+            target, size, with_groups(families, source.model.spec.groups, target.model.spec.groups)
+        )
+        self._same = 1.0 if source.integrates or target.integrates else 1e-3
+
+    def nearest(self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False) -> tuple[Floats, bool] | None:
+        """The closest parameters, and whether they match. None where the source model is undefined at `theta`."""
+        if (wanted := self._own(theta, np.zeros((len(theta), 0)))) is None:
+            return None
+        mismatch, guide, space = _Mismatch(self._other, wanted[0]), self.target.guide, self.target.space
+        tries = chain(starts, islice(guide.scattered(2, reach=0.1), 1), guide.scattered(3))
+        best, repeats = None, 0
+        for start in islice(tries, _TRIES):
+            found = minimise(mismatch, space, start, 1e-4 * self._same, 80, relative=1e-3)
+            if found.value < self._same:
+                return minimise(mismatch, space, found.theta, 1e-15, 30).theta if polish else found.theta, True
+            if best is None or found.value < 0.95 * best.value:
+                best, repeats = found, 0
+            elif found.value < 1.05 * best.value and (repeats := repeats + 1) == 2:
+                break
+        return None if best is None else (best.theta, False)
+
+
+def with_groups(families: Families, old: tuple[str, ...], new: tuple[str, ...]) -> Families:
+    """The same families, for a model that lists its groups in another order."""
+    if old == new:
+        return families
+    return replace(families, group=np.array([new.index(name) for name in old])[families.group])

@@ -1,0 +1,125 @@
+"""Several models of the same data, side by side."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from twinlang.analysis.comparison import ComparisonResult
+from twinlang.analysis.fitting import estimate
+from twinlang.analysis.intervals import MAX_REPLICATES
+from twinlang.analysis.matching import with_groups
+from twinlang.analysis.needs import needs_of
+from twinlang.analysis.nesting import Nesting, find_nestings
+from twinlang.analysis.together import check_same_statistics, common_estimator, common_families, never_worse
+from twinlang.api.fit import Fit
+from twinlang.api.model import Fixes, Model, ModelLike, as_model, fix_lines, split_options
+from twinlang.api.shown import Shown, warn
+from twinlang.data.arrange import read_families
+from twinlang.data.sources import Data
+from twinlang.errors import ModelError, TwinlangError
+from twinlang.report.comparisons import comparison_blocks, comparison_data
+from twinlang.report.document import Block
+
+
+class Comparison(ComparisonResult, Shown):
+    def __init__(
+        self,
+        fits: list[Fit],
+        nestings: Mapping[tuple[int, int], Nesting],
+        notes: Sequence[str],
+        bootstrap: int,
+        options: Mapping[str, Any],
+    ) -> None:
+        super().__init__(fits, nestings, notes, bootstrap)
+        self.fits = self.models = fits
+        self.options = options
+        """The keywords that repeat this comparison."""
+
+    def blocks(self) -> Iterable[Block]:
+        return comparison_blocks(self, self.fits)
+
+    def _data(self) -> dict[str, Any]:
+        return comparison_data(self, self.fits)
+
+
+def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Model]:
+    """A name that is taken gets a number."""
+    if isinstance(models, Mapping):
+        return {str(name): as_model(model) for name, model in models.items()}
+    result: dict[str, Model] = {}
+    for model in map(as_model, [models] if isinstance(models, str | Model) else models):
+        names = (model.name if number == 1 else f"{model.name} ({number})" for number in range(1, len(result) + 2))
+        result[next(name for name in names if name not in result)] = model
+    return result
+
+
+def _fixed(models: list[Model], fixes: Fixes) -> list[Model]:
+    """Each fix goes to the models that accept it. One that none accepts is an error."""
+    for line in fix_lines(fixes):
+        errors = []
+        for index, model in enumerate(models):
+            try:
+                models[index] = model.extend(line)
+            except ModelError as error:
+                errors.append(error)
+                if set(re.findall(r"\w+", line.partition("=")[0])) & model.spec.parameters.keys():
+                    raise
+        if len(errors) == len(models):
+            raise errors[0]
+    return models
+
+
+@np.errstate(all="ignore")
+def compare(
+    models: Sequence[ModelLike] | Mapping[str, ModelLike],
+    data: Data,
+    *,
+    fix: Fixes = None,
+    start: Mapping[str, float] | None = None,
+    estimator: str | None = None,
+    bootstrap: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Fits the models to the same observations and tests those that are nested. The options are those of `fit`.
+
+    A fix or a start value goes to each model that has the parameter. `bootstrap` is a number of samples to draw from
+    each fitted null.
+    """
+    named = _named(models)
+    if len(named) < 2:
+        raise TwinlangError("compare needs at least two models, then the data. For one model, use fit.")
+    if not isinstance(bootstrap, int) or not 0 <= bootstrap <= MAX_REPLICATES:
+        raise TwinlangError(f"--bootstrap is a number of samples up to {MAX_REPLICATES:,}, such as 999.")
+    if unknown := [name for name in start or () if all(name not in model.parameters for model in named.values())]:
+        raise TwinlangError(f"--start names {unknown[0]}, which is a free parameter of none of the models.")
+    reading, inference = split_options(options)
+    names, structures = list(named), [model.structure for model in _fixed(list(named.values()), fix)]
+    chosen = common_estimator(structures, names, estimator)
+    families, losers = common_families(structures, read_families(data, needs_of(structures), reading), chosen)
+    estimated = [
+        estimate(
+            structure,
+            with_groups(families, structures[0].spec.groups, structure.spec.groups),
+            chosen,
+            {name: value for name, value in (start or {}).items() if name in structure.spec.parameters},
+        )
+        for structure in structures
+    ]
+    check_same_statistics(estimated, names)
+    nestings = find_nestings(estimated)
+    notes = [
+        f"All models use the same observations, so {', '.join(names[index] for index in losers)} lost values that "
+        f"another model cannot use ({'; '.join(families.account.values_left_out)})."
+    ] * bool(losers)
+    given = {"start": start, "estimator": estimator, "bootstrap": bootstrap}
+    options |= {name: value for name, value in given.items() if value}
+    fits = [
+        Fit(each, inference, options, name) for each, name in zip(never_worse(estimated, nestings), names, strict=True)
+    ]
+    comparison = Comparison(fits, nestings, notes, bootstrap, options)
+    warn(comparison.first_warnings)
+    return comparison

@@ -1,0 +1,89 @@
+"""A comparison as a document, and as data for JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from twinlang.analysis.comparison import EQUIVOCAL, ComparisonResult
+from twinlang.analysis.result import FitResult
+from twinlang.report.document import Block, Heading, Paragraph, Table
+from twinlang.report.fits import ESTIMATOR_NAMES, account_blocks, estimates_table, fit_data
+from twinlang.report.numbers import fixed, probability
+
+
+def _criteria(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Table:
+    by_likelihood = fits[0].estimator == "ml"
+    rows = [
+        [
+            fit.name,
+            str(fit.n_parameters),
+            *([fixed(fit.minus2ll)] if by_likelihood else [fixed(fit.chi2), str(fit.df)]),
+            *(fixed(value) for value in (fit.aic, fit.bic, gap)),
+            reading + ("" if fit.converged else " (NOT converged)"),
+        ]
+        for fit, gap, reading in zip(fits, comparison.table.bic_difference, comparison.table.reading, strict=True)
+    ]
+    header = [
+        "model",
+        "parameters",
+        *(["-2LL"] if by_likelihood else ["chi-square", "df"]),
+        "AIC",
+        "BIC",
+        "BIC - lowest",
+        "",
+    ]
+    return Table(header, rows, "l" + "r" * (len(header) - 2) + "l")
+
+
+def _tests(comparison: ComparisonResult) -> Iterator[Block]:
+    tests, extra = comparison.tests, ["bootstrap p"] * bool(comparison.bootstrap)
+    yield Heading("Tests of nested models")
+    if not len(tests):
+        yield Paragraph("No model is nested in a larger one.")
+        return
+    rows = [
+        [row[0], row[1], fixed(row[2]), str(row[3]), *map(probability, (row[4], *row[6:])), row[5]]
+        for row in tests.itertuples(index=False)
+    ]
+    yield Table(["null", "alternative", "statistic", "df", "p", *extra, "reference"], rows, f"llrrr{'r' * len(extra)}l")
+    if tests.reference.str.startswith("boundary").any():
+        yield Paragraph("A boundary test drops a variance that cannot be negative, so its p is from a mixture.")
+    if comparison.is_scaled:
+        yield Paragraph("The statistics are scaled (Satorra-Bentler).")
+    if comparison.bootstrap:
+        yield Paragraph(f"Each bootstrap p is from {comparison.bootstrap} samples drawn from the fitted null.")
+
+
+def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Iterator[Block]:
+    yield Heading(
+        f"{len(fits)} models of the same {fits[0].n_families:,} families, by {ESTIMATOR_NAMES[fits[0].estimator]}"
+    )
+    yield _criteria(comparison, fits)
+    if comparison.best:
+        yield Paragraph(
+            f"A difference in BIC under {EQUIVOCAL:.0f} is equivocal; a larger one is very strong evidence."
+        )
+    else:
+        yield Paragraph("This estimator has no AIC or BIC, so the models are not ranked.")
+    for one, other in comparison.equivalent:
+        yield Paragraph(f"{one} and {other} are equivalent: they describe the same distributions.")
+    for one, other in comparison.restricted:
+        yield Paragraph(f"{one} is {other} with limits on its parameters. They have as many, so no test applies.")
+    for one, other in (pair for pair in comparison.ties if pair not in comparison.equivalent):
+        yield Paragraph(f"{one} and {other} tie: these data cannot choose between them.")
+    yield from _tests(comparison)
+    for fit in (fit for fit in fits if fit.name in comparison.best and len(fit.shares)):
+        yield Heading(f"Variance shares under {fit.name}" + (", with moderators at their means" if fit.given else ""))
+        yield estimates_table(fit.shares, proportions=True)
+        yield from [estimates_table(fit.derived)] if len(fit.derived) else []
+    yield from account_blocks(fits[0].data)
+
+
+def comparison_data(comparison: ComparisonResult, fits: Sequence[FitResult]) -> dict[str, Any]:
+    readings = comparison.table[["bic_difference", "reading"]].to_dict("records")
+    return {
+        "models": [fit_data(fit) | reading for fit, reading in zip(fits, readings, strict=True)],  # type: ignore[operator]
+        "tests": comparison.tests.to_dict("records"),
+        **{name: getattr(comparison, name) for name in ("best", "equivalent", "restricted", "ties", "warnings")},
+    }
