@@ -17,12 +17,15 @@ from twinlang.language.problems import did_you_mean
 from twinlang.language.spec import Spec
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from twinlang.analysis.intervals import Inference
     from twinlang.api.bias import Bias
     from twinlang.api.check import Check
     from twinlang.api.diagram import Diagram
     from twinlang.api.explanation import Explanation
     from twinlang.api.fit import Fit
+    from twinlang.api.power import Power
     from twinlang.data.options import DataOptions
     from twinlang.data.sources import Data
 
@@ -91,6 +94,24 @@ class Model:
         from twinlang.api.diagram import Diagram
 
         return Diagram(self.structure, values)
+
+    def simulate(
+        self,
+        values: Mapping[str, float],
+        families: Mapping[str, float] | float = 1000,
+        seed: int | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        """A wide table of families drawn at these values. `options` are `covariates`, `covariates_from`, `missing`."""
+        from twinlang.api.simulate import simulate
+
+        return simulate(self.structure, values, families, seed, **options)
+
+    def power(self, null: ModelLike, values: Mapping[str, float], **options: Any) -> Power:
+        """The power to reject `null` where this model is true, and the families needed. See `twinlang.power`."""
+        from twinlang.api.power import power
+
+        return power(self, null, values, **options)
 
     @np.errstate(all="ignore")
     def fit(

@@ -1,0 +1,120 @@
+"""Families drawn from a model: covariates first, then factor scores, then each value from its solved equation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.functions import Formulas, Inputs
+from twinlang.algebra.meanings import Column, Datum
+from twinlang.arrays import Floats
+from twinlang.data.families import Account, Families
+from twinlang.errors import ModelError
+from twinlang.estimation.sample import Units
+from twinlang.simulation.covariates import Covariates, plan_covariates
+from twinlang.simulation.scores import ImpossibleFactorsError, linked_factors, normal_values
+
+
+def draw(
+    model: Compiled,
+    theta: Floats,
+    counts: Sequence[int] | Mapping[str, int],
+    rng: np.random.Generator,
+    covariates: Covariates | None = None,
+    missing: Mapping[Column, float] | None = None,
+) -> Families:
+    """`counts` are by group. `missing` is each value's chance of being lost, completely at random."""
+    spec = model.spec
+    sizes = [counts.get(name, 0) for name in spec.groups] if isinstance(counts, Mapping) else list(counts)
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    plan = plan_covariates([model.structure]) if covariates is None else covariates
+    levels = {name: tuple(map(str, range(count))) for name, count in model.categories.items()} | dict(plan.levels)
+    given = Families(group, plan.draw(sizes, rng), levels, np.ones_like(group), Account("simulated data", len(group)))
+    values = _traits(model, theta, given, rng, improper=False) | dict(given.values)
+    for column, chance in (missing or {}).items():
+        values[column.name][column.member, rng.random(len(group)) < chance] = np.nan
+    return replace(given, values=values)
+
+
+def redraw(model: Compiled, theta: Floats, families: Families, rng: np.random.Generator) -> Families:
+    """New traits for the same groups, covariates and gaps.
+
+    Estimates may hold a negative variance. That is no obstacle while the values are normal and their own covariance
+    matrix is possible.
+    """
+    filled = {name: _filled(families.values[name]) for name in model.structure.covariates}
+    traits = _traits(model, theta, replace(families, values=filled), rng, improper=True)
+    kept = {name: np.where(np.isnan(families.values[name]), np.nan, values) for name, values in traits.items()}
+    return replace(families, values=dict(families.values) | kept)
+
+
+def _filled(values: Floats) -> Floats:
+    """Any known value serves for a missing covariate, since what depends on it is left out of a fit."""
+    gaps = np.isnan(values)
+    return np.where(gaps, values.flat[gaps.argmin()], values) if values.size else values
+
+
+@np.errstate(all="ignore")
+def _traits(
+    model: Compiled, theta: Floats, given: Families, rng: np.random.Generator, improper: bool
+) -> dict[str, Floats]:
+    spec = model.spec
+    units, values = Units({}, {}, given.levels), np.empty((len(spec.observed) * len(spec.members), len(given)))
+    for index, group in enumerate(model.once(_Group, lambda: [_Group(model, at) for at in range(len(spec.groups))])):
+        if len(which := (given.group == index).nonzero()[0]):
+            data = {
+                Datum(name, member): given.values[name][member][which]
+                for name in model.structure.covariates
+                for member in ([-1] if spec.covariates[name].per_family else range(len(spec.members)))
+            }
+            values[:, which] = group.draw(theta, units.inputs(model.structure.inputs, data), len(which), rng, improper)
+    traits = dict(zip(spec.observed, values.reshape(len(spec.observed), len(spec.members), -1), strict=True))
+    for name, trait in traits.items():
+        if count := int((~np.isfinite(trait)).any(0).sum()):
+            raise ModelError(
+                f"{name} is undefined or too large in {count} of {len(given)} families. Look for a log or root of a "
+                "negative number, a division by zero, or a large value under exp."
+            )
+    for name, cuts in model.thresholds.items():
+        traits[name] = 1.0 * np.searchsorted([theta[model.theta.index(cut)] for cut in cuts], traits[name])
+    return traits
+
+
+class _Group:
+    def __init__(self, model: Compiled, index: int) -> None:
+        family, shifts = model.structure.families[index], model.shifts[index]
+        self._linked = linked_factors(model, family)
+        scores = [family.symbols[score] for each in self._linked for score in each.scores]
+        solved = [family.solved[column] + shifts.get(column, 0) for column in family.equations]
+        self._values = Formulas(solved, [*model.theta, *scores], family.symbols, cse=True)
+        self._is_normal = not model.structure.skewed and all(map(family.is_linear, solved))
+
+    def draw(self, theta: Floats, inputs: Inputs, size: int, rng: np.random.Generator, improper: bool) -> Floats:
+        def evaluate(formulas: Formulas) -> Floats:
+            return formulas(theta, inputs, (size if formulas.inputs else 1,))
+
+        try:
+            scores = [each.draw(evaluate, size, rng) for each in self._linked]
+        except ImpossibleFactorsError:
+            if not (improper and self._is_normal):
+                raise
+            mean, covariance = self._moments(theta, inputs, [each.covariance(evaluate) for each in self._linked], size)
+            if (deviations := normal_values(covariance, size, rng)) is None:
+                raise
+            return mean + deviations
+        return self._at(theta, scores, inputs, size)
+
+    def _at(self, theta: Floats, scores: Sequence[Floats], inputs: Inputs, size: int) -> Floats:
+        return self._values(np.concatenate([np.repeat(theta[:, None], size, axis=1), *scores]), inputs, (size,))
+
+    def _moments(self, theta: Floats, inputs: Inputs, blocks: Sequence[Floats], size: int) -> tuple[Floats, Floats]:
+        """The mean and covariance of values that are linear in the scores."""
+        size = size if inputs else 1
+        ends = np.cumsum([block.shape[1] for block in blocks])
+        points = np.eye(ends[-1] + 1)[:, 1:, None].repeat(size, axis=2)
+        mean, *moved = (self._at(theta, [point], inputs, size) for point in points)
+        paths = np.split((np.array(moved) - mean).T, ends[:-1], axis=2)
+        return mean, np.sum([own @ block @ own.mT for own, block in zip(paths, blocks, strict=True)], axis=0)

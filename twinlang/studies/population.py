@@ -1,0 +1,86 @@
+"""A true model with everything needed to draw samples from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.meanings import Column
+from twinlang.analysis.needs import needs_of
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.errors import ModelError, TwinlangError
+from twinlang.simulation.covariates import Covariates, plan_covariates
+from twinlang.simulation.draw import draw
+from twinlang.simulation.settings import missing_chances, true_values
+
+if TYPE_CHECKING:
+    from twinlang.data.sources import Data
+
+_READING = ("bind", "group_column", "groups", "where", "levels", "sheet", "decimal")
+
+
+@dataclass(frozen=True)
+class Population:
+    model: Compiled
+    theta: Floats
+    covariates: Covariates
+    missing: Mapping[Column, float]
+
+    def draw(self, counts: Sequence[int], rng: np.random.Generator) -> Families:
+        return draw(self.model, self.theta, counts, rng, self.covariates, self.missing)
+
+
+def population(
+    truth: Structure,
+    values: Mapping[str, float],
+    fitted: Sequence[Structure] = (),
+    *,
+    covariates: Mapping[str, object] | None = None,
+    covariates_from: Data | None = None,
+    missing: Mapping[str, float] | float | None = None,
+    **reading: Any,
+) -> Population:
+    """Its samples also hold the covariates that the `fitted` models read. `reading` is for `covariates_from`."""
+    for name in reading:
+        if name not in _READING or covariates_from is None:
+            known = f"`{name}` says how to read a table of covariates, and none is given."
+            raise TwinlangError(known if name in _READING else f"There is no option `{name}`.")
+    if not isinstance(covariates, Mapping | None):
+        raise TwinlangError(
+            '`covariates` takes a dict such as {"age": "normal(40, 10)"}; a table is `covariates_from`.'
+        )
+    for each in fitted:
+        _check_alike(truth, each)
+    model, theta = true_values(truth, values)
+    structures = [truth, *(each for each in fitted if set(each.covariates).isdisjoint(truth.spec.observed))]
+    pool = None if covariates_from is None else _pool(structures, covariates or {}, covariates_from, reading)
+    return Population(model, theta, plan_covariates(structures, covariates, pool), missing_chances(truth, missing))
+
+
+def _pool(structures: Sequence[Structure], stated: Mapping[str, object], data: Data, reading: Any) -> Families:
+    from twinlang.data.options import DataOptions
+    from twinlang.simulation.resampling import read_pool
+
+    needs, names = needs_of(structures), {key.partition("[")[0] for key in stated}
+    if not (rest := tuple(each for each in needs.covariates if each.name not in names)):
+        raise TwinlangError("A table of covariates is given, and the model has no covariate left to take from it.")
+    return read_pool(data, replace(needs, covariates=rest), DataOptions(**reading))
+
+
+def _check_alike(truth: Structure, fitted: Structure) -> None:
+    true, spec = truth.spec, fitted.spec
+    problems = {
+        "members": spec.members != true.members,
+        "groups": spec.groups != true.groups,
+        "observed variables": not set(spec.observed) <= set(true.observed),
+        "ordinal variables": set(spec.ordinal) != set(true.ordinal) & set(spec.observed),
+        "covariates": any(spec.covariates[name].per_family for name in fitted.covariates if name in true.observed)
+        or not (set(fitted.covariates) <= set(true.observed) or set(fitted.covariates).isdisjoint(true.observed)),
+    }
+    for what in (what for what, differs in problems.items() if differs):
+        raise ModelError(f"{spec.name} cannot be fitted to data from {true.name}: their {what} differ.")
