@@ -20,7 +20,7 @@ def _replicate(problem: Problem, theta: Floats, seed: int, number: int) -> Float
     try:
         again = Problem(problem.model, problem.families.take(drawn), problem.estimator)
         found = finish(again, theta).optimum if problem.model.by_likelihood else None
-        if found is None or not found.converged or is_spike(again, found.theta):
+        if found is None or not found.converged or is_spike(again, found):
             found = search(again, [theta]).solution.optimum
     except TwinlangError:
         return None

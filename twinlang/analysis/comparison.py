@@ -19,6 +19,7 @@ from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
 from twinlang.estimation.problem import Problem
 from twinlang.estimation.search import search
+from twinlang.simulation.draw import redraw
 from twinlang.workers import run_all
 
 EQUIVOCAL = 10.0
@@ -28,8 +29,6 @@ TIE = 1e-3
 
 def null_statistics(problems: Sequence[Problem], theta: Floats, seed: int, number: int) -> list[float]:
     """Draws data from the first model at `theta`, and tests it against each of the others. NaN where a fit fails."""
-    from twinlang.simulation.draw import redraw
-
     null = problems[0]
     drawn = redraw(null.model, theta, null.families, np.random.default_rng([seed, number]))
     try:

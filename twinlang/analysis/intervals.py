@@ -92,6 +92,8 @@ class Intervals:
         error = float(
             spread.errors(quantity.slopes(theta, spread.root)[None], quantity.slopes(theta, spread.flat)[None])[0]
         )
+        if not quantity.formula.involved:
+            return Estimate(value, 0.0, value, value, "fixed")
         if not np.isfinite(value):
             return Estimate(np.nan, np.nan, np.nan, np.nan, "wald")
         return Estimate(
@@ -107,7 +109,7 @@ class Intervals:
 
     def one(self, quantity: Quantity, method: str) -> Estimate:
         wald, estimated = self.wald(quantity), self._estimated
-        if method == "wald" or np.isnan(wald.estimate):
+        if method == "wald" or wald.interval == "fixed" or np.isnan(wald.estimate):
             return wald
         if method == "bootstrap":
             return self._bootstrap(quantity, wald)

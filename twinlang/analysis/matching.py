@@ -19,6 +19,7 @@ from twinlang.estimation.optimiser import minimise
 from twinlang.estimation.problem import Fingerprint, Problem
 
 _TRIES = 10
+_NEARLY_SINGULAR = 1e4
 
 
 class _Mismatch(Objective):
@@ -68,14 +69,17 @@ class Matcher:
         self._same = 1.0 if source.integrates or target.integrates else 1e-3
 
     def nearest(self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False) -> tuple[Floats, bool] | None:
-        """The closest parameters, and whether they match. None where the source model is undefined at `theta`."""
-        if (wanted := self._own(theta, np.zeros((len(theta), 0)))) is None:
+        """The closest parameters, and whether they match. None where the source model is all but undefined."""
+        wanted = self._own(theta, np.zeros((len(theta), 0)))
+        if wanted is None or (self.source.model.by_likelihood and wanted[0].std() > _NEARLY_SINGULAR):
             return None
         mismatch, guide, space = _Mismatch(self._other, wanted[0]), self.target.guide, self.target.space
         tries = chain(starts, islice(guide.scattered(2, reach=0.1), 1), guide.scattered(3))
         best, repeats = None, 0
         for start in islice(tries, _TRIES):
-            found = minimise(mismatch, space, start, 1e-4 * self._same, 80, relative=1e-3)
+            found = minimise(
+                mismatch, space, start, 1e-4 * self._same, 120, enough=lambda _, value, gain: gain < 1e-3 * value
+            )
             if found.value < self._same:
                 return minimise(mismatch, space, found.theta, 1e-15, 30).theta if polish else found.theta, True
             if best is None or found.value < 0.95 * best.value:

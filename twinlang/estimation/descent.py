@@ -8,7 +8,7 @@ import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.estimation.objective import Evaluation, Objective
-from twinlang.estimation.optimiser import Optimum, minimise
+from twinlang.estimation.optimiser import Enough, Optimum, minimise
 from twinlang.estimation.problem import Problem
 
 ROUGH = 1e-3
@@ -24,10 +24,12 @@ class Solution:
     quadrature_error: float | None = None
 
 
-def explore(problem: Problem, objective: Objective, theta: Floats, first: Evaluation | None = None) -> Optimum:
+def explore(
+    problem: Problem, objective: Objective, theta: Floats, first: Evaluation | None = None, enough: Enough | None = None
+) -> Optimum:
     """A descent that is good enough to tell one optimum from another."""
     if not problem.integrates:
-        return minimise(objective, problem.space, theta, ROUGH, 150, confirm=False, first=first)
+        return minimise(objective, problem.space, theta, ROUGH, 150, confirm=False, first=first, enough=enough)
     found = minimise(objective, problem.space, theta, 20 * ROUGH, 30, confirm=False, first=first, radius=0.2)
     return replace(found, value=problem.familywise(level=1).value(found.theta))
 

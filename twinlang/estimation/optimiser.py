@@ -7,6 +7,7 @@ small fits take a few iterations of a fraction of a millisecond, so there is no 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import sqrt
 
@@ -21,6 +22,9 @@ _FAR = 8.0
 """While a step gains more than this, the information is a better guide than the Hessian."""
 _CLOSE_ENOUGH = 1e-5
 _TEST_RADIUS = 0.1
+
+Enough = Callable[[Floats, float, float], bool]
+"""Given where a full Newton step would end, the value now and the gain to come: whether the outcome is already clear."""
 
 
 @dataclass(frozen=True)
@@ -90,12 +94,12 @@ def minimise(
     first: Evaluation | None = None,
     exact: bool = False,
     radius: float = 0.5,
-    relative: float = 0.0,
+    enough: Enough | None = None,
 ) -> Optimum:
     """`theta` must be feasible. Without `confirm`, a costly Hessian is never computed.
 
     `first` saves evaluating the start; `exact` says that it holds the observed curvature. The descent ends when
-    a step would gain less than `tolerance`, or less than `relative` times the value.
+    a step would gain less than `tolerance`, or when `enough` says so.
     """
     basis, quick = space.basis, objective.has_quick_hessian
     point = objective.evaluate(theta, basis, "expected") if first is None else first
@@ -109,7 +113,10 @@ def minimise(
         model, hessian, held = _local(space, theta, point, objective.noise, radius)
         step = model.step(radius)
         gain = model.gain(step)
-        stuck = radius < 1e-8 or iteration == limit or (gain < relative * point.value and radius > 0.01)
+        stuck = radius < 1e-8 or iteration == limit
+        within_reach = enough is not None and not far and step @ step < 0.8 * radius**2
+        if enough is not None and within_reach and enough(theta + basis @ (model.directions @ step), point.value, gain):
+            break
         if gain < tolerance or stuck:
             if not observed and (quick or confirm) and iteration < limit:
                 point, observed, far = objective.evaluate(theta, basis, "observed"), True, False

@@ -92,8 +92,15 @@ class Problem:
                 theta[flips[0]] = theta[flips[0]] if self.model.constraints.involved else -theta[flips[0]]
         return theta + 0.0
 
+    def with_signs_of(self, theta: Floats, other: Floats) -> Floats:
+        """A solution that differs from `theta` only in signs, and lies on the side of `other`."""
+        theta, weights = theta.copy(), other * self._strengths**2
+        for flips in map(list, self.model.sign_symmetries):
+            if theta[flips] @ weights[flips] < 0:
+                theta[flips] *= -1
+        return theta
+
     @cached_property
     def _strengths(self) -> Floats:
         """How long a step it takes to change each parameter by 1 with the others unchanged."""
-        sizes = self.space.sizes
-        return np.linalg.norm(np.linalg.inv(self.space.basis / sizes[:, None]), axis=0) / sizes
+        return np.linalg.norm(self.space.inverse, axis=0)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -24,6 +25,7 @@ from twinlang.estimation.problem import Problem
 
 SAME = 0.01
 """Optima whose values differ by less count as one."""
+_CENTRAL = 0.6
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,27 @@ class _Log:
         if theta is None:
             return False
         self.starts += 1
-        found = explore(self.problem, self.problem.objective, theta, first)
+        arrived: list[Optimum] = []
+        found = explore(self.problem, self.problem.objective, theta, first, partial(self._is_known, arrived))
+        found = arrived[0] if arrived else found
         if not found.value < np.inf:
             return False
         better = not self.found or found.value < self.found[0].value - self.same
-        if better and is_spike(self.problem, found.theta):
+        if better and is_spike(self.problem, found):
             self.spikes += 1
             return False
         self.found = sorted([*self.found, found], key=lambda each: each.value)
         return better
+
+    def _is_known(self, arrived: list[Optimum], theta: Floats, value: float, gain: float) -> bool:
+        """Whether a descent is about to reach an optimum that an earlier one found, which goes in `arrived`."""
+        for known in self.found if gain < 2 else ():
+            if known.converged and known.value < value and abs(value - gain - known.value) < 0.1 + gain / 2:
+                gap = self.problem.space.step_between(known.theta, self.problem.with_signs_of(theta, known.theta))
+                if abs(gap @ known.curvature @ gap) < 0.3 and gap @ gap < 0.01:
+                    arrived.append(known)
+                break
+        return bool(arrived)
 
     def agreeing(self) -> int:
         return sum(each.value < self.found[0].value + self.same for each in self.found)
@@ -82,9 +96,10 @@ class _Log:
         return distinct
 
 
-def is_spike(problem: Problem, theta: Floats) -> bool:
-    """Whether one family's variance is far nearer zero than chance would bring it among this many."""
-    return any(problem.model.outline.varying) and problem.objective.narrowest(theta) < 1e-3 / len(problem.families)
+def is_spike(problem: Problem, found: Optimum) -> bool:
+    """Whether one family's variance is running to zero. It may be small at a true optimum, where a path crosses zero."""
+    floor = 1e-9 if found.converged else 1e-6
+    return any(problem.model.outline.varying) and problem.objective.narrowest(found.theta) < floor
 
 
 def has_one_optimum(model: Compiled) -> bool:
@@ -105,19 +120,16 @@ def has_one_optimum(model: Compiled) -> bool:
 
 
 def _from_the_centre(problem: Problem) -> Floats | None:
-    """Fits the families whose moderators are central, and widens their range in steps."""
+    """The optimum for the families whose moderators are central."""
     families, units, outline = problem.families, problem.units, problem.model.outline
     distance = np.zeros(len(families))
     for name in outline.moderators:
         standard = np.abs(families.values[name] - units.centres[name]) / units.scales[name]
         distance = np.fmax(distance, np.fmax.reduce(standard))
-    theta = problem.guide.space.restore(problem.guide.neutral)
-    for share in (0.6,):
-        central = distance <= np.quantile(distance, share)
-        if theta is None or central.all() or central.sum() < 4 * len(theta):
-            return None
-        theta = explore(problem, problem.objective_on(families.take(central)), theta).theta
-    return theta
+    theta, central = problem.space.restore(problem.guide.neutral), distance <= np.quantile(distance, _CENTRAL)
+    if theta is None or central.all() or central.sum() < 4 * len(theta):
+        return None
+    return explore(problem, problem.objective_on(families.take(central)), theta).theta
 
 
 def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
@@ -177,7 +189,7 @@ def _conclude(log: _Log) -> Search:
     ties = log.ties() if log.found else []
     for candidate in (*ties[:1], *(each.theta for each in log.found[1:4])):
         solution = finish(problem, candidate)
-        if solution.optimum.value < np.inf and not is_spike(problem, solution.optimum.theta):
+        if solution.optimum.value < np.inf and not is_spike(problem, solution.optimum):
             solutions.append(solution)
             if solution.optimum.converged:
                 break

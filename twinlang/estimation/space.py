@@ -36,8 +36,12 @@ class Space:
         """How much each parameter can change in a step of length 1."""
         return np.linalg.norm(self.basis, axis=1)
 
+    @cached_property
+    def inverse(self) -> Floats:
+        return np.linalg.inv(self.basis / self.sizes[:, None]) / self.sizes
+
     def step_between(self, start: Floats, end: Floats) -> Floats:
-        return np.linalg.solve(self.basis / self.sizes[:, None], (end - start) / self.sizes)
+        return self.inverse @ (end - start)
 
     def normals(self, theta: Floats) -> Floats:
         """The gradients of the equality constraints."""
