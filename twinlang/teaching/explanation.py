@@ -1,0 +1,99 @@
+"""Everything that `explain` says of a model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from sympy import Expr
+
+from twinlang.algebra.compiled import Structure
+from twinlang.algebra.meanings import Datum
+from twinlang.teaching.conditioning import MAX_MODERATORS, Conditional, conditionals
+from twinlang.teaching.derivation import Derivation, derivations
+from twinlang.teaching.expectations import Moment, expected_moments, polynomial_columns
+from twinlang.teaching.settings import constraint_gaps, settings, with_numbers
+
+_ROUNDING = 0.005
+
+
+@dataclass(frozen=True)
+class Explained:
+    name: str
+    moments: Mapping[str, Mapping[Moment, Expr]]
+    conditionals: Mapping[str, list[Conditional]]
+    derivations: tuple[Derivation, ...]
+    constraints: tuple[Expr, ...]
+    """Expressions that the model holds at zero."""
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def explain(structure: Structure, values: Mapping[str, float] | None, moment: str | None) -> Explained:
+    put = partial(with_numbers, numbers=settings(structure, values or {}))
+    moments: dict[str, dict[Moment, Expr]] = {}
+    given: dict[str, list[Conditional | None]] = {}
+    derived = [_derivation_at(each, put) for each in derivations(structure, moment)] if moment is not None else []
+    for each in derived:
+        moments[each.group] = {each.moment: each.total}
+    for family in () if derived else structure.families:
+        moments[family.group] = {key: put(v) for key, v in expected_moments(family, structure.spec.orders).items()}
+        given[family.group] = conditionals(family, list(dict.fromkeys(structure.alike)))
+    found = {
+        group: [replace(c, moments=_all(c.in_full(), put), where={}) if values else c for c in each if c]
+        for group, each in given.items()
+    }
+    gaps = [(gap, put(gap)) for gap in constraint_gaps(structure)]
+    warnings = [
+        f"These values miss a constraint of the model by {abs(float(value)):.3g}, so no fit could give them."
+        for _, value in gaps
+        if value.is_number and abs(value) > _ROUNDING
+    ]
+    warnings += [
+        f"At these values the covariance matrix of group {group} has a negative eigenvalue, so no data can have it."
+        for group, each in moments.items()
+        if not derived and _is_impossible(each)
+    ]
+    notes = _notes(structure, any(None in each for each in given.values()))
+    constraints = tuple(gap for gap, _ in gaps)
+    return Explained(structure.spec.name, moments, found, tuple(derived), constraints, tuple(notes), tuple(warnings))
+
+
+def _all(moments: Mapping[Moment, Expr], put: Callable[[Expr], Expr]) -> dict[Moment, Expr]:
+    return {moment: put(value) for moment, value in moments.items()}
+
+
+def _derivation_at(derivation: Derivation, put: Callable[[Expr], Expr]) -> Derivation:
+    terms = (replace(t, coefficient=put(t.coefficient), expectation=put(t.expectation)) for t in derivation.terms)
+    deviations = {column: put(value) for column, value in derivation.deviations.items()}
+    return replace(derivation, deviations=deviations, terms=tuple(terms), total=put(derivation.total))
+
+
+def _is_impossible(moments: Mapping[Moment, Expr]) -> bool:
+    entries = [value for moment, value in moments.items() if len(moment) == 2]
+    if not entries or not all(entry.is_number for entry in entries):
+        return False
+    matrix = np.zeros((int(np.sqrt(2 * len(entries))),) * 2)
+    matrix[np.triu_indices(len(matrix))] = [float(entry) for entry in entries]
+    strengths = np.linalg.eigvalsh(matrix, "U")
+    return bool(np.isfinite(strengths).all() and strengths[0] < -1e-9 * abs(strengths[-1]))
+
+
+def _notes(structure: Structure, unconditioned: bool) -> Iterator[str]:
+    spec = structure.spec
+    if structure.covariates:
+        matched = "" if all(isinstance(each, Datum) for each in structure.inputs) else " A comparison counts as 0 or 1."
+        yield f"All moments are given the covariates ({', '.join(structure.covariates)}).{matched}"
+    for name in spec.ordinal:
+        yield f"{name} is ordinal: these are the moments of its liability, which thresholds cut into categories."
+    lacking = {c.name for family in structure.families for c in family.solved.keys() - set(polynomial_columns(family))}
+    if lacking:
+        names = ", ".join(name for name in spec.observed if name in lacking)
+        yield f"The overall moments of {names} have no formula: a factor lies under exp, log, sqrt or a division."
+    if unconditioned:
+        yield (
+            f"Moments given the moderators are shown only for at most {MAX_MODERATORS} normal moderator values, and "
+            "for variables that are then linear in the factors."
+        )
