@@ -11,9 +11,10 @@ import pyreadstat
 import pytest
 from data.samples import ORDINAL, assert_holds, cut, lengthen, read, refusal, twins
 
-from twinlang.data.contents import table_contents
+from twinlang.data.contents import group_labels, variables
 from twinlang.data.numerals import column_numbers
 from twinlang.data.options import DataOptions
+from twinlang.data.sources import open_table
 
 FRAME = twins()
 CSV = FRAME.to_csv(index=False)
@@ -187,15 +188,15 @@ def test_value_labels_and_declared_missing_codes(kind, tmp_path):
 def test_standard_input_is_surveyed_and_read_from_one_reading(monkeypatch):
     frame = FRAME.assign(sex_T1="f", sex_T2="m", age=30)
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(frame.to_csv(index=False).encode())))
-    contents = table_contents("-", DataOptions())
-    assert (contents.groups, list(contents.numeric), contents.text) == (("DZ", "MZ"), ["P"], ("sex",))
-    assert_holds(read(contents.table), FRAME)
+    table = open_table("-", DataOptions())
+    assert group_labels(table, DataOptions()) == ("zyg", ["DZ", "MZ"])
+    assert list(variables(table, DataOptions())) == ["P", "sex"]
+    assert_holds(read(table), FRAME)
 
 
-def test_contents_of_long_data():
-    contents = table_contents(lengthen(cut(FRAME, 25)), DataOptions(family="fam", member_column="num"))
-    assert contents.long
-    assert contents.numeric == {"P": 2}
+def test_variables_of_long_data():
+    options = DataOptions(family="fam", member_column="num")
+    assert list(variables(open_table(lengthen(FRAME), options), options)) == ["P"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """From a table to the families that a model needs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,15 +28,21 @@ SECOND_ENTRY = "second entry of a double-entered pair"
 MISSING_CODE = "declared with --missing"
 
 
-def read_families(data: Data, needs: Needs, options: DataOptions) -> Families:
-    """`data` is a DataFrame, a path, "-" for standard input, or a table from `open_table`."""
+Coder = Callable[[Variable, DataOptions], Coded]
+
+
+def read_families(data: Data, needs: Needs, options: DataOptions, coder: Coder | None = None) -> Families:
+    """`data` is a DataFrame, a path, "-" for standard input, or a table from `open_table`.
+
+    `coder` codes the traits where no model says which of them are ordinal.
+    """
     table = open_table(data, options)
     names = Names(table)
     binding = bind_columns(names, needs, options)
     selection = select(table, names, binding, needs, options)
     candidates = [selection.columns[k] for k in binding.groups]
     grouping = assign_groups(candidates, selection.rows, selection.extract.rows, needs, options)
-    arranger = _Arranger(table.names, binding, selection, grouping, needs, options)
+    arranger = _Arranger(table.names, binding, selection, grouping, needs, options, coder)
     families = arranger.long() if binding.long else arranger.wide()
     cautions = (*swapped_label_warnings(families, needs), *floor_warnings(families, needs))
     earlier = (*selection.extract.warnings, *binding.warnings, *grouping.warnings)
@@ -51,6 +57,7 @@ class _Arranger:
     grouping: Grouping
     needs: Needs
     options: DataOptions
+    coder: Coder | None
 
     @property
     def per_family(self) -> list[str]:
@@ -104,7 +111,7 @@ class _Arranger:
         rows.require_some()
         coded = {}
         for name in self.needs.traits:
-            code = code_ordinal if name in self.needs.ordinal else code_continuous
+            code = self.coder or (code_ordinal if name in self.needs.ordinal else code_continuous)
             coded[name] = code(self._variable(name, rows), self.options)
         for covariate in self.needs.covariates:
             coded[covariate.name] = code_covariate(self._variable(covariate.name, rows), covariate, self.options)

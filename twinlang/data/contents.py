@@ -1,7 +1,7 @@
 """What a table holds, found with no model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,73 +9,71 @@ from twinlang.data.binding import default_group_columns
 from twinlang.data.coding import distinct_labels
 from twinlang.data.column import Column
 from twinlang.data.extract import Table
-from twinlang.data.names import Names
+from twinlang.data.names import Names, name_key
+from twinlang.data.numerals import is_number, number
 from twinlang.data.options import DataOptions
-from twinlang.data.sources import Data, open_table
 from twinlang.errors import DataError
 
-_PAIR = ("twin1", "twin2")
+PAIR = ("twin1", "twin2")
 
 
-@dataclass(frozen=True)
-class Contents:
-    table: Table
-    """Pass this to `read_families`, so that the input is read once."""
-    groups: tuple[str, ...]
-    """The names that `groups` gives, or else the group column's labels. Empty if there is no such column."""
-    long: bool
-    numeric: Mapping[str, int]
-    """The stems (wide) or columns (long) that hold mostly numbers, with how many distinct numbers each holds."""
-    text: tuple[str, ...]
-    """Those that hold mostly words."""
-
-
-def table_contents(data: Data, options: DataOptions) -> Contents:
-    """Covers every row, whatever `where` says. A stem that matches two sets of columns is passed over."""
-    table = open_table(data, options)
+def group_labels(table: Table, options: DataOptions) -> tuple[str, list[str]] | None:
+    """The group column and its labels, numbers first. A column of words is preferred: they say more."""
     names = Names(table)
-    keys = {
-        "--group-column": options.group_column,
-        "--family": options.family,
-        "--member-column": options.member_column,
-    }
-    given = {flag: names.require(name, flag) for flag, name in keys.items() if name is not None}
-    grouping = [given["--group-column"]] if "--group-column" in given else list(default_group_columns(names))
-    long = "--family" in given and options.double_entry is None and _recurs(table, given["--family"])
-    found: dict[str, tuple[int, ...]]
-    if long:
-        found = {name: (k,) for k, name in enumerate(table.names) if name and k not in (*given.values(), *grouping)}
-    else:
-        found = {stem: columns for stem in names.stems() if (columns := _pair_columns(names, stem))}
-    wanted = sorted({*grouping, *(k for columns in found.values() for k in columns)})
-    cells = table.read(wanted).cells if wanted else {}
-    read = {k: own.column(options.decimal).unordered() for k, own in cells.items()}
-    read = {k: column.blanked(column.matches(options.missing)) for k, column in read.items()}
-    numeric, text = {}, []
-    for name, columns in found.items():
-        numbers = np.concatenate([read[k].numbers for k in columns])
-        numbers = numbers[~np.isnan(numbers)]
-        if 2 * len(numbers) < sum(int(read[k].filled().sum()) for k in columns):
-            text.append(name)
-        elif len(numbers):
-            numeric[name] = len(np.unique(numbers))
-    groups = tuple(options.groups) or _group_labels([read[k] for k in grouping])
-    return Contents(table, groups, long, numeric, tuple(text))
-
-
-def _recurs(table: Table, family: int) -> bool:
-    identity = table.read([family]).cells[family].identities()
-    return bool((np.bincount(identity[identity >= 0]) > 1).any())
-
-
-def _pair_columns(names: Names, stem: str) -> tuple[int, ...] | None:
-    try:
-        return names.suffixed(stem, _PAIR)
-    except DataError:
+    candidates = _group_candidates(names, options)
+    if not candidates:
         return None
+    cells = table.read(sorted(candidates)).cells
+    columns = (_without_codes(cells[k].column(options.decimal), options) for k in candidates)
+    best = min(columns, key=lambda column: not (column.words or column.value_labels))
+    labels = distinct_labels([best]).values()
+    return best.name, sorted(labels, key=lambda label: number(label) if is_number(label) else np.inf)
 
 
-def _group_labels(candidates: list[Column]) -> tuple[str, ...]:
-    """Words say more than numbers, so a column of words is preferred."""
-    best = sorted(candidates, key=lambda column: not (column.words or column.value_labels))[:1]
-    return tuple(distinct_labels(best).values())
+def variables(table: Table, options: DataOptions) -> Mapping[str, tuple[str, ...]]:
+    """The stems of a wide table or the columns of a long one, each as --bind would name it."""
+    names = Names(table)
+    keys = {*_group_candidates(names, options)}
+    for flag, name in (("--family", options.family), ("--member-column", options.member_column)):
+        keys |= set() if name is None else {names.require(name, flag)}
+    stems = names.stems()
+    if _is_long(table, names, stems, options):
+        return {name: (name,) for k, name in enumerate(table.names) if name and k not in keys}
+    return {stem: _as_bound(names, stem) for stem in stems}
+
+
+def _group_candidates(names: Names, options: DataOptions) -> tuple[int, ...]:
+    given = options.group_column
+    return default_group_columns(names) if given is None else (names.require(given, "--group-column"),)
+
+
+def _without_codes(column: Column, options: DataOptions) -> Column:
+    own = [codes for name, codes in options.missing_in.items() if name_key(name) == name_key(column.name)]
+    return column.blanked(column.matches(sum(own, options.missing)))
+
+
+def _pair(names: Names, stem: str) -> tuple[int, ...]:
+    with suppress(DataError):
+        return names.suffixed(stem, PAIR) or ()
+    return ()
+
+
+def _as_bound(names: Names, stem: str) -> tuple[str, ...]:
+    """Beside --family, a stem that is also a column would make the table long, so its pair is spelled out."""
+    is_column = name_key(stem) in map(name_key, names.names)
+    return (is_column and tuple(names.names[k] for k in _pair(names, stem))) or (stem,)
+
+
+def _is_long(table: Table, names: Names, stems: list[str], options: DataOptions) -> bool:
+    """Whether families recur, other than by double entry, which gives both members' columns the same values."""
+    if options.family is None or options.double_entry is not None:
+        return False
+    pairs = [pair for stem in stems[:8] if (pair := _pair(names, stem))]
+    if options.member_column is not None or not pairs:
+        return True
+    family = names.require(options.family, "--family")
+    cells = table.read(sorted({family, *(k for pair in pairs for k in pair)})).cells
+    identity = cells[family].identities() + 1
+    recurring = (np.bincount(identity)[identity] > 1) & (identity > 0)
+    values = (np.sort([cells[k].column(options.decimal).numbers[recurring] for k in pair]) for pair in pairs)
+    return not all(np.array_equal(first, second, equal_nan=True) for first, second in values)

@@ -63,7 +63,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
             given["missing_in"][name] = given["missing_in"].get(name, ()) + codes
         given["missing"] = ()
     for name in ("missing", "genuine", "columns"):
-        given[name] = _list(name, given[name])
+        given[name] = as_list(name, given[name])
     for name in ("group_column", "family", "member_column", "where", "sheet", "double_entry", "decimal"):
         given[name] = None if given[name] is None else _item(name, given[name])
     if given["double_entry"] not in (None, KEEP_ONE, GENUINE):
@@ -84,7 +84,7 @@ def _item(keyword: str, value: Any) -> str:
     return code_text(value)
 
 
-def _list(keyword: str, value: Any) -> tuple[str, ...]:
+def as_list(keyword: str, value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
     if isinstance(value, str):
@@ -101,7 +101,7 @@ def _lists_by_name(keyword: str, value: Any) -> dict[str, tuple[str, ...]]:
         return {}
     if not isinstance(value, Mapping):
         raise DataError(f'`{keyword}` takes a dict, as in {keyword}={{"name": ...}}, not a {type(value).__name__}.')
-    lists = {code_text(name): _list(keyword, items) for name, items in value.items()}
+    lists = {code_text(name): as_list(keyword, items) for name, items in value.items()}
     for name, items in lists.items():
         if not items:
             raise DataError(f"`{keyword}` gives nothing for {name}.")

@@ -1,0 +1,28 @@
+"""Count pairs, and give twin correlations, skewness and tests of equal means and variances."""
+
+import argparse
+
+from twinlang.cli import common
+from twinlang.cli.data_options import add_data_options, data_options
+
+_SCALES = {
+    "ordinal": "traits to treat as ordered categories (default: those with up to 5 values)",
+    "continuous": "traits to treat as continuous, though they have few values",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=common.DATA_HELP)
+    parser.add_argument("traits", metavar="TRAIT", nargs="*", help="a stem or column (default: the first 8 found)")
+    for name, text in _SCALES.items():
+        parser.add_argument(f"--{name}", action="append", default=[], metavar="TRAITS", help=text)
+    add_data_options(parser)
+    common.add_format(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from twinlang.api.description import describe
+
+    lists = {name: ",".join(getattr(args, name)) for name in ("traits", *_SCALES)}
+    common.show(describe(args.data, **lists, **data_options(args)), args)
+    return 0

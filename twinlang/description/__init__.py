@@ -1,0 +1,1 @@
+"""A first look at twin data, before any model of their causes."""
