@@ -6,9 +6,10 @@ import builtins
 import keyword
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import sympy
@@ -19,6 +20,7 @@ from sympy.printing.str import StrPrinter
 from twinlang.report.document import WIDTH, Table, latex_escape
 
 _SIGNS_A_LINE = 48
+_LAST = "\U0010ffff"
 
 
 def _terms(expression: Expr) -> list[Expr]:
@@ -47,7 +49,7 @@ class _Text(_Ordered, StrPrinter):
         return "exp(1)"
 
     def _print_Symbol(self, expr: Symbol) -> str:
-        return expr.name.replace("*", "\0")  # a level's own stars are not a power
+        return expr.name.lstrip(_LAST).replace("*", "\0")  # a level's own stars are not a power
 
     def doprint(self, expr: Basic) -> str:
         return super().doprint(expr).replace("**", "^").replace("\0", "*")
@@ -65,18 +67,26 @@ class _Latex(_Ordered, LatexPrinter):
         return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", f"{float(expr):.6g}")
 
     def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
-        if simple := re.fullmatch(r"([A-Za-z][A-Za-z0-9]*)(?:_([A-Za-z0-9]+))?(\[\d+\])?", expr.name):
+        name = expr.name.lstrip(_LAST)
+        if simple := re.fullmatch(r"([A-Za-z][A-Za-z0-9]*)(?:_([A-Za-z0-9]+))?(\[\d+\])?", name):
             head, *rest = (part if len(part or "") < 2 else rf"\mathit{{{part}}}" for part in simple.groups("")[:2])
             return head + (f"_{{{rest[0]}}}" if rest[0] else "") + (simple[3] or "")
-        return rf"\text{{{latex_escape(expr.name)}}}"
+        return rf"\text{{{latex_escape(name)}}}"
+
+
+def _data_last(expression: Basic) -> Basic:
+    """SymPy orders a product by name, and a paper writes `a*A[1]`: scores and data get names that sort last."""
+    return expression.xreplace(
+        {s: Symbol(_LAST + s.name) for s in expression.free_symbols if not s.name.isidentifier()}
+    )
 
 
 def as_text(expression: Basic) -> str:
-    return _Text().doprint(expression)
+    return _Text().doprint(_data_last(expression))
 
 
 def as_latex(expression: Basic) -> str:
-    return _Latex({"mul_symbol": r"\,", "mul_symbol_latex_numbers": r"\cdot"}).doprint(expression)
+    return _Latex().doprint(_data_last(expression))
 
 
 def as_json(expression: Basic) -> Any:
@@ -84,14 +94,24 @@ def as_json(expression: Basic) -> Any:
     return float(expression) if expression.is_Float else _Parseable().doprint(expression)
 
 
+def _pieces(formula: str, room: int, depth: int = 0) -> Iterator[str]:
+    """Cuts before each plus and minus outside brackets, and inside them only where a term is too long for a line."""
+    signs = (sign.start() for sign in re.finditer(" [+-] ", formula))
+    cuts = [at for at in signs if at and formula.count("(", 0, at) - formula.count(")", 0, at) <= depth]
+    for start, end in pairwise([0, *cuts, len(formula)]):
+        piece = formula[start:end]
+        yield from _pieces(piece, room, depth + 1) if len(piece) > room and depth < 4 else [piece]
+
+
 def _wrapped(start: str, formula: str) -> str:
-    """Broken only before a plus or a minus."""
-    whole = re.sub(r" (?![+-] )", "\0", formula)
-    indent = " " * min(len(start), 32)
-    lines = textwrap.wrap(
-        whole, WIDTH, initial_indent=start, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
-    return "\n".join(lines).replace("\0", " ")
+    indent = " " * (min(len(start), 32) - 1)
+    first, *rest = _pieces(formula, WIDTH - len(indent) - 1)
+    lines = [start + first]
+    for piece in rest:
+        if len(lines[-1] + piece) > WIDTH:
+            lines.append(indent)
+        lines[-1] += piece
+    return "\n".join(lines)
 
 
 def _latex_lines(expression: Basic) -> str:
@@ -124,7 +144,7 @@ class Formulas:
         return f"```\n{self.text()}\n```"
 
     def latex(self) -> str:
-        sign = {"->": r"\to"}.get(self.sign, self.sign)
+        sign = {"->": r"\to ", ">=": r"\geq "}.get(self.sign, self.sign)
         lines = [
             (rf"\text{{{latex_escape(left)}}}" if isinstance(left, str) else as_latex(left))
             + f" &{sign if left != '' else ''}{_latex_lines(right)}"
