@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,15 +17,20 @@ from twinlang.analysis.nesting import Nesting, find_nestings
 from twinlang.analysis.together import check_same_statistics, common_estimator, common_families, never_worse
 from twinlang.api.fit import Fit
 from twinlang.api.model import Fixes, Model, ModelLike, as_model, fix_lines, split_options
-from twinlang.api.shown import Shown, warn
+from twinlang.api.reported import Reported
+from twinlang.api.shown import warn
 from twinlang.data.arrange import read_families
 from twinlang.data.sources import Data
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
 
-class Comparison(ComparisonResult, Shown):
+
+class Comparison(ComparisonResult, Reported):
     def __init__(
         self,
         fits: list[Fit],
@@ -44,6 +49,25 @@ class Comparison(ComparisonResult, Shown):
 
     def _data(self) -> dict[str, Any]:
         return comparison_data(self, self.fits)
+
+    def plots(self) -> dict[str, Figure]:
+        from twinlang.report.plots import criteria_plots
+
+        own = {f"{fit.name}-{name}": figure for fit in self.fits for name, figure in fit.plots().items()}
+        return criteria_plots(self) | own
+
+    def tables(self) -> dict[str, DataFrame]:
+        from twinlang.report.export import comparison_tables
+
+        return comparison_tables(self, {fit.name: fit.tables() for fit in self.fits})
+
+    def page(self) -> str:
+        from twinlang.report.page import comparison_page
+
+        return comparison_page(self, [fit.exhibits() for fit in self.fits], self.options)
+
+    def _inputs(self) -> list[str]:
+        return [path for fit in self.fits for path in fit._inputs()]
 
 
 def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Model]:

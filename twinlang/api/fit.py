@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from twinlang.analysis.fitting import Estimated
 from twinlang.analysis.intervals import Inference
 from twinlang.analysis.result import FitResult
-from twinlang.api.shown import Shown
+from twinlang.api.reported import Reported
 from twinlang.report.document import Block
 from twinlang.report.fits import fit_blocks, fit_data
+from twinlang.report.saving import model_files
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
     from twinlang.api.diagram import Diagram
+    from twinlang.report.agreement import Agreement
+    from twinlang.report.page import Exhibits
+
+_NEGLIGIBLE = 1e-4
+"""An estimate this small beside its interval is zero, but for the optimiser's last digits."""
 
 
-class Fit(FitResult, Shown):
+class Fit(FitResult, Reported):
     def __init__(
         self, estimated: Estimated, inference: Inference, options: Mapping[str, Any], name: str | None = None
     ) -> None:
@@ -35,10 +44,44 @@ class Fit(FitResult, Shown):
         """The path diagram, with the estimates."""
         from twinlang.api.diagram import Diagram
 
-        return Diagram(self.estimated.problem.model.structure, self.estimates)
+        widths = self.parameters.upper - self.parameters.lower
+        values = {
+            name: 0.0 if abs(value) < _NEGLIGIBLE * widths[name] < float("inf") else value
+            for name, value in self.estimates.items()
+        }
+        diagram = Diagram(self.estimated.problem.model.structure, values)
+        diagram.inputs = self._inputs()
+        return diagram
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Writes one self-contained HTML page."""
-        from twinlang.report.page import write_fit_page
+    @cached_property
+    def agreement(self) -> Agreement:
+        """Observed against expected moments: `moments`, or else those of a simulation from the fit."""
+        from twinlang.report.agreement import agreement
 
-        write_fit_page(self, self.options, path)
+        return agreement(self)
+
+    def plots(self) -> dict[str, Figure]:
+        from twinlang.report.plots import moderation_plots, moment_plots, share_plots
+
+        return share_plots(self) | moderation_plots(self) | moment_plots(self, self.agreement)
+
+    def tables(self) -> dict[str, DataFrame]:
+        from twinlang.report.export import fit_tables
+
+        return fit_tables(self, self.agreement)
+
+    def exhibits(self) -> Exhibits:
+        """What a page shows of this fit."""
+        from twinlang.api.check import Check
+        from twinlang.report.page import Exhibits
+
+        identification = list(Check(self.estimated.problem.model.structure).blocks())
+        return Exhibits(self, self.diagram().figure, identification, self.agreement)
+
+    def page(self) -> str:
+        from twinlang.report.page import fit_page
+
+        return fit_page(self.exhibits(), self.options)
+
+    def _inputs(self) -> list[str]:
+        return [self.data.source, *model_files(self.spec)]

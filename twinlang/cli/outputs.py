@@ -1,21 +1,72 @@
 """The files that `fit` and `compare` can write besides their printed result."""
 
+from __future__ import annotations
+
 import argparse
-from typing import Any
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from twinlang.files import check_writable
+from twinlang.errors import TwinlangError
+from twinlang.report.formats import ALL_TABLES, DIAGRAM_FORMATS, PICTURE_FORMATS, TABLE_ENDINGS, format_of
+from twinlang.report.saving import check_file, check_folder, model_files
+
+if TYPE_CHECKING:
+    from twinlang.api.comparison import Comparison
+    from twinlang.api.fit import Fit
 
 
-def add_outputs(parser: argparse.ArgumentParser) -> None:
+def add_outputs(parser: argparse.ArgumentParser, diagram: bool = False) -> None:
     group = parser.add_argument_group("files to write")
     group.add_argument("--report", metavar="FILE.html", help="a self-contained page with everything about the result")
+    if diagram:
+        group.add_argument(
+            "--diagram", metavar="FILE", help="the path diagram with estimates: .svg, .png, .pdf or .dot"
+        )
+    group.add_argument("--plots", metavar="DIR", help="a folder for the plots")
+    group.add_argument("--plot-format", choices=PICTURE_FORMATS, help="default: png")
+    group.add_argument("--tables", metavar="DIR", help="a folder for the tables")
+    group.add_argument("--table-format", choices=TABLE_ENDINGS, help="default: csv")
+    parser.set_defaults(diagram=None)
 
 
 def check_outputs(args: argparse.Namespace) -> None:
-    if args.report:
-        check_writable(args.report)
+    """Before the fit, so that a slip in a name costs no time."""
+    for kind, folder, form in (("plot", args.plots, args.plot_format), ("table", args.tables, args.table_format)):
+        if form and folder is None:
+            raise TwinlangError(f"--{kind}-format needs --{kind}s, the folder to write in.")
+    if "" in (args.report, args.diagram, args.plots, args.tables):
+        raise TwinlangError("The name of a file or folder to write is empty. Give one, or leave the option out.")
+    if args.diagram:
+        format_of(args.diagram, DIAGRAM_FORMATS)
+    files, folders = list(filter(None, (args.report, args.diagram))), list(filter(None, (args.plots, args.tables)))
+    for folder in folders:
+        check_folder(folder)
+    if args.tables and os.path.isdir(args.tables):
+        files += [Path(args.tables, f"{name}.{TABLE_ENDINGS[args.table_format or 'csv']}") for name in ALL_TABLES]
+    places = [*map(os.path.realpath, files), *set(map(os.path.realpath, folders))]
+    if twice := [place for place in places if places.count(place) > 1]:
+        raise TwinlangError(f"Two outputs would be written to {twice[0]}. Give each its own name.")
+    inputs = list(_inputs(args)) if any(map(os.path.exists, files)) else []
+    for file in files:
+        check_file(file, inputs)
 
 
-def write_outputs(result: Any, args: argparse.Namespace) -> None:
+def _inputs(args: argparse.Namespace) -> Iterator[str]:
+    from twinlang.language.load import load_spec
+
+    yield "/dev/stdin" if args.data == "-" else args.data
+    for model in filter(os.path.isfile, getattr(args, "models", None) or [args.model]):
+        yield from model_files(load_spec(model))
+
+
+def write_outputs(result: Fit | Comparison, args: argparse.Namespace) -> None:
+    if args.tables:
+        result.save_tables(args.tables, args.table_format or "csv")
+    if args.plots:
+        result.save_plots(args.plots, args.plot_format or "png")
     if args.report:
         result.report(args.report)
+    if args.diagram and hasattr(result, "diagram"):
+        result.diagram().save(args.diagram)

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_values(parser, "--start", "start values, tried besides the automatic ones")
     add_data_options(parser)
     common.add_estimation(parser)
-    outputs.add_outputs(parser)
+    outputs.add_outputs(parser, diagram=True)
     common.add_format(parser)
 
 

@@ -1,0 +1,84 @@
+"""A path diagram, as the user holds it."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING
+
+from twinlang.algebra.compiled import Structure
+from twinlang.errors import TwinlangError
+from twinlang.language.problems import did_you_mean
+from twinlang.language.spec import Spec
+from twinlang.report.diagram.dot import dot_text
+from twinlang.report.diagram.graph import build_graph
+from twinlang.report.diagram.layout import Layout, lay_out
+from twinlang.report.figures import picture
+from twinlang.report.formats import DIAGRAM_FORMATS, checked_format, format_of
+from twinlang.report.saving import model_files, save_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Diagram:
+    """A parameter that has a value is shown as that number, and any other by its name."""
+
+    def __init__(self, structure: Structure, values: Mapping[str, float] | None = None) -> None:
+        self.inputs = model_files(structure.spec)
+        """The files that `save` will not replace."""
+        self.graph = build_graph(structure, _checked(structure.spec, {} if values is None else dict(values)))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.graph)
+
+    def figure(self) -> Figure:
+        """A new matplotlib figure, which the caller may change."""
+        from twinlang.report.diagram.drawing import draw
+
+        return draw(self.layout)
+
+    @property
+    def svg(self) -> str:
+        return self.to_bytes("svg").decode()
+
+    @property
+    def dot(self) -> str:
+        return dot_text(self.graph)
+
+    def to_bytes(self, format: str) -> bytes:
+        return self.dot.encode() if checked_format(format, DIAGRAM_FORMATS) == "dot" else picture(self.figure(), format)
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """As svg, png, pdf or dot: by default, as the file's name ends."""
+        save_file(path, self.to_bytes(format_of(path, DIAGRAM_FORMATS, format)), self.inputs)
+
+    def __repr__(self) -> str:
+        return f"<path diagram of {self.graph.name}: use save(), figure(), svg or dot>"
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def _repr_png_(self) -> bytes:
+        return self.to_bytes("png")
+
+
+def _checked(spec: Spec, values: dict[str, float]) -> dict[str, float]:
+    """A fit's estimates also hold thresholds and free means."""
+    added = "|".join([r"mean\(.*\)", *(rf"{re.escape(name)}_t[1-9]\d*" for name in spec.ordinal)])
+    for name, value in values.items():
+        declared = spec.parameters.get(name)
+        if not declared and not re.fullmatch(added, str(name)):
+            raise TwinlangError(
+                f"{name} is not a free parameter of {spec.name}.{did_you_mean(str(name), spec.parameters)}"
+            )
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise TwinlangError(f"The value of {name} must be a finite number, not {value!r}.")
+        if declared and not declared.lower - 1e-9 <= value <= declared.upper + 1e-9:
+            raise TwinlangError(f"{name}={value} is outside its bounds, {declared.lower:g} to {declared.upper:g}.")
+    return {name: float(value) for name, value in values.items()}

@@ -1,0 +1,200 @@
+"""A model as nodes and labelled links, with no thought yet of where they go."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations, count, takewhile
+from typing import Literal
+
+from sympy import Expr, Mul, S
+
+from twinlang.algebra.compiled import Structure
+from twinlang.algebra.factors import translate_factors
+from twinlang.algebra.meanings import FAMILY, Column, Datum, Match, Param, Score, data_behind
+from twinlang.algebra.symbols import Symbols
+from twinlang.algebra.terms import Monomial, split
+from twinlang.algebra.translate import Translator
+from twinlang.language.spec import UNRELATED, Spec
+from twinlang.report.diagram.wording import Wording, number
+
+Role = Literal["factor", "composite", "term", "observed", "liability", "categories", "covariate", "constant"]
+"""A composite is a `let` made of factors. A term is a product or a function of factors."""
+
+
+@dataclass(frozen=True)
+class Node:
+    """A constant is named after the variable whose intercept it gives."""
+
+    name: str
+    member: int
+    role: Role
+    kind: str = ""
+
+    @property
+    def text(self) -> str:
+        return "1" if self.role == "constant" else self.name
+
+    @property
+    def shape(self) -> Literal["box", "triangle", "ellipse"]:
+        if self.role in ("observed", "categories", "covariate"):
+            return "box"
+        return "triangle" if self.role == "constant" else "ellipse"
+
+
+@dataclass(frozen=True)
+class Link:
+    """An arc has two heads: it is a relatedness, a covariance or, from a node to itself, a variance."""
+
+    source: Node
+    target: Node
+    label: tuple[str, ...]
+    moderators: tuple[str, ...] = ()
+    arc: bool = False
+
+
+@dataclass(frozen=True)
+class Graph:
+    name: str
+    members: tuple[str, ...]
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    notes: tuple[str, ...]
+
+    def owner(self, node: Node) -> str:
+        """The member's name, for the nodes that show it."""
+        return self.members[node.member] if len(self.members) > 1 and node.role in ("observed", "categories") else ""
+
+
+def build_graph(structure: Structure, values: Mapping[str, float]) -> Graph:
+    return _Builder(structure.spec, values).graph()
+
+
+def _composites(spec: Spec) -> dict[str, str]:
+    """The `let` names that hold factors, each with its kind if it has only one."""
+    symbols, result = Symbols(), {}
+    translators = [Translator(spec, symbols, group) for group in spec.groups]
+    for name, definition in spec.definitions.items():
+        values = [each(definition, member) for each in translators for member in range(len(spec.members))]
+        if kinds := {spec.factors[score.factor] for score in symbols.find(values, Score).values()}:
+            result[name] = kinds.pop() if len(kinds) == 1 else ""
+    return result
+
+
+class _Builder:
+    def __init__(self, spec: Spec, values: Mapping[str, float]) -> None:
+        self.spec, self.values, self.symbols, self.composites = spec, values, Symbols(), _composites(spec)
+        for name in spec.parameters:
+            self.symbols[Param(name)]
+        self.wording = Wording(spec, self.symbols, values)
+        as_factors = replace(
+            spec,
+            factors={**spec.factors, **dict.fromkeys(self.composites, UNRELATED)},
+            definitions={name: value for name, value in spec.definitions.items() if name not in self.composites},
+        )
+        self.translators = [Translator(as_factors, self.symbols, group) for group in spec.groups]
+        self.factors = [translate_factors(spec, translate) for translate in self.translators]
+
+    def graph(self) -> Graph:
+        spec, members = self.spec, range(len(self.spec.members))
+        nodes = [self._node(Column(name, member)) for member in members for name in spec.observed]
+        links = []
+        for target in nodes:  # the list grows, so that only what reaches an observed variable is drawn
+            paths, scores = self._paths_to(target)
+            links += paths
+            nodes += [node for node in dict.fromkeys([*(path.source for path in paths), *scores]) if node not in nodes]
+        cuts = [self._thresholds(node) for node in nodes if node.role == "liability"]
+        order = {name: at for at, name in enumerate([*spec.observed, *spec.factors, *spec.definitions])}
+        nodes = sorted([*nodes, *(cut.target for cut in cuts)], key=lambda node: order.get(node.name, len(order)))
+        factors = [node for node in nodes if node.role == "factor"]
+        links += [*cuts, *self._arcs(factors)]
+        return Graph(spec.name, spec.members, tuple(nodes), tuple(links), tuple(self._notes(factors, links)))
+
+    def _node(self, meaning: Score | Column | Datum | Match, member: int = 0) -> Node:
+        """`member` is given a copy of what belongs to the whole family."""
+        if isinstance(meaning, Score):
+            name, made = meaning.factor, meaning.factor in self.composites
+            kind = self.composites[name] if made else self.spec.factors[name]
+            return Node(name, meaning.member, "composite" if made else "factor", kind)
+        if isinstance(meaning, Column):
+            return Node(meaning.name, meaning.member, "liability" if meaning.name in self.spec.ordinal else "observed")
+        owners = {datum.member for datum in data_behind(meaning)} - {FAMILY}
+        owner = owners.pop() if len(owners) == 1 else member
+        return Node(self.wording.name(meaning, owner), owner, "covariate")
+
+    def _paths_to(self, target: Node) -> tuple[list[Link], list[Node]]:
+        """The paths that an equation or a `let` writes, and all the factors that it names."""
+        if target.role not in ("observed", "liability", "composite"):
+            return [], []
+        written = (self.spec.definitions if target.role == "composite" else self.spec.equations)[target.name]
+        sides = [translate(written, target.member) for translate in self.translators]
+        paths: dict[Node, list[Expr]] = defaultdict(lambda: [S.Zero] * len(sides))
+        for group, side in enumerate(sides):
+            for source, weight in self._sources(side, target):
+                paths[source][group] += weight
+        links = [self._link(source, target, weights) for source, weights in paths.items()]
+        return links, [self._node(score) for score in self.symbols.find(sides, Score).values()]
+
+    def _sources(self, side: Expr, target: Node) -> Iterator[tuple[Node, Expr]]:
+        by_factor = split(side, self.symbols.find([side], Score).keys())
+        mean = by_factor.pop((), S.Zero)
+        for monomial, weight in by_factor.items():
+            if len(monomial) == 1 and monomial[0].is_Symbol:
+                yield self._node(self.symbols.meaning(monomial[0])), weight
+            else:
+                yield self._term(monomial, target, "term"), weight
+        for monomial, weight in split(mean, self.symbols.find([mean], Column, Datum, Match).keys()).items():
+            plain = [atom for atom in monomial if atom.is_Symbol]
+            if plain:  # in a product, one variable is the cause and the others moderate it
+                cause = min(plain, key=lambda atom: not isinstance(self.symbols.meaning(atom), Column))
+                yield self._node(self.symbols.meaning(cause), target.member), weight * Mul(*monomial) / cause
+            elif monomial:
+                yield self._term(monomial, target, "covariate"), weight
+            else:
+                yield Node(target.name, target.member, "constant"), weight
+
+    def _term(self, monomial: Monomial, target: Node, role: Role) -> Node:
+        return Node(" ".join(self.wording.terms(Mul(*monomial), target.member)), target.member, role)
+
+    def _link(self, source: Node, target: Node, formulas: list[Expr], arc: bool = False) -> Link:
+        member = None if arc and source.member != target.member else target.member
+        label = self.wording.label(formulas, member, arc and source != target)
+        return Link(source, target, label, self.wording.moderators(formulas), arc)
+
+    def _thresholds(self, liability: Node) -> Link:
+        names = takewhile(self.values.__contains__, (f"{liability.name}_t{cut}" for cut in count(1)))
+        cuts = ", ".join(number(self.values[name]) for name in names)
+        return Link(liability, replace(liability, role="categories"), ("thresholds", cuts) if cuts else ("thresholds",))
+
+    def _arcs(self, nodes: list[Node]) -> Iterator[Link]:
+        for node in nodes:
+            variances = [each.variance(Score(node.name, node.member)) for each in self.factors]
+            if any(value != 1 for value in variances):
+                yield self._link(node, node, variances, arc=True)
+        for first, second in combinations(nodes, 2):
+            pair = frozenset([first.name, second.name])
+            if first.name == second.name:
+                values = [each.related(first.kind, first.member, second.member) for each in self.factors]
+            elif first.member == second.member:
+                values = [each.within.get((pair, first.member), S.Zero) for each in self.factors]
+            else:
+                continue
+            if any(value != 0 for value in values):
+                yield self._link(first, second, values, arc=True)
+
+    def _notes(self, factors: list[Node], links: list[Link]) -> Iterator[str]:
+        """What the picture alone would not say."""
+        if moderators := dict.fromkeys(name for link in links for name in link.moderators):
+            yield f"A framed label changes with {', '.join(moderators)}."
+        within = [link for link in links if link.arc and link.source.member == link.target.member]
+        pairs = [frozenset([link.source.name, link.target.name]) for link in within if link.source != link.target]
+        if sorts := {"correlation" if self.spec.covariances[pair].standardised else "covariance" for pair in pairs}:
+            yield f"An arc within a person is a {' or a '.join(sorted(sorts))}."
+        if within and len(self.spec.members) > 1:
+            yield "Between members, the covariances of factors are multiplied by their relatedness."
+        for shape in ("skew", "coskew", "kurt"):
+            for name in dict.fromkeys(node.name for node in factors):
+                values = [getattr(each, shape).get(name, S.Zero) for each in self.factors]
+                if any(value != 0 for value in values):
+                    yield f"{shape}({name}) = {' '.join(self.wording.label(values, 0, arc=True))}."
