@@ -9,16 +9,18 @@ from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
-from sympy import Expr, Symbol
+from sympy import Expr, Symbol, exp
 
 from twinlang.algebra import layouts, quantities
 from twinlang.algebra.family import Family, expand_family
 from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.outline import Outline, equation_parts, outline
+from twinlang.algebra.rescaling import exponents, factor_at
 from twinlang.algebra.signs import sign_symmetries
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.validity import check_family
+from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 from twinlang.language.expressions import Expression
 from twinlang.language.spec import Spec
@@ -41,15 +43,19 @@ class _Remembering:
 
 
 class Structure(_Remembering):
-    """What follows from a model's text alone."""
+    """What follows from a model's text alone. `origins` are central values of variables under exp: see `rescaling`."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, origins: Mapping[str, float] | None = None) -> None:
         if (size := len(spec.observed) * len(spec.members)) > MAX_VALUES:
             raise ModelError(f"A family has {size} observed values, and the limit is {MAX_VALUES}. Model fewer.")
-        self.spec, self.symbols = spec, Symbols()
+        self.spec, self.symbols, self._origins = spec, Symbols(), origins
         for name in spec.parameters:
             self.symbols[Param(name)]
         self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
+        if origins:
+            for name, exponent in self._exponents.items():
+                self.symbols.rescaled[name] = self.symbols[Param(name)] * factor_at(self.symbols, exponent, origins)
+            self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
         for family in self.families:
             check_family(family)
         if spec.ordinal and self.skewed:
@@ -69,7 +75,25 @@ class Structure(_Remembering):
 
     @cached_property
     def _pickled(self) -> bytes:
-        return pickle.dumps(self.spec)
+        return pickle.dumps((self.spec, self._origins))
+
+    @cached_property
+    def _exponents(self) -> dict[str, Expr]:
+        parts = (equation_parts(family, column) for family in self.families for column in family.equations)
+        has_exp = any(equation.has(exp) for family in self.families for equation in family.equations.values())
+        return exponents(self.spec, self.symbols, (value for each in parts for _, value in each)) if has_exp else {}
+
+    def centred_on(self, values: Mapping[str, Floats]) -> Structure:
+        """The same model, in parameters that suit these data where the declared ones do not."""
+        origins = {}
+        for name in dict.fromkeys(datum.name for datum in self.symbols.find(self._exponents.values(), Datum).values()):
+            if (
+                name not in self.spec.ordinal
+                and abs(centre := np.nanmean(values[name])) > 2 * (spread := np.nanstd(values[name])) > 0
+            ):
+                unit = 2.0 ** np.floor(np.log2(spread))
+                origins[name] = float(np.round(centre / unit) * unit)
+        return self.once(tuple(origins.items()), lambda: Structure(self.spec, origins)) if origins else self
 
     def _single(self, node: Expression) -> Expr:
         return quantities.single_value(self.families, node)
@@ -168,7 +192,7 @@ class Structure(_Remembering):
 
 @lru_cache(maxsize=256)
 def _restore(pickled: bytes) -> Structure:
-    return Structure(pickle.loads(pickled))
+    return Structure(*pickle.loads(pickled))
 
 
 def _facts(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
@@ -241,6 +265,12 @@ class Compiled(_Remembering):
 
     def formulas(self, expressions: Sequence[Expr], cse: bool = False) -> Formulas:
         return Formulas(expressions, self.theta, self.structure.symbols, cse)
+
+    @cached_property
+    def declared(self) -> Formulas:
+        """Each parameter as the user declared it, which is its symbol unless the model is rescaled."""
+        rescaled = self.structure.symbols.rescaled
+        return self.formulas([rescaled.get(name, symbol) for name, symbol in zip(self.names, self.theta, strict=True)])
 
     @cached_property
     def likelihood(self) -> layouts.LikelihoodLayout:

@@ -23,7 +23,7 @@ from sympy.polys.rings import PolyElement, PolyRing
 from twinlang.algebra.factors import Factors
 from twinlang.algebra.meanings import Centre, Datum, Match, Score
 from twinlang.algebra.symbols import Symbols
-from twinlang.algebra.terms import MAX_DEGREE, Monomial, Terms, order_key, split
+from twinlang.algebra.terms import MAX_DEGREE, Monomial, Terms, order_key, roots_in, split
 from twinlang.errors import ModelError
 
 MAX_PRODUCTS = 1_000_000
@@ -117,7 +117,7 @@ class Moments:
         terms = {atom for part in parts.values() for monomial in part for atom in monomial}
         paths = {value.as_coeff_Mul(rational=True)[1] for part in parts.values() for value in part.values()} - {1}
         self._generators = [*sorted(terms, key=order_key), *sorted(paths, key=order_key)]
-        self._term_count = len(terms)
+        self._term_count, self._has_roots = len(terms), any(map(roots_in, paths))
         self._ring = PolyRing([Symbol(f"g{index}") for index in range(len(self._generators) or 1)], QQ)
         generator = dict(zip(self._generators, self._ring.gens, strict=False))
         self._elements = {}
@@ -180,13 +180,15 @@ class Moments:
         return self._factors.cumulant([self._scores[index] for index in (first, *others)])
 
     def _export(self, element: PolyElement) -> Expectation:
-        parts = defaultdict(list)
+        parts: dict[Monomial, dict[Monomial, Rational]] = defaultdict(dict)
         for powers, number in element.items():
             used = [index for index, power in enumerate(powers) if power for _ in range(power)]
             terms = tuple(self._generators[index] for index in used if index < self._term_count)
             paths = tuple(self._generators[index] for index in used[len(terms) :])
-            parts[terms].append((paths, QQ.to_sympy(number)))
-        return Expectation({terms: frozenset(polynomial) for terms, polynomial in parts.items()})
+            if self._has_roots:  # sqrt(v) * sqrt(v) must become v, whose derivative exists at 0
+                paths = (Mul(*paths),) if paths else ()
+            parts[terms][paths] = parts[terms].get(paths, 0) + QQ.to_sympy(number)
+        return Expectation({terms: frozenset(polynomial.items()) for terms, polynomial in parts.items()})
 
 
 def _check_work(left: _Variable, right: _Variable) -> None:

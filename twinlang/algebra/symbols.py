@@ -14,6 +14,8 @@ class Symbols:
     def __init__(self) -> None:
         self._symbols: dict[Meaning, Symbol] = {}
         self._meanings: dict[Symbol, Meaning] = {}
+        self.rescaled: dict[str, Expr] = {}
+        """What stands for a declared parameter, where that is not its symbol alone."""
 
     def __getitem__(self, meaning: Meaning) -> Symbol:
         if meaning not in self._symbols:

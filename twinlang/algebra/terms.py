@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import comb, prod
 from typing import TypeAlias
 
-from sympy import Add, Expr, S, Symbol, srepr
+from sympy import Add, Expr, Mul, S, Symbol, srepr
 
 from twinlang.errors import ModelError
 
@@ -34,6 +34,14 @@ def expanded_size(expression: Expr) -> int:
 def order_key(expression: Expr) -> str:
     """A sort key that is the same in every process."""
     return expression.name if expression.is_Symbol else srepr(expression)
+
+
+def roots_in(expression: Expr) -> list[Expr]:
+    """What stands under a root in the expression's outermost product, unless it is a number."""
+    factors = Mul.make_args(expression)
+    return [
+        each.base for each in factors if each.is_Pow and each.exp.is_Rational and each.exp.q > 1 and each.free_symbols
+    ]
 
 
 def split(expression: Expr, variables: Set[Symbol], centres: Mapping[Symbol, Symbol] | None = None) -> Terms:

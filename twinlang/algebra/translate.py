@@ -78,7 +78,9 @@ class Translator:
             return self._symbols[Datum(name, FAMILY if spec.covariates[name].per_family else member)]
         if name in spec.factors:
             return self._symbols[Score(name, member)]
-        return self._symbols[Column(name, member) if name in spec.observed else Param(name)]
+        if name in spec.observed:
+            return self._symbols[Column(name, member)]
+        return self._symbols.rescaled.get(name, self._symbols[Param(name)])
 
     def _power(self, node: syntax.Power, member: int) -> Expr:
         base, exponent = self(node.base, member), self(node.exponent, member)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -35,8 +36,18 @@ class Estimated:
         return self.search.solution.optimum.value
 
     @property
+    def declared(self) -> Floats:
+        """The estimates of the parameters as the user declared them."""
+        model = self.problem.model
+        return model.declared(self.theta, {}) if model.structure.symbols.rescaled else self.theta
+
+    @cached_property
     def n_parameters(self) -> int:
-        return verdict(self.problem.model).parameters
+        return (
+            self.problem.space.tangent(next(self.problem.guide.scattered(0), self.theta)).shape[1]
+            if len(self.problem.model.constraints)
+            else len(self.theta)
+        )
 
 
 def require_identified(model: Compiled) -> None:
@@ -61,8 +72,8 @@ def estimate(
     also_from: Sequence[Floats] = (),
 ) -> Estimated:
     """`start` and `also_from` are tried besides the automatic starts."""
-    model = compile_for(structure, families, estimator)
-    require_identified(model)
+    require_identified(compile_for(structure, families, estimator))
+    model = compile_for(structure.centred_on(families.values), families, estimator)
     families = usable(model, families)
     if not len(families):
         reasons = "; ".join(f"{count} rows: {reason}" for reason, count in families.account.left_out.items())
@@ -90,4 +101,6 @@ def _start_from(problem: Problem, start: Mapping[str, float]) -> Floats:
         ):
             raise TwinlangError(f"--start {name}={value} is not a number within the bounds of {name}.")
         theta[index] = value
+    for index in (model.names.index(name) for name in start if name in model.structure.symbols.rescaled):
+        theta[index] *= theta[index] / (model.declared(theta, {})[index] or 1.0)
     return theta

@@ -76,11 +76,20 @@ class Intervals:
         affordable = len(problem.model.names) <= 20 and not problem.integrates and objective.size <= 200_000
         return "profile" if affordable and self._estimated.search.solution.optimum.converged else "ellipsoid"
 
+    def as_declared(self, directions: Floats) -> Floats:
+        """How the declared parameters move along these directions."""
+        model = self._estimated.problem.model
+        return (
+            model.declared.slopes(self._estimated.theta, directions, {})
+            if model.structure.symbols.rescaled
+            else directions
+        )
+
     def wald_parameters(self) -> Floats:
         """Estimate, standard error and limits of every parameter, one row each."""
-        theta, space, spread = self._estimated.theta, self._estimated.problem.space, self.spread
-        errors = spread.errors(spread.root, spread.flat)
-        errors[errors < 1e-9 * space.sizes] = 0.0
+        theta, space, spread = self._estimated.declared, self._estimated.problem.space, self.spread
+        errors = spread.errors(self.as_declared(spread.root), self.as_declared(spread.flat))
+        errors[errors < 1e-9 * np.linalg.norm(self.as_declared(space.basis), axis=1)] = 0.0
         errors[self._estimated.search.solution.optimum.held] = np.nan
         return np.array(
             [theta, errors, np.maximum(theta - Z * errors, space.lower), np.minimum(theta + Z * errors, space.upper)]

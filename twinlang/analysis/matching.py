@@ -16,7 +16,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.estimation.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.estimation.optimiser import minimise
-from twinlang.estimation.problem import Fingerprint, Problem
+from twinlang.estimation.problem import FINE, Fingerprint, Problem
 
 _TRIES = 10
 _NEARLY_SINGULAR = 1e4
@@ -53,7 +53,7 @@ def fingerprint_on(problem: Problem, count: int, families: Families | None = Non
         groups = everything.group[distinct]
         share = count // len(np.unique(groups))
         families = everything.take(np.concatenate([distinct[groups == g][:share] for g in np.unique(groups)]))
-    return problem.familywise(families, level=3).by_family, families
+    return problem.familywise(families, level=FINE).by_family, families
 
 
 class Matcher:

@@ -35,12 +35,10 @@ class _Pulled(Objective):
         gap = self._quantity.value(theta) - self.target
         if not (value := point.value + self.strength * gap**2) < np.inf:
             return IMPOSSIBLE
-        if not point.curvature.size:
-            slopes = self._quantity.slopes(theta, basis)
-            return Evaluation(value, point.gradient + 2 * self.strength * gap * slopes, point.curvature)
         slopes, bends = self._quantity.derivatives(theta, basis)
-        curvature = point.curvature + 2 * self.strength * (np.outer(slopes, slopes) + gap * bends)
-        return Evaluation(value, point.gradient + 2 * self.strength * gap * slopes, curvature)
+        stiffness = 2 * self.strength * (np.outer(slopes, slopes) + gap * bends)
+        curvature, information = (each + stiffness if each.size else each for each in point[2:])
+        return Evaluation(value, point.gradient + 2 * self.strength * gap * slopes, curvature, information)
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         return self.add_pull(self._objective.evaluate(theta, basis, curvature), theta, basis)
@@ -50,8 +48,7 @@ class Profiler:
     def __init__(self, estimated: Estimated, spread: Uncertainty) -> None:
         problem = estimated.problem
         self._estimated, self._spread = estimated, spread
-        self._objective = problem.familywise(level=3) if problem.integrates else estimated.search.solution.objective
-        self._minimum = self._objective.value(estimated.theta)
+        self._objective, self._minimum = estimated.search.solution.objective, estimated.value
         lower = problem.space.lower.copy()
         for first, *_ in problem.model.sign_symmetries:  # the mirror image of a solution is not another solution
             lower[first] = min(estimated.theta[first], 0.0)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sympy import Expr
+from sympy import Expr, exp
 
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas
 from twinlang.algebra.meanings import Datum, Input, Match, data_behind
 from twinlang.algebra.quantities import same_function
+from twinlang.algebra.terms import roots_in
 from twinlang.arrays import Floats
 from twinlang.estimation.problem import Problem
 
@@ -51,7 +52,7 @@ def _formula(model: Compiled, expression: Expr, cse: bool = False) -> Formulas:
 
 
 def parameters(model: Compiled) -> list[Quantity]:
-    bounds = zip(model.names, model.theta, model.lower, model.upper, strict=True)
+    bounds = zip(model.names, model.declared.expressions, model.lower, model.upper, strict=True)
     return [Quantity((name,), _formula(model, symbol), {}, lower, upper) for name, symbol, lower, upper in bounds]
 
 
@@ -81,16 +82,19 @@ def _variances_stay_positive(model: Compiled) -> bool:
     """Whether every factor variance and correlation is possible for all parameter values, as far as bounds show."""
 
     def is_safe(names: frozenset[str], value: Expr) -> bool:
-        if value.is_number:
+        if value.is_number or (len(names) == 1 and value.func is exp):
             return True
         if value not in model.theta:
             return False
         lower, upper = model.lower[model.theta.index(value)], model.upper[model.theta.index(value)]
         return lower >= 0 if len(names) == 1 else model.spec.covariances[names].standardised and max(-lower, upper) <= 1
 
-    return all(
-        is_safe(names, value) for f in model.structure.families for (names, _), value in f.factors.within.items()
-    )
+    paths = [path for each in model.structure.loadings.values() for path in each.values()]
+    variances = [(frozenset([""]), base) for path in paths for base in roots_in(path)]
+    declared = [
+        (names, value) for each in model.structure.families for (names, _), value in each.factors.within.items()
+    ]
+    return model.once(_variances_stay_positive, lambda: all(is_safe(*each) for each in (*variances, *declared)))
 
 
 def _share(problem: Problem, place: tuple[int, int], variable: str, kind: str) -> tuple[Formulas, float, float]:

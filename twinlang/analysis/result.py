@@ -56,7 +56,7 @@ class FitResult:
 
     @property
     def estimates(self) -> dict[str, float]:
-        return dict(zip(self._problem.model.names, self.estimated.theta.tolist(), strict=True))
+        return dict(zip(self._problem.model.names, self.estimated.declared.tolist(), strict=True))
 
     @property
     def families_by_group(self) -> dict[str, int]:
@@ -115,7 +115,7 @@ class FitResult:
     @_lazy
     def covariance(self) -> pd.DataFrame:
         """Of the parameters' estimates."""
-        root, names = self._intervals.spread.root, self._problem.model.names
+        root, names = self._intervals.as_declared(self._intervals.spread.root), self._problem.model.names
         return pd.DataFrame(root @ root.T, names, names)
 
     @_lazy

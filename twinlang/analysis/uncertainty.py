@@ -43,7 +43,7 @@ def _sandwich(estimated: Estimated, root: Floats, robust: bool) -> Floats:
         jacobian = objective.residuals(theta, root)[1]
         spread = jacobian.T @ objective.residual_covariance() @ jacobian
     elif robust and not isinstance(objective, LeastSquares):
-        found = estimated.problem.familywise(level=2).by_family(theta, root)
+        found = estimated.problem.familywise(level=3).by_family(theta, root)
         assert found is not None
         spread = found[1].T @ found[1] / 4
     else:

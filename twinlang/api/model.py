@@ -84,11 +84,11 @@ class Model:
 
         return Explanation(self.structure, values, moment)
 
-    def bias(self, truth: ModelLike, values: Mapping[str, float] | None = None) -> Bias:
+    def bias(self, truth: ModelLike, values: Mapping[str, float] | None = None, **options: Any) -> Bias:
         """What this model estimates when `truth` made the data."""
         from twinlang.api.bias import Bias
 
-        return Bias(self.structure, as_model(truth).structure, values)
+        return Bias(self.structure, as_model(truth).structure, values, **options)
 
     def diagram(self, values: Mapping[str, float] | None = None) -> Diagram:
         from twinlang.api.diagram import Diagram

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twinlang.arrays import Floats
+from twinlang.arrays import Floats, Ints
 from twinlang.estimation.objective import Evaluation, Objective
 from twinlang.estimation.optimiser import Enough, Optimum, minimise
 from twinlang.estimation.problem import Problem
 
 ROUGH = 1e-3
 QUADRATURE_TOLERANCE = 0.005
-_MOST_ROWS = 20_000_000
+_BASE_LEVEL = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def explore(
 def finish(problem: Problem, theta: Floats, first: Evaluation | None = None) -> Solution:
     """A descent to full precision, with the signs made the usual ones and the curvature confirmed."""
     if problem.integrates:
-        return _finish_integral(problem, problem.with_usual_signs(theta))
+        return _finish_integral(problem, theta)
     found = minimise(problem.objective, problem.space, theta, first=first)
     usual = problem.with_usual_signs(found.theta)
     if (usual != found.theta).any():
@@ -46,26 +46,51 @@ def finish(problem: Problem, theta: Floats, first: Evaluation | None = None) -> 
     return Solution(found, problem.objective)
 
 
+def _refine(problem: Problem, theta: Floats, levels: Ints) -> tuple[Ints, float]:
+    """Raises the level of the families whose -2LL is least sure, until the rest is negligible; and the error left.
+
+    A family's error is its change under the next finer rule. Two rules can agree by chance, so a share of its change
+    from the coarser one counts too.
+    """
+
+    def at(which: Ints, more: int) -> tuple[Floats, Ints]:
+        objective = problem.familywise(problem.families.take(which), levels[which] + more)
+        found = objective.by_family(theta, np.zeros((len(theta), 0)))
+        return np.full(len(which), np.nan) if found is None else found[0], objective.levels
+
+    levels, pending = levels.copy(), np.arange(len(levels))
+    coarser, own = at(pending, -1)[0], at(pending, 0)[0]
+    finer, finest = own.copy(), np.zeros(len(levels), dtype=bool)
+    while len(pending) and np.isfinite(own).all():
+        finer[pending], reached = at(pending, 1)
+        finest[pending] = reached <= levels[pending]
+        changes = finer - own
+        doubts = np.maximum(np.abs(changes), 0.2 * np.abs(own - coarser))
+        order = np.argsort(doubts)[~finest[np.argsort(doubts)]]
+        errors = np.maximum(np.abs(np.cumsum(changes[order])), np.sqrt(np.cumsum(doubts[order] ** 2)))
+        pending = order[(errors < 0.4 * QUADRATURE_TOLERANCE).nonzero()[0].max(initial=-1) + 1 :]
+        levels[pending] += 1
+        coarser[pending], own[pending] = own[pending], finer[pending]
+        if not len(pending):
+            return levels, max(abs(changes.sum()), float(np.linalg.norm(np.where(finest, own - coarser, doubts))))
+    return levels, np.inf
+
+
 def _finish_integral(problem: Problem, theta: Floats) -> Solution:
-    """Refines until the next finer rule changes -2LL by well under the tolerance, at the optimum itself."""
-    space, level = problem.space, 1
-    objective = problem.familywise(level=level)
-    theta = problem.with_usual_signs(minimise(objective, space, theta, 10 * ROUGH, 15, confirm=False, radius=0.1).theta)
-    point = objective.evaluate(theta, space.basis, "observed")
-    found = minimise(objective, space, theta, ROUGH, 30, first=point, exact=True, confirm=False, radius=0.1)
-    while found.value < np.inf:
-        objective = problem.familywise(level=(level := level + 1))
-        point = objective.evaluate(found.theta, space.basis)._replace(curvature=found.curvature)
-        error = abs(point.value - found.value)
-        last = error < QUADRATURE_TOLERANCE / 2 or objective.rows > _MOST_ROWS or level > 12
-        if last:
-            coarser = problem.familywise(level=level - 2)
-            point = point._replace(curvature=coarser.evaluate(found.theta, space.basis, "observed").curvature)
-        found = minimise(
-            objective, space, found.theta, ROUGH / 2, 20, first=point, exact=True, confirm=False, radius=0.1
-        )
-        if last:
-            return Solution(
-                replace(found, converged=found.converged and error < QUADRATURE_TOLERANCE), objective, error
-            )
-    return Solution(found, objective)
+    """Descends and refines in turn, until the rule is fine enough at the optimum itself."""
+    space, levels = problem.space, np.full(len(problem.families), _BASE_LEVEL)
+    found = minimise(problem.familywise(level=levels), space, theta, 5 * ROUGH, 40, confirm=False, radius=0.1)
+    theta = problem.with_usual_signs(found.theta)
+    levels, error = _refine(problem, theta, levels)
+    for _ in range(5):
+        objective = problem.familywise(level=levels)
+        point = objective.evaluate(theta, space.basis)
+        if point.value < np.inf:
+            rougher = problem.familywise(level=np.maximum(levels - 2, 1))
+            point = point._replace(curvature=rougher.evaluate(theta, space.basis, "observed").curvature)
+        found = minimise(objective, space, theta, ROUGH / 4, 40, first=point, exact=True, confirm=False, radius=0.1)
+        theta = problem.with_usual_signs(found.theta)
+        if not point.value - found.value > 0.05 and (theta == found.theta).all():
+            break
+        levels, error = _refine(problem, theta, levels)
+    return Solution(replace(found, converged=found.converged and error < QUADRATURE_TOLERANCE), objective, error)

@@ -7,28 +7,29 @@ from collections.abc import Iterator
 import numpy as np
 
 from twinlang.algebra.layouts import GroupLayout, LikelihoodLayout
-from twinlang.arrays import Floats
+from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimation.batches import Batch, Contribution
 from twinlang.estimation.normal import chunk_length
-from twinlang.estimation.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
+from twinlang.estimation.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.estimation.pooled import narrowest_pivot
-from twinlang.estimation.quadrature import IntegratedBatch, node_count
+from twinlang.estimation.quadrature import IntegratedBatch, finest, node_count
 from twinlang.estimation.sample import Slice, Units, patterns, runs
 
 _NUDGE = 1e-5
 
 
 class FamilyLikelihood(Objective):
-    """`level` is the fineness of the quadrature, where the model needs one."""
+    """`level` is the fineness of the quadrature, where the model needs one: for all families, or for each."""
 
     has_quick_hessian = False
     noise = 1e-8
 
-    def __init__(self, layout: LikelihoodLayout, families: Families, units: Units, level: int = 0) -> None:
-        self._layout, self._units, self.level = layout, units, level
+    def __init__(self, layout: LikelihoodLayout, families: Families, units: Units, level: int | Ints = 0) -> None:
+        self._layout, self._units, self.levels = layout, units, np.zeros(len(families), dtype=int) + level
+        """For each family, as far as it can afford what was asked."""
         self._centres = units.inputs(layout.coefficients.paths.inputs, {})
-        self.roughness = len(families) * 1e-3 / 5**level if layout.integrates else 0.0
+        self.roughness = float((1e-3 / 5.0**self.levels).sum()) if layout.integrates else 0.0
         self._batches: list[Batch] = []
         self.rows = 0
         """How many densities one evaluation takes."""
@@ -44,6 +45,7 @@ class FamilyLikelihood(Objective):
                 self._batches += self._divide(group, self._distinct(part))
         ordinal = sum(column.name in layout.thresholds for column in layout.groups[0].columns)
         self.size = self.rows * len(layout.groups[0].columns) ** 2 * 5**ordinal
+        self.levels = self.levels[self._twin]
         self._order = np.concatenate([batch.families.which for batch in self._batches])
         self._counts = np.bincount(self._twin, minlength=len(families))[self._order]
 
@@ -54,16 +56,17 @@ class FamilyLikelihood(Objective):
 
     def _divide(self, group: GroupLayout, part: Slice) -> Iterator[Batch]:
         stand_ins = np.array([group.columns.index(column) for column in group.stand_ins], dtype=int)
-        kinds = 2 ** np.arange(len(stand_ins)) @ part.seen[stand_ins]
+        kinds = 2 ** np.arange(len(stand_ins)) @ part.seen[stand_ins] + 2 ** len(stand_ins) * self.levels[part.which]
         for kind in np.unique(kinds):
             alike = part.take(kinds == kind)
             hidden = [*stand_ins[~alike.seen[stand_ins, 0]].tolist(), *range(len(part.values), len(group.columns))]
-            nodes = node_count(len(hidden), self.level) if hidden else 1
+            level = min(int(self.levels[alike.which[0]]), finest(len(hidden))) if hidden else 0
+            self.levels[alike.which], nodes = level, node_count(len(hidden), level) if hidden else 1
             self.rows += nodes * len(alike)
             length = max(chunk_length(len(group.columns)) * (6 if hidden else 1) // nodes, 1)
             for start in range(0, len(alike), length):
                 arguments = (group, self._layout.thresholds, self._units, alike.take(slice(start, start + length)))
-                yield IntegratedBatch(*arguments, hidden, self.level) if hidden else Batch(*arguments)
+                yield IntegratedBatch(*arguments, hidden, level) if hidden else Batch(*arguments)
 
     def _contributions(self, theta: Floats, basis: Floats) -> Iterator[Contribution | None]:
         expansion = self._layout.coefficients.at(theta, self._centres, basis)
@@ -90,12 +93,9 @@ class FamilyLikelihood(Objective):
         if (found := self._distinct_families(theta, basis)) is None:
             return IMPOSSIBLE
         values, scores = found
-        gradient, hessian = self._counts @ scores, NOTHING
-        if curvature == "expected":
-            hessian = (scores.T * self._counts) @ scores / 2
-        elif curvature == "observed":
-            hessian = self._hessian(theta, basis, gradient)
-        return Evaluation(float(self._counts @ values), gradient, hessian)
+        gradient, information = self._counts @ scores, (scores.T * self._counts) @ scores / 2
+        hessian = self._hessian(theta, basis, gradient) if curvature == "observed" else information
+        return Evaluation(float(self._counts @ values), gradient, hessian, information)
 
     def _hessian(self, theta: Floats, basis: Floats, gradient: Floats) -> Floats:
         """Differences of the exact gradient. They are one-sided where the model is undefined on the other side."""

@@ -128,9 +128,12 @@ class Guide:
         table = np.array([targets.of(part) for part in self._outline.parts]).reshape(-1, 3)
         self._origins, self._units, self._targets = table[:, :1], table[:, 1:2], table[:, 2:].repeat(*self._shape, 1)
 
-        theta = 0.5 + 0.1 * np.sin(np.arange(len(model.names)))
-        theta[list(self._outline.slopes)] = 0.0
-        self.neutral, basis = self._approach(self._inside(theta), self._targets)
+        for size in (0.5, 0.2, 0.05, 2.0, 20.0, -0.5):  # the first at which every root and log exists
+            theta = size * (1 + 0.2 * np.sin(np.arange(len(model.names))))
+            theta[list(self._outline.slopes)] = 0.0
+            if np.isfinite(self.features(theta := self._inside(theta))).all():
+                break
+        self.neutral, basis = self._approach(theta, self._targets)
         self.space = Space(basis, model.lower, model.upper, model.constraints)
 
     def _inside(self, theta: Floats) -> Floats:

@@ -11,15 +11,19 @@ Curvature = Literal["none", "expected", "observed"]
 """`expected` is the information, never negative; `observed` is the Hessian itself."""
 
 
+NOTHING = np.zeros(0)
+
+
 class Evaluation(NamedTuple):
     """Derivatives are along the columns of the basis that was asked for."""
 
     value: float
     gradient: Floats
     curvature: Floats
+    information: Floats = NOTHING
+    """Given where the Hessian is costly: the optimiser then has only their difference to learn."""
 
 
-NOTHING = np.zeros(0)
 IMPOSSIBLE = Evaluation(np.inf, NOTHING, NOTHING)
 
 

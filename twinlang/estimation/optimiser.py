@@ -143,10 +143,13 @@ def minimise(
         elif ratio > 0.7:
             radius = min(max(radius, 2.5 * length), 1e3)
         if wanted == "none":
-            learned = _secant(point.curvature, space.step_between(theta, trial), found.gradient - point.gradient)
-            found = found._replace(curvature=learned)
+            drift = found.information - point.information if point.information.size else 0.0
+            midway = _secant(
+                point.curvature + drift / 2, space.step_between(theta, trial), found.gradient - point.gradient
+            )
+            found = found._replace(curvature=midway + drift / 2)
             if -3 < ratio <= 1e-3 and not observed:
-                point = point._replace(curvature=learned)
+                point = point._replace(curvature=midway - drift / 2)
         if ratio > 1e-3:
             theta, point, observed = trial, found, wanted == "observed"
     return Optimum(theta, point.value, converged, hessian, held, iteration)

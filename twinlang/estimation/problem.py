@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
-from twinlang.arrays import Floats
+from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
 from twinlang.estimation.familywise import FamilyLikelihood
@@ -21,6 +21,8 @@ from twinlang.estimation.space import Space
 
 ESTIMATORS = ("ml", "adf", "dwls", "uls")
 MAX_ORDINAL = 4
+FINE = 5
+"""A level of quadrature whose error cannot be mistaken for a difference between models."""
 
 Fingerprint = Callable[[Floats, Floats], tuple[Floats, Floats] | None]
 """Takes the parameters and a basis. None where the model is undefined."""
@@ -71,13 +73,13 @@ class Problem:
             *units.of_columns(layout.groups[0].columns),
         )
 
-    def familywise(self, families: Families | None = None, level: int = 0) -> FamilyLikelihood:
+    def familywise(self, families: Families | None = None, level: int | Ints = 0) -> FamilyLikelihood:
         chosen = self.families if families is None else families
         return FamilyLikelihood(self.model.likelihood, chosen, self.units, level)
 
-    def fingerprint(self, level: int = 3) -> Fingerprint:
+    def fingerprint(self) -> Fingerprint:
         """What the data determine, as numbers with a Jacobian: each family's log-density, or the moments."""
-        objective = self.familywise(level=level) if self.model.by_likelihood else self.objective
+        objective = self.familywise(level=FINE) if self.model.by_likelihood else self.objective
         assert isinstance(objective, FamilyLikelihood | LeastSquares)
         return objective.by_family if isinstance(objective, FamilyLikelihood) else objective.residuals
 

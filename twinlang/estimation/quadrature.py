@@ -1,15 +1,14 @@
 """Adaptive Gauss-Hermite quadrature: each family's nodes sit where its own data put its scores.
 
 The nodes follow the parameters, through the normal posterior of a model without the products. Nodes that stayed put
-would let the optimiser explain the data by them.
-The gradient is the posterior mean of the integrand's exact gradient, taken with the same nodes.
+would let the optimiser explain the data by them. The gradient is the posterior mean of the integrand's exact
+gradient, taken with the same nodes.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
-from itertools import product
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
@@ -18,29 +17,50 @@ from twinlang.algebra.layouts import GroupLayout
 from twinlang.algebra.meanings import Datum
 from twinlang.arrays import Floats, Ints
 from twinlang.estimation.batches import Batch, Rows
-from twinlang.estimation.normal import LOG_2PI, cholesky, hide_missing, is_positive, sweep
+from twinlang.estimation.normal import cholesky, hide_missing, is_positive, sweep
 from twinlang.estimation.sample import Slice, Units
 
-_POINTS = (3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 44, 58, 76, 100, 130)
+_GAUSS = (3, 4, 5, 6, 8, 10, 13, 17, 22)
+_REACH = 8.0
+_MOST_NODES = 600_000
+_DOUBT = 1.5
+"""In placing the nodes, a value that holds products counts as this much more variable, which widens the grid."""
+_NUGGET = 1e-10
+"""Added to each variance, in standard units: a node may fall where a path is exactly zero."""
 
 
-def points(dimensions: int, level: int) -> int:
-    """Points along each dimension. Few dimensions can afford more."""
-    return _POINTS[min(level + max(3 - dimensions, 0) * 2, len(_POINTS) - 1)]
+def _rule(dimensions: int, level: int) -> tuple[Floats, Floats]:
+    """Nodes and weights for the standard normal. Past Gauss-Hermite come even grids, which resolve narrow peaks."""
+    step = level + max(3 - dimensions, 0) * 2
+    if step < len(_GAUSS):
+        nodes, weights = hermegauss(_GAUSS[step])
+    else:
+        nodes = np.linspace(-_REACH, _REACH, int(30 * (1.45 if dimensions < 3 else 1.3) ** (step + 1 - len(_GAUSS))))
+        weights = np.exp(-nodes * nodes / 2)
+    return nodes, weights / weights.sum()
+
+
+def finest(dimensions: int) -> int:
+    """The highest level that one family can afford."""
+    return next(
+        level
+        for level in range(3, 17)
+        if len(_rule(dimensions, level + 1)[0]) ** dimensions > _MOST_NODES or level == 16
+    )
 
 
 @cache
-def _grid(dimensions: int, count: int) -> tuple[Floats, Floats]:
-    """Nodes, and minus twice the log of the weights that integrate against Lebesgue measure over sqrt(2 pi) a side."""
-    nodes, weights = hermegauss(count)
-    index = np.array(list(product(range(count), repeat=dimensions))).T
-    cost = (LOG_2PI - 2 * np.log(weights))[index].sum(0)
-    kept = cost < cost.min() + 4 * count + 10  # the corners of the cube carry no weight
+def _grid(dimensions: int, level: int) -> tuple[Floats, Floats]:
+    """Nodes, and minus twice the log of their weights against a density without its factor of 2 pi."""
+    nodes, weights = _rule(dimensions, level)
+    index = np.indices((len(nodes),) * dimensions).reshape(dimensions, -1)
+    cost = -2 * np.log(weights)[index].sum(0)
+    kept = cost < cost.min() + min(4 * len(nodes) + 10, _REACH**2)  # the corners of the cube carry no weight
     return nodes[index[:, kept]], (cost - (nodes[index] ** 2).sum(0))[kept]
 
 
 def node_count(dimensions: int, level: int) -> int:
-    return len(_grid(dimensions, points(dimensions, level))[1])
+    return len(_grid(dimensions, level)[1])
 
 
 class IntegratedBatch(Batch):
@@ -57,12 +77,16 @@ class IntegratedBatch(Batch):
     ) -> None:
         super().__init__(layout, thresholds, units, families)
         self._hidden = hidden
-        self._nodes, self._cost = _grid(len(hidden), points(len(hidden), level))
+        self._nodes, self._cost = _grid(len(hidden), level)
         self._values = np.zeros((len(layout.columns), len(families)))
         self._values[: len(families.values)] = families.values
         self._seen = np.zeros_like(self._values)
         self._seen[: len(families.values)] = families.seen
         self._seen[hidden] = 1.0
+        data = [Datum(layout.columns[row].name, layout.columns[row].member) for row in hidden]
+        in_mean = [layout.mean.needs[datum] for datum in data if datum in layout.mean.needs]
+        in_variance = [layout.covariance.needs[datum].diagonal() for datum in data if datum in layout.covariance.needs]
+        self._curved = np.any([np.zeros(len(layout.columns)), *in_mean, *in_variance], axis=0).nonzero()[0]
 
     def _rows_at(self, positions: Floats, volumes: Floats | float = 0.0) -> Rows:
         """`positions` are families by dimensions by nodes."""
@@ -77,20 +101,24 @@ class IntegratedBatch(Batch):
         return Rows(values, both_seen, data, volumes)
 
     def rows(self, theta: Floats, coefficients: Floats) -> Rows | None:
-        centre = np.zeros((len(self.families), len(self._hidden)))
         known = [row for row in range(len(self._values)) if row not in self._hidden]
-        for _ in range(2):
-            rows = self._rows_at(centre[..., None])
-            mean, covariance, _ = self.moments(theta, coefficients, rows)
-            hide_missing(covariance, rows.both_seen)
-            if not is_positive(sweep(covariance, known)):
-                return None
-            hidden, residuals = covariance[self._hidden], ((rows.values - mean) * self._seen)[known]
-            centre = (mean[self._hidden] + np.einsum("abn,bn->an", hidden[:, known], residuals)).T
+        rows = self._rows_at(np.zeros((len(self.families), len(self._hidden), 1)))
+        mean, covariance, _ = self.moments(theta, coefficients, rows)
+        covariance[self._curved, self._curved] *= _DOUBT
+        hide_missing(covariance, rows.both_seen)
+        if not is_positive(sweep(covariance, known)):
+            return None
+        hidden, residuals = covariance[self._hidden], ((rows.values - mean) * self._seen)[known]
+        centre = (mean[self._hidden] + np.einsum("abn,bn->an", hidden[:, known], residuals)).T
         if (root := cholesky(hidden[:, self._hidden])) is None:
             return None
         volumes = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(1)
         return self._rows_at(centre[..., None] + root @ self._nodes, volumes)
+
+    def moments(self, theta: Floats, coefficients: Floats, rows: Rows) -> tuple[Floats, Floats, list[Floats]]:
+        mean, covariance, terms = super().moments(theta, coefficients, rows)
+        covariance.reshape(-1, covariance.shape[-1])[:: len(mean) + 1] += _NUGGET
+        return mean, covariance, terms
 
     def combine(self, values: Floats, rows: Rows) -> tuple[Floats, Floats]:
         values = values.reshape(len(self.families), -1) + self._cost
