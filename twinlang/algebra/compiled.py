@@ -292,7 +292,7 @@ class Compiled(_Remembering):
             for value in quantities.liability_constraints(self.structure.families, name, count == 2):
                 if value.is_number and abs(value) > 1e-9:
                     raise self.spec.equations[name].span.error(
-                        f"the liability of {name} must have mean 0 and variance 1, and no free parameter can make it so."
+                        f"the liability of {name} must have mean 0 and variance 1, and no parameter can make it so."
                     )
                 found.append(value)
         return Smooth([each for each in dict.fromkeys(found) if not each.is_number], self.theta, self.structure.symbols)

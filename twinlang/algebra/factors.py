@@ -77,8 +77,8 @@ class Factors:
         if factor not in declared and order > max(self.spec.orders):
             cure = f"Declare {'skew' if order == 3 else 'kurt'}({factor})" if order <= 4 else "List lower moments"
             raise ModelError(
-                f"This needs the cumulant of order {order} of {factor}, which is not normal, and the model says nothing "
-                f"about it. {cure}, or keep {factor} out of products."
+                f"This needs the cumulant of order {order} of {factor}, which is not normal, and the model says "
+                f"nothing about it. {cure}, or keep {factor} out of products."
             )
         own = declared.get(factor, S.Zero)
         distinct: list[int] = []

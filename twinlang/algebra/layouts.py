@@ -159,9 +159,9 @@ def moment_layout(
         central = [moments.moment(statistic).coefficients for statistic in statistics]
         if mean.terms.involved or any(terms for each in central for terms in each):
             raise ModelError(
-                "Estimation from moments takes covariates only as terms of the mean, each times a coefficient. Here one "
-                "is in a path or a relatedness, or under a function with a parameter. Use normal factors and maximum "
-                "likelihood, or make a group for each of its values."
+                "Estimation from moments takes covariates only as terms of the mean, each times a coefficient. Here "
+                "one is in a path or a relatedness, or under a function with a parameter. Use normal factors and "
+                "maximum likelihood, or make a group for each of its values."
             )
         places = np.array([slots(each.get((), frozenset())) for each in central], dtype=int)
         groups.append(GroupMoments(tuple(family.solved), mean, tuple(statistics), places))

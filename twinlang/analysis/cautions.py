@@ -33,10 +33,10 @@ def cautions(estimated: Estimated) -> Iterator[str]:
     if search.twin is not None:
         values = ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, search.twin, strict=True))
         yield f"Another solution fits equally well, so the data cannot choose between them: {values}."
-    if search.rivals and (gap := search.rivals[0].value - optimum.value) < _CLOSE_RIVAL:
-        yield f"A rival optimum is only {gap:.2f} worse. Standard errors describe the best optimum alone."
+    if search.rivals and (gap := search.rivals[0]) < _CLOSE_RIVAL:
+        yield f"A rival optimum is only {gap:.2f} worse. Standard errors describe the best one alone."
     if search.spikes:
-        yield "Some starts ran to a spike, where one family's variance is zero. A spike is no estimate, and was set aside."
+        yield "Some starts ran to a spike, where one family's variance is zero. They were set aside."
     for kind, group, _, _ in impossible_relatedness(problem, estimated.theta, estimated=True):
         yield f"The estimated relatedness {kind} in group {group} is not a possible correlation. Bound its parameters."
     yield from _improper_factors(estimated)
@@ -105,8 +105,8 @@ def _about_moments(estimated: Estimated, objective: LeastSquares) -> Iterator[st
     for group, sample in objective.statistics.items():
         if estimated.problem.estimator == "adf" and sample.count < 20 * len(sample.observed):
             yield (
-                f"Group {model.spec.groups[group]} has {sample.count} families for {len(sample.observed)} moments. With "
-                "so few, adf is biased and its test rejects too often; compare --estimator dwls."
+                f"Group {model.spec.groups[group]} has {sample.count} families for {len(sample.observed)} moments. "
+                "With so few, adf is biased and its test rejects too often; compare --estimator dwls."
             )
     if loose := needing_higher_moments(model):
         statistic, df = np.sum([_departure_from_normal(each) for each in objective.statistics.values()], axis=0)

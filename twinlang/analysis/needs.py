@@ -14,7 +14,7 @@ def choose_estimator(structure: Structure, asked: str | None) -> str:
         raise TwinlangError(f"The estimator is one of {', '.join(ESTIMATORS)}, not {asked}.")
     if estimator == "ml" and structure.skewed:
         raise ModelError(
-            f"Maximum likelihood needs normal factors, and {structure.spec.name} says that {structure.skewed[0]} is not. "
+            f"Maximum likelihood needs normal factors, and {structure.skewed[0]} is not normal. "
             "Use --estimator adf, or drop the skew and kurt lines."
         )
     if estimator != "ml" and structure.spec.ordinal:

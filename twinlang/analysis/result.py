@@ -50,7 +50,7 @@ class FitResult:
         self.bic = estimated.value + float(np.log(self.n_families)) * self.n_parameters if penalised else None
         self.data: Account = self._problem.families.account
         self.starts, self.starts_agreed = estimated.search.starts, estimated.search.agreed
-        self.rivals = [rival.value - estimated.value for rival in estimated.search.rivals]
+        self.rivals = list(estimated.search.rivals)
         """How much worse each other local optimum is."""
         self.quadrature_error = estimated.search.solution.quadrature_error
 
@@ -120,7 +120,7 @@ class FitResult:
 
     @_lazy
     def _doubtful_shares(self) -> set[str]:
-        """The variables with a share near the edge of its range. That also bends the intervals of their other shares."""
+        """The variables with a share near the edge of its range. That bends their other shares' intervals too."""
         found = set()
         for share in quantities.shares(self._problem):
             value, error, *_ = self._intervals.wald(share)
@@ -149,7 +149,7 @@ class FitResult:
 
     @_lazy
     def correlations(self) -> pd.DataFrame:
-        """Between variables, by kind of factor. One does not exist where either variable has no variance of its kind."""
+        """Between variables, by kind of factor. NaN where either variable has no variance of that kind."""
         shares = {item.key: item.value(self.estimated.theta) for item in quantities.shares(self._problem)}
         items, names = quantities.correlations(self._problem), ["kind", "first", "second"]
         estimates = [

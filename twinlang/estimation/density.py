@@ -29,7 +29,7 @@ class Density(NamedTuple):
 def density(
     residuals: Floats, covariance: Floats, both_seen: Floats | None, categories: Categories | None = None
 ) -> Density | None:
-    """None if the parameters are impossible. An ordinal column's residual is minus its mean. Overwrites `covariance`."""
+    """None if impossible. An ordinal column's residual is minus its mean. Overwrites `covariance`."""
     size = len(residuals)
     continuous = [row for row in range(size) if categories is None or row not in categories.rows]
     hide_missing(covariance, both_seen)

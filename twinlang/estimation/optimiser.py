@@ -24,7 +24,7 @@ _CLOSE_ENOUGH = 1e-5
 _TEST_RADIUS = 0.1
 
 Enough = Callable[[Floats, float, float], bool]
-"""Given where a full Newton step would end, the value now and the gain to come: whether the outcome is already clear."""
+"""Given where a full Newton step would end, the value now and the gain to come: whether the outcome is clear."""
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,8 @@ class Search:
     solution: Solution
     starts: int
     agreed: int
-    rivals: tuple[Optimum, ...]
-    """Other local optima, best first."""
+    rivals: tuple[float, ...]
+    """How much worse each other local optimum is, the nearest first."""
     spikes: int = 0
     twin: Floats | None = None
     """Quite different estimates that fit just as well."""
@@ -88,16 +88,16 @@ class _Log:
             separate, key=lambda t: float(np.linalg.norm(problem.space.step_between(problem.guide.neutral, t)))
         )
 
-    def rivals(self, best: float) -> list[Optimum]:
-        distinct: list[Optimum] = []
+    def rivals(self) -> list[float]:
+        gaps = [0.0]
         for each in self.found:
-            if each.converged and each.value > (distinct[-1].value if distinct else best) + 5 * self.same:
-                distinct.append(each)
-        return distinct
+            if each.converged and (gap := each.value - self.found[0].value) > gaps[-1] + 5 * self.same:
+                gaps.append(gap)
+        return gaps[1:]
 
 
 def is_spike(problem: Problem, found: Optimum) -> bool:
-    """Whether one family's variance is running to zero. It may be small at a true optimum, where a path crosses zero."""
+    """Whether one family's variance is running to zero. Where a path crosses zero, a true optimum's may be small."""
     floor = 1e-9 if found.converged else 1e-6
     return any(problem.model.outline.varying) and problem.objective.narrowest(found.theta) < floor
 
@@ -153,8 +153,7 @@ def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
 
 def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int) -> None:
     for count, theta in enumerate(starts):
-        contested = bool(log.found) and bool(log.rivals(log.found[0].value))
-        if log.found and log.agreeing() >= wanted and (not contested or count >= 4 * wanted):
+        if log.found and log.agreeing() >= wanted and (not log.rivals() or count >= 4 * wanted):
             return
         log.run(theta)
 
@@ -202,5 +201,5 @@ def _conclude(log: _Log) -> Search:
             "is positive, and check that the bounds and constraints can all hold."
         )
     best = min(solutions, key=lambda each: each.optimum.value - SAME * each.optimum.converged)
-    rivals = tuple(log.rivals(log.found[0].value))
+    rivals = tuple(log.rivals())
     return Search(best, log.starts, log.agreeing(), rivals, log.spikes, ties[1] if len(ties) > 1 else None)
