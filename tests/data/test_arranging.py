@@ -264,3 +264,10 @@ def test_a_group_written_once_a_family():
     families = read(LONG.assign(zyg=LONG["zyg"].where(LONG["num"] == 1)), family="fam", member_column="num")
     assert_holds(families, FRAME)
     assert "60 rows" in families.warnings[0]
+
+
+def test_a_label_is_the_same_in_every_unicode_form():
+    frame = twins(gaps=False).assign(sex=np.tile(["f\u00e9e", "fe\u0301e", "male", "\uff4dale"], 15))
+    families = read(frame.replace({"MZ": "\uff2d\uff3a"}), needs(covariates=(SEX,)))
+    assert_holds(families, frame)
+    np.testing.assert_array_equal(families.values["sex"][0], np.tile([0, 0, 1, 1], 15))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,8 +10,8 @@ from twinlang.arrays import Bools, Floats, Ints
 
 
 def label_key(label: str) -> str:
-    """What is left of a label or a column's name when case and spaces do not count."""
-    return "".join(label.split()).casefold()
+    """What is left of a label or a column's name when case, spaces and Unicode's second forms do not count."""
+    return "".join((label if label.isascii() else unicodedata.normalize("NFKC", label)).split()).casefold()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Finding columns by name and by stem."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -18,8 +17,7 @@ _STEM = re.compile(r"(.+?)(?:(?:[._ -]+(?:twin|tw|t)?|twin|(?-i:Tw?))?[._ -]*0?1
 _PREFIXED_STEM = re.compile(r"(?:twin|tw|t)[._ -]?1[._ -]*(.+)", re.I)
 
 
-def name_key(name: str) -> str:
-    return label_key(name if name.isascii() else unicodedata.normalize("NFKC", name))
+name_key = label_key
 
 
 class Names:
