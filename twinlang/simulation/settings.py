@@ -141,3 +141,9 @@ def missing_chances(structure: Structure, missing: Mapping[str, float] | float |
         if chance is None or not (is_number(chance) and 0 <= chance <= 1):
             raise TwinlangError(f"The chance that {key} is missing must lie between 0 and 1, not {chance!r}.")
     return {column: float(given[key] or 0) for key, columns in places.items() if key in given for column in columns}
+
+
+def probability(what: str, value: Any) -> float:
+    if not (is_number(value) and 1e-12 <= value <= 1 - 1e-6):
+        raise TwinlangError(f"{what} must lie between 0 and 1, as 0.05 and 0.8 do, not {value!r}.")
+    return float(value)
