@@ -1,0 +1,110 @@
+"""The rows of the benchmark. Each gives both sides the same table."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import pandas as pd
+import samples
+import scipy_adf
+from timing import SECONDS, Timed, call, process, repeated
+
+import twinlang
+
+_R = Path(__file__).parent / "r"
+
+
+class Line(NamedTuple):
+    work: str
+    families: int
+    target: int
+    ours: Timed
+    theirs: Timed
+
+
+@contextmanager
+def _saved(frame: pd.DataFrame) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder) / "twins.csv", index=False)
+        yield path
+
+
+def _twinlang(model: twinlang.Model, frame: pd.DataFrame) -> tuple[Timed, int]:
+    """The first fit compiles the model, and is not timed. Also gives the number of starts."""
+
+    def fit() -> tuple[float, bool]:
+        found = model.fit(frame)
+        assert len(found.parameters)  # reading the table computes the standard errors and intervals
+        return found.estimated.value, found.converged
+
+    starts = model.fit(frame).starts
+    return repeated(partial(call, fit)), starts
+
+
+def _openmx(script: str, path: Path, whole: bool = False) -> Timed:
+    total, output = process(["Rscript", "fit.R", script, path, *[SECONDS] * (not whole)], _R)
+    seconds, value, status = map(float, output.splitlines()[-1].split())
+    return Timed(total if whole else seconds, value, status <= 1)
+
+
+def _fits(
+    work: str,
+    target: int,
+    source: Callable[[], twinlang.Model],
+    sample: Callable[[twinlang.Model, Path | None], pd.DataFrame],
+    script: str,
+    folder: Path | None,
+) -> Iterator[Line]:
+    model = source()
+    frame = sample(model, folder)
+    with _saved(frame) as path:
+        yield Line(work, len(frame), target, _twinlang(model, frame)[0], _openmx(script, path))
+
+
+def _command(folder: Path | None) -> Iterator[Line]:
+    def ours(path: Path) -> Timed:
+        seconds, output = process([sys.executable, "-m", "twinlang", "fit", "ace", path, "--json"], path.parent)
+        return Timed(seconds, *map(json.loads(output).get, ("minus2ll", "converged")))
+
+    frame = samples.ace(twinlang.load("ace"), folder)
+    with _saved(frame) as path:
+        sides = repeated(partial(ours, path)), repeated(partial(_openmx, "cholesky.R", path, whole=True))
+    yield Line("Whole command against whole R script, ACE", len(frame), 2, *sides)
+
+
+def _adf(folder: Path | None) -> Iterator[Line]:
+    def scipy(frame: pd.DataFrame, name: str, starts: int) -> Timed:
+        return call(lambda: (scipy_adf.chi_square(frame, name, starts), True))
+
+    for number, name in enumerate(scipy_adf.SKEWED, 1):
+        model = twinlang.load(name)
+        frame = samples.skewed(model)
+        ours, starts = _twinlang(model, frame)
+        theirs = repeated(partial(scipy, frame, name, starts))
+        yield Line(f"ADF model {number} against SciPy, {starts} starts", len(frame), 10, ours, theirs)
+
+
+def _model(source: str | Path) -> Callable[[], twinlang.Model]:
+    return partial(twinlang.load, source)
+
+
+def _six_traits() -> twinlang.Model:
+    return twinlang.parse(twinlang.new("cholesky", samples.TRAITS))
+
+
+_AGE_SEX, _BINARY = (_model(samples.MODELS / name) for name in ("ace_age_sex.twin", "binary.twin"))
+
+ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
+    "moderation": partial(_fits, "Moderation, model (3)", 500, _model("chol_gxm"), samples.moderation, "moderation.R"),
+    "cholesky": partial(_fits, "Six-trait Cholesky, with gaps", 50, _six_traits, samples.cholesky, "cholesky.R"),
+    "ace": partial(_fits, "ACE", 10, _model("ace"), samples.ace, "cholesky.R"),
+    "covariates": partial(_fits, "ACE with age and sex", 100, _AGE_SEX, samples.covariates, "covariates.R"),
+    "binary": partial(_fits, "Binary ACE with sex", 3, _BINARY, samples.binary, "binary.R"),
+    "command": _command,
+    "adf": _adf,
+}

@@ -1,0 +1,83 @@
+"""The benchmark's data, with one row a family: simulated, or from a folder of public files."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import twinlang
+
+MODELS = Path(__file__).parent / "models"
+TRAITS = ("gff", "fc", "qol", "hap", "sat", "AD")
+PUBLIC_FILES = ("australian_twins.csv", "gff.csv", "twinbmi.csv", "danish_stutter.csv")
+SEED = 1
+
+
+def _with_gaps(frame: pd.DataFrame, single: float, scattered: float = 0.0) -> pd.DataFrame:
+    """A share `single` of the families lose twin 2, and a share `scattered` of all values is lost."""
+    rng, values = np.random.default_rng(SEED), frame.drop(columns="zyg").astype(float)
+    absent = np.outer(rng.random(len(frame)) < single, values.columns.str.endswith("2"))
+    return values.mask(absent | (rng.random(values.shape) < scattered)).assign(zyg=frame.zyg)
+
+
+def _wide(people: pd.DataFrame, member: str, **columns: pd.Series) -> pd.DataFrame:
+    table = people.assign(**columns).pivot(index=["tvparnr", "zyg"], columns=member, values=list(columns))
+    return table.set_axis([f"{name}{twin}" for name, twin in table.columns], axis=1).astype(float).reset_index("zyg")
+
+
+def _observed(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.dropna(how="all", subset=frame.columns.drop("zyg")).dropna(subset="zyg")
+
+
+def ace(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    if folder is None:
+        values = {"mu": 21.4, "a": 0.7, "c": 0.3, "e": 0.4}
+        return _with_gaps(model.simulate(values, {"MZ": 566, "DZ": 349}, SEED), 0.06)
+    table = pd.read_csv(folder / "australian_twins.csv")
+    return _observed(pd.DataFrame({"zyg": table.zyg.map({1: "MZ", 3: "DZ"}), "P1": table.bmi1, "P2": table.bmi2}))
+
+
+def covariates(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    if folder is None:
+        values = {"mu": 18.6, "b_age": 0.12, "b_male": 1.4, "a": 2.5, "c": 1.0, "e": 2.0}
+        given = {"age": "uniform(32, 60) per family", "male": "choice(0, 1) per family"}
+        return _with_gaps(model.simulate(values, {"MZ": 2182, "DZ": 4735}, SEED, covariates=given), 0.38)
+    people = pd.read_csv(folder / "twinbmi.csv")
+    return _wide(people, "num", P=people.bmi, age=people.age, male=people.gender == "male")
+
+
+def binary(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    if folder is None:
+        values = {"P_t1": 1.8, "b_male": 0.4, "a": 0.6**0.5, "c": 0.15**0.5, "e": 0.5}
+        given = {"male": "choice(0, 1) per family"}
+        return _with_gaps(model.simulate(values, {"MZ": 5522, "DZ": 8453}, SEED, covariates=given), 0.48)
+    people = pd.read_csv(folder / "danish_stutter.csv").query("zyg != 'os'")
+    people = people.assign(zyg=people.zyg.str.upper())
+    return _wide(people, "nr", P=people.stutter == "yes", male=people.sex == "male")
+
+
+def cholesky(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    if folder is None:
+        diagonal = {"a": 0.55, "c": 0.35, "e": 0.65}
+        values = {
+            name: 0.0 if name.startswith("mu") else diagonal[name[0]] * (1 if name[1] == name[2] else 0.3)
+            for name in model.parameters
+        }
+        return _with_gaps(model.simulate(values, {"MZ": 1171, "DZ": 1936}, SEED), 0.14, 0.01)
+    table = pd.read_csv(folder / "gff.csv")
+    columns = {f"{trait}{twin}": table[f"{trait}_T{twin}"] for twin in (1, 2) for trait in TRAITS}
+    return _observed(pd.DataFrame({"zyg": table.zyg_2grp, **columns}))
+
+
+def moderation(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    """Always simulated."""
+    values = {"mu_m": 0.0, "a_m": 0.671, "c_m": 0.316, "e_m": 0.671, "mu_p": 0.0}
+    values |= {"a_c": 0.5, "c_c": 0.2, "e_c": 0.1, "alpha_c": 0.25, "kappa_c": 0.1, "epsilon_c": 0.025}
+    values |= {"a_u": 0.806, "c_u": 0.447, "e_u": 0.94, "alpha_u": 0.2, "kappa_u": 0.1, "epsilon_u": 0.1}
+    return model.simulate(values, {"MZ": 1000, "DZ": 1000}, SEED)
+
+
+def skewed(model: twinlang.Model) -> pd.DataFrame:
+    """Always simulated."""
+    values = {"a": 0.3**0.5, "c": 0.2**0.5, "d": 0.25**0.5, "e": 0.25**0.5, "s": 2.0, "s_dz": 0.5}
+    return model.simulate({name: values[name] for name in model.parameters}, {"MZ": 2000, "DZ": 2000}, SEED)
