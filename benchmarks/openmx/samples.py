@@ -22,7 +22,7 @@ def _with_gaps(frame: pd.DataFrame, single: float, scattered: float = 0.0) -> pd
 
 def _wide(people: pd.DataFrame, member: str, **columns: pd.Series) -> pd.DataFrame:
     table = people.assign(**columns).pivot(index=["tvparnr", "zyg"], columns=member, values=list(columns))
-    return table.set_axis([f"{name}{twin}" for name, twin in table.columns], axis=1).astype(float).reset_index("zyg")
+    return table.set_axis(["".join(map(str, key)) for key in table.columns], axis=1).astype(float).reset_index("zyg")
 
 
 def _observed(frame: pd.DataFrame) -> pd.DataFrame:
