@@ -1,7 +1,7 @@
 """Equations solved for their parameters one at a time, with a bounded effort.
 
 Treat each product of unknowns as a variable of its own, and eliminate. For ACE, with m1 = a^2 + c^2 and
-m2 = a^2/2 + c^2, that leaves a row which holds c^2 alone. Then c counts as known, and the search begins again. Where no
+m2 = a^2/2 + c^2, that leaves rows which hold a^2 and c^2 alone. They then count as known, and the search begins again. Where no
 row holds one unknown alone, a ratio of rows may: (b1*b2) * (b1^2*b2*s) / (b1*b2^2*s) is b1^2.
 
 Every step follows from the equations, so there are no solutions but those that the steps' roots give.
@@ -43,8 +43,8 @@ def solve_in_turn(equations: Mapping[Symbol, Expr], unknowns: Sequence[Symbol]) 
     if not 0 < len(unknowns) <= MAX_UNKNOWNS or len(equations) > MAX_EQUATIONS:
         return []
     system, steps = _System(equations, unknowns), list[Step]()
-    while step := system.next_step():
-        steps.append(step)
+    while more := system.next_steps():
+        steps += more
     return steps
 
 
@@ -69,13 +69,18 @@ class _System:
         point |= {name: equations[name].xreplace(point) for name in usable}
         self._point = point
 
-    def next_step(self) -> Step | None:
+    def next_steps(self) -> list[Step]:
+        """Each unknown that can now be had alone, from the fewest equations that give it."""
         rows: list[_Row] = []
+        alone: dict[int, tuple[_Powers, Expr]] = {}
         for rows in self._eliminations():
-            for powers, value in self._products(rows):
+            fresh = [row for row in rows if not any(powers[index] for powers in row for index in alone)]
+            for powers, value in self._products(fresh):
                 if sum(map(bool, powers)) == 1:
-                    return self._step(powers, value)
-        return self._from_ratio(list(self._products(rows)))
+                    alone.setdefault(powers.index(max(powers)), (powers, value))
+        if alone:
+            return [self._step(*alone[index]) for index in sorted(alone)]
+        return [step] if (step := self._from_ratio(list(self._products(rows)))) else []
 
     def _step(self, powers: Sequence[int], value: Expr) -> Step:
         index = next(index for index, power in enumerate(powers) if power)

@@ -1,0 +1,284 @@
+"""Whether a model is identified, and why, as a document and as data for JSON."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from sympy import Expr
+
+from twinlang.identification.counts import Statistic
+from twinlang.language.spec import Spec
+from twinlang.report.document import Block, Code, Heading, Paragraph, Table
+from twinlang.report.formulas import Formulas, FormulaTable, as_json, as_text
+from twinlang.teaching.diagnosis import Diagnosis
+from twinlang.teaching.expectations import moment_name
+from twinlang.teaching.proposals import listed
+from twinlang.teaching.rivals import Directions, Rivals
+from twinlang.teaching.solution import Solution
+
+_MOST_ROWS = 30
+_MOST_DIRECTIONS = 3
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return listed(names if len(names) <= _MOST_ROWS else [*names[:_MOST_ROWS], f"{len(names) - _MOST_ROWS} more"])
+
+
+def _rest(items: Sequence[object], shown: int = _MOST_ROWS) -> Iterator[Block]:
+    if len(items) > shown:
+        yield Paragraph(f"--json also gives the other {len(items) - shown}.")
+
+
+def _verdict_blocks(check: Diagnosis) -> Iterator[Block]:
+    name, numbers = check.model.spec.name, f"{_counted(check.parameters, 'parameter')}, rank {check.rank}"
+    if check.identified:
+        yield Paragraph(f"{name} is identified: {numbers}.")
+    else:
+        yield Paragraph(f"{name} is not identified: {numbers}. No data could determine {_some(check.unidentified)}.")
+    if constraints := len(check.model.names) - check.parameters:
+        yield Paragraph(f"The parameters are counted after {_counted(constraints, 'equality constraint')}.")
+    if check.model.spec.ordinal:
+        yield Paragraph("An ordinal trait is taken to have two categories, and so one threshold. More can only help.")
+    if not check.counts:
+        yield Paragraph(
+            "With covariates, moderators, thresholds or products of factors, the data say more than a list of moments "
+            "does. So there are no equations to count, and the rank is that of the "
+            + (
+                "log-likelihood's gradients over many possible families."
+                if check.model.by_likelihood
+                else "regressions and the residuals' moments."
+            )
+        )
+
+
+def _sharing(statistics: Sequence[Statistic], spec: Spec) -> str:
+    by_group, groups = defaultdict(list), defaultdict(list)
+    for each in statistics:
+        by_group[each.group].append(moment_name(each.columns))
+    for group, names in by_group.items():
+        groups[", ".join(names)].append(group)
+    return "; ".join(f"{', '.join(each)}: " * (len(spec.groups) > 1) + names for names, each in groups.items())
+
+
+def _equation_blocks(check: Diagnosis) -> Iterator[Block]:
+    if shown := check.distinct_equations[:_MOST_ROWS]:
+        yield Heading("Distinct equations")
+        yield Formulas([(each.name.name, each.formula) for each in shown])
+        yield from _rest(check.distinct_equations)
+        yield Heading("The sample statistics that share each")
+        rows = [[e.name.name, str(len(e.statistics)), _sharing(e.statistics, check.model.spec)] for e in shown]
+        yield Table(["", "", ""], rows, "lrl")
+
+
+def _count_blocks(check: Diagnosis) -> Iterator[Block]:
+    if not (counts := check.counts):
+        return
+    rows = [
+        (check.statistics, "statistics: sample moments of the listed orders"),
+        (check.equations, "equations: distinct expectations that are not constant"),
+        (check.parameters, "parameters"),
+        (check.rank, "rank: how many things the equations determine"),
+        (check.df, "equations - parameters"),
+        (check.fit_df, "df of the fit: statistics - parameters"),
+        (check.fit_df_standardized, "df of the fit to standardized data, where a variable's variances count as one"),
+    ]
+    yield Heading("Counts")
+    yield Table(["", ""], [[str(number), text] for number, text in rows], "rl")
+    varying = sum(map(len, counts.equations))
+    repeats, constant = varying - len(counts.equations), len(counts.statistics) - varying
+    reasons = [f"{repeats} repeat an equation"] * (repeats > 0) + [f"{constant} have a constant expectation"] * (
+        constant > 0
+    )
+    if reasons:
+        yield Paragraph(
+            f"The df of the fit exceed equations - parameters by {repeats + constant}: of the statistics, "
+            f"{listed(reasons)}. Those can show that the model is wrong, but cannot determine another parameter."
+        )
+    if not check.identified and len(counts.equations) >= check.parameters:
+        yield Paragraph("There are enough equations, but some follow from others, so counting alone would mislead.")
+
+
+def _rival_table(rivals: Rivals) -> Iterator[Block]:
+    names = list(rivals.first)
+    if len(names) > _MOST_ROWS:
+        names = [name for name in names if abs(rivals.first[name] - rivals.second[name]) > 1e-9][:_MOST_ROWS]
+    rows = [[name, *(f"{round(each[name], 4) + 0.0:g}" for each in (rivals.first, rivals.second))] for name in names]
+    yield Table(["", "first", "second"], rows, "lll")
+    yield from _rest(list(rivals.first), len(names))
+
+
+def _direction_blocks(directions: Directions, after_rivals: bool) -> Iterator[Block]:
+    steps = directions.steps
+    yield Heading(
+        "The direction that the data cannot see" if len(steps) == 1 else "Directions that the data cannot see"
+    )
+    if directions.everywhere:
+        yield Paragraph("Nothing observable changes when these change together, in any multiple:")
+    else:
+        start = "the first set" if after_rivals else ", ".join(f"{n} = {x:.3g}" for n, x in directions.at.items())
+        yield Paragraph(f"The ridge is curved. From {start}, a small step along it changes these in proportion:")
+    shown = steps[:_MOST_DIRECTIONS]
+    keys = list(dict.fromkeys(key for step in shown for key in step))
+    rows: list[list[Any]] = [[key, *(_short(step[key]) if key in step else "" for step in shown)] for key in keys]
+    yield FormulaTable(["", *(["change"] if len(shown) == 1 else [f"change {n + 1}" for n in range(len(shown))])], rows)
+    yield from _rest(steps, _MOST_DIRECTIONS)
+
+
+def _short(number: Expr) -> str:
+    return f"{float(number):+.4g}" if number.is_Float else f"{'+' * bool(number > 0)}{number}"
+
+
+def _estimable_blocks(check: Diagnosis) -> Iterator[Block]:
+    yield Heading("What the data still determine")
+    formulas = sorted(check.estimable, key=lambda each: len(each.free_symbols) == 1)
+    if formulas:
+        yield Formulas([("", each) for each in formulas[:_MOST_ROWS]])
+    yield from _rest(formulas)
+    if len(formulas) < check.rank:
+        yield Paragraph(f"They determine {check.rank} things. The search for formulas gave up after {len(formulas)}.")
+    for answer, words in ((True, "determine"), (False, "do not determine")):
+        if names := [name for name, each in check.derived_estimable.items() if each is answer]:
+            yield Paragraph(f"Of the derived quantities, the data {words} {_some(names)}.")
+
+
+def _where_to_paste(spec: Spec) -> Iterator[Block]:
+    own, verified = spec.sources.own, "Each was compiled, and has full rank."
+    if not own.endswith(".twin"):
+        yield Paragraph(f"{verified} Give the lines of one to Model.extend, or put them in a file that uses the model.")
+        return
+    same = ", to use with the same --fix," if spec.sources.added else ""
+    yield Paragraph(f"{verified} Paste one into a new file{same} below this line:")
+    yield Code(f"use {PurePath(own).stem}" if own.startswith("<library>") else f'use "{PurePath(own).name}"')
+
+
+def _cure_blocks(check: Diagnosis) -> Iterator[Block]:
+    yield Heading("Cures")
+    if found := check.cures.found:
+        yield from _where_to_paste(check.model.spec)
+    else:
+        yield Paragraph("None of the cures that were tried gives full rank. The model may need several at once.")
+    yield from (Code("\n".join([f"# {cure.title}.", *cure.lines])) for cure in found)
+    if any(cure.kind == "fix" for cure in found):
+        yield Paragraph("A fix is an assumption. `twinlang bias` shows what a wrong one costs.")
+    if check.cures.cut_short:
+        yield Paragraph("The model is large or slow, so further members and third moments were not tried.")
+
+
+def _unidentified_blocks(check: Diagnosis) -> Iterator[Block]:
+    yield Heading(f"Two sets of values with the same {'moments' if check.counts else 'distribution'}")
+    yield from _rival_table(check.rivals) if check.rivals else [Paragraph("The search for a second set gave up.")]
+    if check.directions:
+        yield from _direction_blocks(check.directions, check.rivals is not None)
+    yield from _estimable_blocks(check)
+    yield from _cure_blocks(check)
+
+
+def _solution_blocks(check: Diagnosis, solution: Solution) -> Iterator[Block]:
+    yield Heading("The parameters in terms of the moments" if check.counts else "Uniqueness")
+    if solution.steps:
+        yield Formulas([(step.symbol**step.power, step.value) for step in solution.steps])
+    if check.counts and solution.unsolved:
+        subject = f"at {listed(solution.unsolved)}" if solution.steps else "on this model"
+        yield Paragraph(f"The search for formulas gave up {subject}.")
+    if solution.steps and check.df:
+        yield Paragraph("There are more equations than parameters, so other formulas hold too. A fit weighs them all.")
+    apart = ", apart from the signs below" if check.sign_symmetries else ""
+    if solution.rivals:
+        yield Paragraph("The solution is not unique. These two sets give the same moments, and a bound must choose:")
+        yield from _rival_table(solution.rivals)
+    elif solution.unique:
+        yield Paragraph(f"The solution is unique{apart}.")
+    else:
+        yield Paragraph(
+            f"No nearby values give the same data. Whether distant ones do{apart and apart + ','} was not settled."
+        )
+
+
+def _sign_blocks(check: Diagnosis) -> Iterator[Block]:
+    if not (symmetries := check.sign_symmetries):
+        return
+    yield Heading("Signs")
+    yield Paragraph(
+        "The data stay the same when all the parameters on one line change sign. A fit makes the first non-negative."
+    )
+    yield Table([""], [[", ".join(names)] for names in symmetries[:_MOST_ROWS]], "l")
+    yield from _rest(symmetries)
+
+
+def _special_blocks(check: Diagnosis) -> Iterator[Block]:
+    found, untried = check.special_values.found, check.special_values.untried
+    yield Heading("Special values")
+    if failures := [each for each in found if each.undetermined]:
+        yield Paragraph("The rank drops at these values, and near them the estimates are poor:")
+        rows = [[f"{as_text(each.zero)} = 0", _some(each.undetermined)] for each in failures[:_MOST_ROWS]]
+        yield Table(["where", "the data lose hold of"], rows, "ll")
+        yield from _rest(failures)
+    if flat := [f"{each.zero} = 0" for each in found if not each.undetermined]:
+        yield Paragraph(
+            f"At {_some(flat)} the rank drops only because a square has no slope at zero. The values are still "
+            "determined there, but a standard error misleads."
+        )
+    if untried:
+        yield Paragraph(f"The search gave up before trying {_counted(len(untried), 'parameter')} at zero.")
+    elif not found:
+        yield Paragraph("No single parameter lowers the rank by being zero.")
+
+
+def check_blocks(check: Diagnosis) -> Iterator[Block]:
+    yield from _verdict_blocks(check)
+    yield from _equation_blocks(check)
+    yield from _count_blocks(check)
+    if not check.identified:
+        yield from _unidentified_blocks(check)
+    elif check.solution:
+        yield from _solution_blocks(check, check.solution)
+        yield from _sign_blocks(check)
+        yield from _special_blocks(check)
+
+
+def _equation_data(check: Diagnosis) -> Iterator[dict[str, Any]]:
+    for each in check.distinct_equations:
+        statistics = [{"group": s.group, "moment": moment_name(s.columns)} for s in each.statistics]
+        yield {"name": each.name.name, "formula": as_json(each.formula), "statistics": statistics}
+
+
+def check_data(check: Diagnosis) -> dict[str, Any]:
+    plain = ("identified", "statistics", "equations", "parameters", "rank", "df", "fit_df", "fit_df_standardized")
+    directions, solution, special = check.directions, check.solution, check.special_values
+    return {
+        "name": check.model.spec.name,
+        **{name: getattr(check, name) for name in (*plain, "unidentified")},
+        "estimable": [as_json(each) for each in check.estimable],
+        "derived_estimable": check.derived_estimable,
+        "distinct_equations": list(_equation_data(check)),
+        "same_data": check.rivals and [check.rivals.first, check.rivals.second],
+        "directions": [{as_json(k): float(x) for k, x in step.items()} for step in directions.steps]
+        if directions
+        else [],
+        "directions_at": directions.at if directions and not directions.everywhere else None,
+        "cures": [vars(cure) for cure in check.cures.found],
+        "sign_symmetries": check.sign_symmetries,
+        "special_values": [{"zero": as_json(each.zero), "undetermined": each.undetermined} for each in special.found],
+        "solution": {as_json(s.symbol**s.power): as_json(s.value) for s in solution.steps} if solution else {},
+        "unique": solution.unique if solution else check.identified,
+        "gave_up": list(_given_up(check)),
+    }
+
+
+def _given_up(check: Diagnosis) -> Iterator[str]:
+    """The keys whose search stopped short."""
+    stopped = {
+        "estimable": len(check.estimable) < check.rank,
+        "same_data": not check.identified and not check.rivals,
+        "cures": check.cures.cut_short,
+        "special_values": check.special_values.untried,
+        "solution": check.solution and check.solution.unsolved,
+    }
+    return (key for key, value in stopped.items() if value)

@@ -1,0 +1,126 @@
+"""Lines that make a model identified. Each proposal is compiled, and kept only if its rank is full."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+from sympy import Add
+
+from twinlang.algebra.compiled import Structure
+from twinlang.errors import TwinlangError
+from twinlang.identification.counts import checked_form
+from twinlang.identification.rank import verdict
+from twinlang.language.load import extend_spec
+from twinlang.teaching.proposals import Cure, listed, more_moments, new_groups, new_members
+from twinlang.teaching.surface import Surface, independent
+
+_SMALL, _LARGE = 40, 150
+"""Numbers of parameters, above which fewer proposals are tried."""
+
+
+@dataclass(frozen=True)
+class Cures:
+    found: tuple[Cure, ...]
+    cut_short: bool
+    """Whether the model's size left some sorts of cure untried."""
+
+
+def cures(surface: Surface) -> Cures:
+    structure, size = surface.model.structure, surface.size
+    costly = size > _SMALL or surface.problem.integrates
+    tries, wanted = (2, 1) if size > _LARGE else (3, 2) if costly else (8, 3)
+    found = _verified(structure, _fixes(surface), tries, wanted)
+    relatives = _verified(structure, new_groups(structure), tries, min(wanted, 2))
+    found += relatives or ([] if costly else _verified(structure, new_members(structure), tries, 1))
+    found += [] if costly else _verified(structure, more_moments(structure), tries, 2)
+    return Cures(tuple(found), costly)
+
+
+def _verified(structure: Structure, proposals: Iterable[Cure], tries: int, wanted: int) -> list[Cure]:
+    return list(islice((cure for cure in islice(proposals, tries) if _identifies(structure, cure)), wanted))
+
+
+def _identifies(structure: Structure, cure: Cure) -> bool:
+    try:
+        return verdict(checked_form(Structure(extend_spec(structure.spec, ["\n".join(cure.lines)])))).identified
+    except TwinlangError:
+        return False
+
+
+def _fixes(surface: Surface) -> Iterator[Cure]:
+    seen = set()
+    for cure in (*_equal_shapes(surface), *_dropped_kinds(surface)) if surface.points else ():
+        seen.add(cure.lines)
+        yield cure
+    for first in _in_order(surface)[: 8 if surface.lacking == 1 else 1] if surface.points else ():
+        if (found := _constants(surface, first)) and found.lines not in seen:
+            yield found
+
+
+def _in_order(surface: Surface) -> list[int]:
+    """The declared parameters that are undetermined. An intercept is the last that anyone would fix."""
+    model = surface.model
+    alone = {term for value in model.structure.families[0].equations.values() for term in Add.make_args(value)}
+    declared = [index for index in surface.loose if index < len(model.spec.parameters)]
+    return sorted(declared, key=lambda index: model.theta[index] in alone)
+
+
+def _fix_line(surface: Surface, indices: Iterable[int], value: object) -> str:
+    return f"fix {', '.join(surface.model.names[index] for index in sorted(indices))} = {value}"
+
+
+def _at(surface: Surface, values: dict[int, float]) -> int | None:
+    """How many blind directions are left with these parameters fixed. None if the values are impossible."""
+    start = surface.points[0][0].copy()
+    start[list(values)] = list(values.values())
+    theta = surface.settle(start, list(values))
+    null = None if theta is None else surface.blind(theta, list(values))
+    return None if null is None else null.shape[1]
+
+
+def _constants(surface: Surface, first: int) -> Cure | None:
+    """Fixes parameters one after another, each at 0 if that removes a blind direction and otherwise at 1."""
+    fixed: dict[int, float] = {}
+    order = [first, *(index for index in _in_order(surface) if index != first)]
+    for index in order[: 1 if surface.lacking == 1 else _SMALL if surface.size <= _LARGE else 0]:
+        for value in (0, 1, round(float(surface.points[0][0][index]), 1)):
+            if _at(surface, fixed | {index: value}) == surface.lacking - len(fixed) - 1:
+                fixed[index] = value
+                break
+        if len(fixed) == surface.lacking:
+            groups = {value: [at for at in fixed if fixed[at] == value] for value in fixed.values()}
+            lines = tuple(_fix_line(surface, indices, f"{value:g}") for value, indices in groups.items())
+            return Cure("fix", f"Fix {listed([surface.model.names[at] for at in sorted(fixed)])}", lines)
+    return None
+
+
+def _owned(surface: Surface, factors: Sequence[str], roles: Sequence[str] | None = None) -> list[int]:
+    """The parameters that belong to these factors' parts of the model, and to no other part."""
+    model, inside, outside = surface.model, set(), set()
+    for part, value in model.outline.formulas_of_parts():
+        own = set(part.factors) & set(factors) and (roles is None or part.role in roles)
+        (inside if own else outside).update(value.free_symbols)
+    return [index for index, symbol in enumerate(model.theta) if symbol in inside and symbol not in outside]
+
+
+def _dropped_kinds(surface: Surface) -> Iterator[Cure]:
+    factors = surface.model.spec.factors
+    for kind in reversed(dict.fromkeys(factors.values())):
+        owned = _owned(surface, [name for name in factors if factors[name] == kind])
+        if owned and set(owned) <= set(surface.loose) and _at(surface, dict.fromkeys(owned, 0)) == 0:
+            yield Cure("fix", f"Leave out the {kind} variance", (_fix_line(surface, owned, 0),))
+
+
+def _equal_shapes(surface: Surface) -> Iterator[Cure]:
+    """Sets undetermined skewnesses equal to one that the data determine."""
+    shapes = _owned(surface, list(surface.model.spec.factors), ["shape"])
+    loose, null = [index for index in shapes if index in surface.loose], surface.points[0][1]
+    for anchor in [index for index in shapes if index not in loose][:1]:
+        choices = islice(combinations(loose, surface.lacking), 8)
+        for chosen in islice((c for c in choices if len(independent(null, c)) == len(c)), 2):
+            names = listed([surface.model.names[index] for index in (*chosen, anchor)])
+            yield Cure(
+                "fix", f"Assume that {names} are equal", (_fix_line(surface, chosen, surface.model.names[anchor]),)
+            )

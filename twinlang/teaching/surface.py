@@ -1,0 +1,151 @@
+"""What the data determine, as a function of the parameters: its blind directions, and its level sets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from sympy import Expr
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.arrays import Floats
+from twinlang.estimation.space import null_space
+from twinlang.identification.generic import generic_points, generic_problem
+from twinlang.identification.rank import null_directions, verdict
+
+Gaps = Callable[[Floats], tuple[Floats, Floats] | None]
+"""Numbers that should be zero, and their Jacobian. None where they do not exist."""
+
+
+def independent(rows: Floats, order: Iterable[int], tolerance: float = 1e-6) -> list[int]:
+    """In this order, each row that is no combination of those before it."""
+    chosen, basis = [], np.zeros((0, rows.shape[1]))
+    for index in order:
+        left = rows[index] - basis.T @ (basis @ rows[index])
+        left -= basis.T @ (basis @ left)
+        if (size := np.linalg.norm(left)) > tolerance * max(float(np.linalg.norm(rows[index])), 1e-3):
+            chosen.append(index)
+            basis = np.vstack([basis, left / size])
+    return chosen
+
+
+class Surface:
+    """Directions are columns, in the parameters' own units."""
+
+    def __init__(self, model: Compiled) -> None:
+        self.model, self.verdict, self.problem = model, verdict(model), generic_problem(model)
+        self._fingerprint = self.problem.fingerprint()
+        self.size, self.lacking = len(model.names), self.verdict.parameters - self.verdict.rank
+        self.loose = [model.names.index(name) for name in self.verdict.unidentified]
+        self.tolerance = 1e-4 if self.problem.integrates else 1e-7
+
+    def blind(self, theta: Floats, held: Sequence[int] = ()) -> Floats | None:
+        """Orthonormal directions that change nothing, the `held` parameters included. None at an impossible point."""
+        basis = self.problem.space.basis
+        found = self._fingerprint(theta, basis) if self._has_covariances(theta) else None
+        if found is None or not np.isfinite(found[1]).all():
+            return None
+        return self.holding(np.linalg.qr(basis @ null_directions(self.problem, theta, found[1]))[0], held)
+
+    def holding(self, directions: Floats, held: Sequence[int]) -> Floats:
+        """The combinations of these directions that leave the `held` parameters alone."""
+        if not directions.size or not len(held):
+            return directions
+        _, strengths, axes = np.linalg.svd(directions[list(held)])
+        return directions @ axes[(strengths > 100 * self.tolerance).sum() :].T
+
+    def moved(self, directions: Floats) -> list[str]:
+        sizes = np.linalg.norm(directions, axis=1)
+        return [name for name, size in zip(self.model.names, sizes, strict=True) if size > 100 * self.tolerance]
+
+    def _has_covariances(self, theta: Floats) -> bool:
+        """A likelihood finds this out for itself; a list of moments does not."""
+        if self.model.by_likelihood or 2 not in self.model.spec.orders:
+            return True
+        layout = self.model.moments
+        centres = self.problem.units.inputs(layout.coefficients.paths.inputs, {})
+        values = layout.coefficients.at(theta, centres, np.zeros((self.size, 0))).values
+        for group in layout.groups:
+            matrix = np.zeros((len(group.columns),) * 2)
+            places = np.triu_indices(len(matrix))
+            matrix[places] = values[group.slots[: len(places[0])]]
+            if not np.isfinite(matrix).all() or np.linalg.eigvalsh(matrix, "U")[0] < 1e-9:
+                return False
+        return True
+
+    def _typical(self, candidates: Iterable[Floats | None]) -> Iterator[tuple[Floats, Floats]]:
+        for theta in candidates:
+            if theta is not None and (null := self.blind(theta)) is not None and null.shape[1] == self.lacking:
+                yield theta, null
+
+    @cached_property
+    def points(self) -> list[tuple[Floats, Floats]]:
+        """Random parameters with their blind directions: two, or one where there are no such directions."""
+        candidates = (theta for theta, _, _ in generic_points(self.problem, self._fingerprint))
+        return list(islice(self._typical(candidates), 2 if self.lacking else 1))
+
+    def round_points(self) -> Iterator[tuple[Floats, Floats]]:
+        """Like `points`, but with one decimal, as far as the constraints allow."""
+        return self._typical(map(self._rounded, islice(self.problem.guide.scattered(1, reach=0.25), 8)))
+
+    def _rounded(self, theta: Floats) -> Floats | None:
+        theta = self.problem.with_usual_signs(theta)
+        rounded = np.where(np.abs(theta) < 0.05, 0.1, theta.round(1))
+        rounded = np.where((self.model.lower < rounded) & (rounded < self.model.upper), rounded, theta)
+        solved = independent(self._normals(theta).T, reversed(range(self.size)))
+        return self.settle(rounded, [index for index in range(self.size) if index not in solved])
+
+    def _normals(self, theta: Floats) -> Floats:
+        constraints = self.model.constraints
+        return constraints.jacobian(theta, {}) if len(constraints) else np.zeros((0, self.size))
+
+    def tangent(self, theta: Floats) -> Floats:
+        """The directions that keep the constraints."""
+        return null_space(self._normals(theta)) if len(self.model.constraints) else np.eye(self.size)
+
+    def gradients(self, expressions: Sequence[Expr]) -> list[Floats]:
+        """At each of the points, a row for each expression."""
+        formulas = self.model.formulas(expressions)
+        return [formulas.slopes(theta, np.eye(self.size), {}) for theta, _ in self.points]
+
+    def sees(self, gradients: Sequence[Floats]) -> list[bool]:
+        """Whether each row is flat in every blind direction, and so belongs to something that the data determine."""
+        flat = [
+            np.linalg.norm(rows @ null, axis=1) <= self.tolerance * np.linalg.norm(rows, axis=1) + 1e-12
+            for rows, (_, null) in zip(gradients, self.points, strict=True)
+        ]
+        return np.all(flat, axis=0).tolist()
+
+    def same_as(self, theta: Floats) -> Gaps:
+        """Zero wherever the data look as they do at `theta`."""
+        target = self._fingerprint(theta, np.eye(self.size))
+        assert target is not None
+        scale = 1 + np.linalg.norm(target[1], axis=1)
+        scale *= 1e5 if self.problem.integrates else 1  # two quadratures agree no closer than this
+
+        def gaps(other: Floats) -> tuple[Floats, Floats] | None:
+            found = self._fingerprint(other, np.eye(self.size))
+            return found and ((found[0] - target[0]) / scale, found[1] / scale[:, None])
+
+        return gaps
+
+    def settle(self, theta: Floats, held: Sequence[int] = (), gaps: Gaps | None = None) -> Floats | None:
+        """A point nearby that obeys the bounds and constraints and closes the gaps, by Gauss-Newton."""
+        free, constraints = np.setdiff1d(np.arange(self.size), held), self.model.constraints
+        theta, lower, upper = theta.copy(), self.model.lower, self.model.upper
+        for _ in range(12 if self.problem.integrates else 40):
+            found = gaps(theta) if gaps else (np.zeros(0), np.zeros((0, self.size)))
+            if found is None:
+                return None
+            values = np.concatenate([found[0], constraints(theta, {}) if len(constraints) else []])
+            slopes = np.concatenate([found[1], self._normals(theta)])[:, free]
+            if not np.isfinite(values.sum() + slopes.sum()):
+                return None
+            step = np.linalg.lstsq(slopes, -values)[0]
+            if np.abs(step).max(initial=0) < self.tolerance / 1e4:
+                closed = np.abs(values).max(initial=0) < 1e-10
+                return theta if closed and ((lower <= theta) & (theta <= upper)).all() else None
+            theta[free] += step / max(np.abs(step).max(), 1.0)
+        return None
