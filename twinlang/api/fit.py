@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from twinlang.analysis.fitting import Estimated
 from twinlang.analysis.intervals import Inference
 from twinlang.analysis.result import FitResult
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from twinlang.report.page import Exhibits
 
 _NEGLIGIBLE = 1e-4
-"""An estimate this small beside its interval is zero, but for the optimiser's last digits."""
 
 
 class Fit(FitResult, Reported):
@@ -44,14 +45,20 @@ class Fit(FitResult, Reported):
         """The path diagram, with the estimates."""
         from twinlang.api.diagram import Diagram
 
-        widths = self.parameters.upper - self.parameters.lower
-        values = {
-            name: 0.0 if abs(value) < _NEGLIGIBLE * widths[name] < float("inf") else value
-            for name, value in self.estimates.items()
-        }
-        diagram = Diagram(self.estimated.problem.model.structure, values)
+        diagram = Diagram(self.estimated.problem.model.structure, self._without_noise())
         diagram.inputs = self._inputs()
         return diagram
+
+    @np.errstate(all="ignore")
+    def _without_noise(self) -> dict[str, float]:
+        """The estimates, with 0 for one that is negligible both beside its interval and in the fit's criterion."""
+        theta, criterion = self.estimated.theta, self.estimated.problem.objective.value
+        values, widths = self.estimates, (self.parameters.upper - self.parameters.lower).to_numpy()
+        for at, name in enumerate(values):
+            if abs(theta[at]) < _NEGLIGIBLE * widths[at]:
+                change = criterion(np.where(np.arange(len(theta)) == at, 0.0, theta)) - criterion(theta)
+                values[name] = 0.0 if abs(change) < _NEGLIGIBLE else values[name]
+        return values
 
     @cached_property
     def agreement(self) -> Agreement:

@@ -20,6 +20,7 @@ from twinlang.language.spec import Spec
 from twinlang.simulation.draw import redraw
 
 SIMULATED_FAMILIES = 400_000
+_NOTATION = "X[1] is the mean of X in the first member. Several such names stand for their joint central moment."
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Agreement:
 
 def agreement(fit: FitResult) -> Agreement:
     if len(fit.moments):
-        return Agreement(fit.moments, "One value is a mean, and several are their central moment.")
+        return Agreement(fit.moments, _NOTATION)
     problem, seed = fit.estimated.problem, fit.inference.seed
     families = problem.families
     copies = families.take(np.tile(np.arange(len(families)), -(-SIMULATED_FAMILIES // len(families))))
@@ -46,7 +47,9 @@ def agreement(fit: FitResult) -> Agreement:
         "the data's groups, covariates and gaps. Each moment uses the families that have its values."
     )
     scoring = " Ordinal categories are scored 0, 1, 2 and so on." * bool(fit.spec.ordinal)
-    return Agreement(pd.DataFrame(rows, columns=["group", "moment", "observed", "simulated"]), note + scoring)
+    return Agreement(
+        pd.DataFrame(rows, columns=["group", "moment", "observed", "simulated"]), f"{note}{scoring} {_NOTATION}"
+    )
 
 
 def _moments(spec: Spec, families: Families) -> Iterator[tuple[tuple[str, str], float]]:

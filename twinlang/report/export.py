@@ -40,7 +40,7 @@ def comparison_tables(
     tables = {"models": comparison.table, "tests": comparison.tests}
     for name in FIT_TABLES:
         if parts := {model: each[name] for model, each in by_model.items() if name in each}:
-            stacked = pd.concat(parts, names=["model"])
+            stacked = pd.concat(parts, names=["model"]).drop(columns="name", errors="ignore")
             tables[name] = stacked if stacked.index.names[-1] else stacked.droplevel(-1)
     return _with_rows(tables, comparison.warnings)
 
@@ -80,6 +80,6 @@ def _inert(cell: Any) -> Any:
 
 def _csv(table: pd.DataFrame) -> str:
     stream = io.StringIO()
-    rows = (table.columns, *table.itertuples(index=False))
+    rows = [list(table.columns), *table.to_numpy().tolist()]
     csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return stream.getvalue()

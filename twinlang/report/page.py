@@ -38,6 +38,7 @@ tbody tr:nth-child(even) { background: #f5f6f7 }
 pre { background: #f5f6f7; padding: .7rem; font-size: 13px; white-space: pre-wrap }
 figure { margin: 1rem 0; break-inside: avoid }
 svg { max-width: 100%; height: auto }
+@media screen { figure { overflow-x: auto } svg { min-width: calc(.65 * var(--width)) } }
 summary { cursor: pointer; color: #0b5c8f }
 .warnings { background: #fff4e0; border-left: 4px solid #d55e00; padding: .6rem 1rem; margin: 1rem 0 }
 .warnings ul { margin: .3rem 0 }
@@ -111,8 +112,10 @@ def _blocks(blocks: Iterable[Block]) -> str:
 
 
 def _figures(figures: Mapping[str, Figure]) -> str:
+    """A figure shrinks to fit the window, but scrolls before its words become too small."""
     return "".join(
-        f'<figure aria-label="{escape(name)}">{inline_svg(each)}</figure>\n' for name, each in figures.items()
+        f'<figure aria-label="{escape(name)}" style="--width: {fig.get_figwidth():.1f}in">{inline_svg(fig)}</figure>\n'
+        for name, fig in figures.items()
     )
 
 

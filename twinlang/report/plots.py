@@ -36,6 +36,10 @@ def _kind_colour(fit: FitResult, kind: str) -> str:
     return _colour(list(dict.fromkeys(fit.spec.factors.values())).index(kind) if kind in fit.spec.relatedness else -2)
 
 
+def _given(fit: FitResult, variable: str) -> str:
+    return f" given {' and '.join(fit.given[variable])}" if variable in fit.given else ""
+
+
 def _figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
@@ -57,12 +61,12 @@ def share_plots(fit: FitResult) -> dict[str, Figure]:
     for y, (estimate, lower, upper) in zip(ys, shares[_ESTIMATE].to_numpy(), strict=True):
         words = f"{estimate:z.2f}" + f" [{lower:z.2f}, {upper:z.2f}]" * bool(np.isfinite(upper - lower))
         axes.text(1.02, y, words, transform=axes.get_yaxis_transform(), va="center")
-    axes.set_yticks(ys, [f"{variable}: {kind}" for variable, kind in shares.index])
+    axes.set_yticks(ys, [f"{variable}{_given(fit, variable)}: {kind}" for variable, kind in shares.index])
     axes.axvline(0, color=FAINT, lw=0.8)
     left, right = axes.get_xlim()
     axes.set(xlim=(left, max(right, 1)), ylim=(ys[-1] + 0.7, -0.7), xlabel="share of variance, with 95% interval")
     if len(fit.shares_over(2)):
-        axes.set_title(f"{fit.spec.groups[0]}, {fit.spec.members[0]}, at the moderators' means", loc="left")
+        axes.set_title(f"{fit.spec.groups[0]}, {fit.spec.members[0]}, with any moderator at its mean", loc="left")
     return {"shares": figure}
 
 
@@ -89,7 +93,7 @@ def _moderation(
     fit: FitResult, place: Sequence[str], shares: pd.DataFrame | None, paths: pd.DataFrame | None
 ) -> Figure:
     variable, group, member, moderator = place
-    given = f", given {' and '.join(fit.given[variable])}" if variable in fit.given else ""
+    given = _given(fit, variable)
     panels = [("paths, as written", paths, "factor", _ESTIMATE)] if paths is not None else []
     if shares is not None:
         panels += [(f"variance{given}", shares, "kind", _VARIANCE), (f"share{given}", shares, "kind", _ESTIMATE)]
@@ -108,7 +112,7 @@ def _moderation(
             column[1].set(yticks=[], ylabel="data")
         else:
             labels = [printable(value) if isinstance(value, str) else f"{value:g}" for value in values]
-            column[0].set_xticks(range(len(values)), labels, rotation=45 * (len("".join(labels)) > 24))
+            column[0].set_xticks(range(len(values)), labels, rotation=90 * (len("".join(labels)) > 24))
             column[0].set_xlim(-0.5, len(values) - 0.5)
     subject = ", ".join(filter(None, (variable, group, member)))
     figure.suptitle(f"{subject} by {moderator or 'group and member'}, with 95% intervals", size=10)

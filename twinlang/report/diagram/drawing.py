@@ -69,7 +69,7 @@ def _pairs(places: Places) -> np.ndarray:
 
 
 def _scaled(outline: Places, half: complex) -> Places:
-    return outline.real * half.real + 1j * outline.imag * half.imag
+    return np.asarray(outline.real * half.real + 1j * outline.imag * half.imag, complex)
 
 
 def _polygon(axes: Axes, places: Places, **style: Any) -> None:

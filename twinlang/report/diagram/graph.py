@@ -187,6 +187,8 @@ class _Builder:
         """What the picture alone would not say."""
         if moderators := dict.fromkeys(name for link in links for name in link.moderators):
             yield f"A framed label changes with {', '.join(moderators)}."
+        if any(link.source.role == "term" for link in links):
+            yield "A dashed outline holds a function of the factors."
         within = [link for link in links if link.arc and link.source.member == link.target.member]
         pairs = [frozenset([link.source.name, link.target.name]) for link in within if link.source != link.target]
         if sorts := {"correlation" if self.spec.covariances[pair].standardised else "covariance" for pair in pairs}:

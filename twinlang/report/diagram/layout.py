@@ -14,6 +14,8 @@ from twinlang.report.diagram.rows import Person
 from twinlang.report.diagram.shapes import Places, Shape, label_half
 
 MAX_LINKS = 400
+_CROWDED = 150
+"""With more links than this, the tighter arrangements are not worth trying."""
 _STRETCHES = (
     (0.85, 1),
     (1, 1),
@@ -54,7 +56,7 @@ def lay_out(graph: Graph) -> Layout:
             f"{graph.name} has {len(graph.links):,} paths, and a picture can show {MAX_LINKS}. Ask for DOT instead."
         )
     person, tried = Person(graph), []
-    for stretch in _STRETCHES:
+    for stretch in _STRETCHES if len(graph.links) <= _CROWDED else _STRETCHES[-2:]:
         shapes = person.shapes(*stretch)
         tried.append(_with_labels(graph, list(shapes.values()), route_links(graph, shapes)))
         if not tried[-1].overlaps and not tried[-1].crossings:
@@ -64,8 +66,8 @@ def lay_out(graph: Graph) -> Layout:
 
 def _meet(places: Places, half: complex, others: Places, halves: Places | complex) -> np.ndarray:
     """For each place, which of the other rectangles a rectangle there would touch."""
-    apart, reach = places[:, None] - others, half + halves
-    return (abs(apart.real) < np.real(reach)) & (abs(apart.imag) < np.imag(reach))
+    apart, reach = places[:, None] - others, np.asarray(half + halves)
+    return (abs(apart.real) < reach.real) & (abs(apart.imag) < reach.imag)
 
 
 def _places(route: Route, half: complex) -> tuple[Places, np.ndarray]:
@@ -97,7 +99,8 @@ def _with_labels(graph: Graph, shapes: list[Shape], routes: list[Route]) -> Layo
     for at, (route, half) in enumerate(zip(routes, halves, strict=True)):
         places, dislike = _places(route, half)
         others = lines[:at] + lines[at + 1 :]
-        crossed = _crossings(places, half, others) + _CRAMPED * (_crossings(places, half + _ELBOW, others) > 0)
+        frame = (1.5 + 1.5j) * bool(route.link.moderators)
+        crossed = _crossings(places, half + frame, others) + _CRAMPED * (_crossings(places, half + _ELBOW, others) > 0)
         choices.append(places)
         costs.append(dislike + crossed + _OVERLAP * _meet(places, half, solid, sizes).any(1))
     labels = np.array([places[cost.argmin()] for places, cost in zip(choices, costs, strict=True)], complex)

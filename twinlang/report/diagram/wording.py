@@ -45,8 +45,8 @@ class Wording:
         return meaning.name
 
     def moderators(self, formulas: Sequence[Expr]) -> tuple[str, ...]:
-        found: list[Column | Datum | Match] = list(self._symbols.find(formulas, Column, Datum, Match).values())
-        behind = ([each] if isinstance(each, Column) else data_behind(each) for each in found)
+        found: dict[Symbol, Column | Datum | Match] = self._symbols.find(formulas, Column, Datum, Match)
+        behind = ([each] if isinstance(each, Column) else data_behind(each) for each in found.values())
         return tuple(dict.fromkeys(datum.name for data in behind for datum in data))
 
     def terms(self, formula: Expr, member: int | None) -> list[str]:
