@@ -4,15 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from twinlang.errors import ModelError
-from twinlang.language.load import load_spec
+from twinlang import ModelError, load
 
 FOLDER = Path(__file__).parents[1] / "bad_models"
 
 
 def outcome(path):
     try:
-        load_spec(path)
+        load(path).check()
     except ModelError as error:
         return f"{error}\n"
     return "accepted"

@@ -16,8 +16,8 @@ from twinlang.algebra.family import Family, expand_family
 from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.outline import Outline, equation_parts, outline
-from twinlang.algebra.rescaling import exponents, factor_at
-from twinlang.algebra.signs import sign_symmetries
+from twinlang.algebra.rescaling import at_origins, exponents
+from twinlang.algebra.signs import Occurs, sign_symmetries
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.validity import check_family
 from twinlang.arrays import Floats
@@ -53,8 +53,9 @@ class Structure(_Remembering):
             self.symbols[Param(name)]
         self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
         if origins:
+            self.symbols.origins = origins
             for name, exponent in self._exponents.items():
-                self.symbols.rescaled[name] = self.symbols[Param(name)] * factor_at(self.symbols, exponent, origins)
+                self.symbols.rescaled[name] = self.symbols[Param(name)] * exp(-at_origins(self.symbols, exponent))
             self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
         for family in self.families:
             check_family(family)
@@ -299,6 +300,10 @@ class Compiled(_Remembering):
 
     @cached_property
     def sign_symmetries(self) -> list[tuple[int, ...]]:
+        """Those that hold for any data."""
+        return self.sign_symmetries_where(lambda group, outcomes: True)
+
+    def sign_symmetries_where(self, occurs: Occurs) -> list[tuple[int, ...]]:
         lopsided = (self.lower != -self.upper) | (np.arange(len(self.names)) >= len(self.spec.parameters))
         pinned = [symbol for symbol, is_pinned in zip(self.theta, lopsided, strict=True) if is_pinned]
-        return sign_symmetries(self.structure.families, self.theta, self.constraints.expressions, pinned)
+        return sign_symmetries(self.structure.families, self.theta, self.constraints.expressions, pinned, occurs)

@@ -38,8 +38,8 @@ _Variable: TypeAlias = dict[_Product, PolyElement]
 class NotPolynomialError(ModelError):
     def __init__(self) -> None:
         super().__init__(
-            "Moments have formulas only where every variable is a polynomial in the factors, and here a factor lies "
-            "under exp, log, sqrt or a division. Such a model can be fitted by maximum likelihood, without var or cov."
+            "These moments have no formula, because a factor lies under exp, log, sqrt or a division. Such a model can "
+            "be fitted by maximum likelihood; var, cov and corr allow for exp of a sum of normal factors."
         )
 
 

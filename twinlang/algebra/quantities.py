@@ -15,9 +15,13 @@ from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
 from twinlang.algebra.meanings import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.moments import Moments, NotPolynomialError
+from twinlang.algebra.terms import split
 from twinlang.algebra.translate import Translator
 from twinlang.errors import ModelError
 from twinlang.language.expressions import Expression
+
+MIXED = "(products across kinds)"
+"""Stands as a kind for the variance that no single kind makes alone."""
 
 Matrix = dict[tuple[int, int], Expr]
 
@@ -29,16 +33,42 @@ def _of_kind(family: Family, expressions: Sequence[Expr], kind: str | None) -> l
 
 
 def covariances(family: Family, expressions: Sequence[Expr], kind: str | None = None) -> Matrix:
-    moments = Moments(family.symbols, family.factors, _of_kind(family, expressions, kind))
-    result = {}
-    for i, j in combinations_with_replacement(range(len(expressions)), 2):
-        result[i, j] = result[j, i] = moments.moment((i, j)).expression()
+    variables, result = _of_kind(family, expressions, kind), {}
+    pairs = list(combinations_with_replacement(range(len(variables)), 2))
+    try:
+        moments = Moments(family.symbols, family.factors, variables)
+        values = [moments.moment(pair).expression() for pair in pairs]
+    except NotPolynomialError:
+        means = [_tilted_mean(family, variable) for variable in variables]
+        values = [_tilted_mean(family, variables[i] * variables[j]) - means[i] * means[j] for i, j in pairs]
+    for (i, j), value in zip(pairs, values, strict=True):
+        result[i, j] = result[j, i] = value
     return result
 
 
+def _tilted_mean(family: Family, expression: Expr) -> Expr:
+    """The mean of polynomials times exp(t'Z), for normal scores Z: exp(t'St / 2) times their mean at Z + St."""
+    scores, total = family.symbols.find([expression], Score), S.Zero
+    if not all(family.factors.is_normal(score.factor) for score in scores.values()):
+        raise NotPolynomialError
+    for monomial, coefficient in split(expression, scores.keys()).items():
+        exponent = split(sympy.Add(*(atom.args[0] for atom in monomial if atom.func is sympy.exp)), scores.keys())
+        level = exponent.pop((), S.Zero)
+        if not all(len(key) == 1 and key[0] in scores for key in exponent):
+            raise NotPolynomialError
+        shift = {
+            symbol: sympy.Add(*(t * family.factors.covariance(score, scores[key[0]]) for key, t in exponent.items()))
+            for symbol, score in scores.items()
+        }
+        moved = sympy.Mul(*(atom + shift.get(atom, 0) for atom in monomial if atom.func is not sympy.exp))
+        growth = sympy.exp(level + sympy.Add(*(t * shift[key[0]] for key, t in exponent.items())) / 2)
+        total += coefficient * growth * Moments(family.symbols, family.factors, [moved]).mean(0).expression()
+    return total
+
+
 def _covariance(family: Family, left: Expr, right: Expr, kind: str | None) -> Expr:
-    variables = _of_kind(family, [family.in_scores(left), family.in_scores(right)], kind)
-    return Moments(family.symbols, family.factors, variables).moment((0, 1)).expression()
+    variables = [family.in_scores(each) for each in dict.fromkeys([left, right])]
+    return covariances(family, variables, kind)[0, len(variables) - 1]
 
 
 def same_function(first: Expr, second: Expr) -> bool:
@@ -138,6 +168,8 @@ def decompose(family: Family, member: int) -> Decomposition:
                 total = covariances(family, [family.solved[column]])[0, 0]
             except ModelError:
                 continue
+            if not same_function(total, sympy.Add(*parts.values())):
+                parts[MIXED] = total - sympy.Add(*parts.values())
         if total != 0:
             variances[column.name], totals[column.name] = parts, total
     correlations = {

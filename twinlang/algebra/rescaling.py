@@ -4,11 +4,11 @@ There `e` is the path in the year 0, and the smallest change in `b` must be met 
 lies in a narrow, curved valley. So a fit works with the path at a central year, and reports `e` as a function of it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from sympy import Expr, Mul, Rational, S, exp
 
-from twinlang.algebra.meanings import Datum, Param
+from twinlang.algebra.meanings import Column, Datum, Param
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import split
 from twinlang.language.spec import Spec
@@ -29,9 +29,14 @@ def exponents(spec: Spec, symbols: Symbols, paths: Iterable[Expr]) -> dict[str, 
     return found
 
 
-def factor_at(symbols: Symbols, exponent: Expr, origins: Mapping[str, float]) -> Expr:
-    """The declared parameter is the new one times this."""
-    data = symbols.find([exponent], Datum)
-    central = exponent.xreplace({symbol: Rational(origins.get(datum.name, 0)) for symbol, datum in data.items()})
-    others = central.free_symbols - symbols.find([central], Param).keys()
-    return exp(-central.xreplace(dict.fromkeys(others, S.Zero)))
+def at_origins(symbols: Symbols, exponent: Expr) -> Expr:
+    """The part of an exponent that is left with the data at their origins and any scores at zero."""
+    data: dict[Expr, Datum | Column] = symbols.find([exponent], Datum, Column)
+    central = exponent.xreplace({symbol: Rational(symbols.origins.get(d.name, 0)) for symbol, d in data.items()})
+    return central.xreplace(dict.fromkeys(central.free_symbols - symbols.find([central], Param).keys(), S.Zero))
+
+
+def centred_exp(symbols: Symbols, exponent: Expr) -> Expr:
+    """As two factors, so that the large one cancels against a rescaled parameter's before it can overflow."""
+    central = at_origins(symbols, exponent) if symbols.origins else S.Zero
+    return exp(central) * exp(exponent - central)

@@ -4,15 +4,18 @@ Give every parameter and score a bit: flipped or not. A term keeps its sign if a
 the symmetries are the solutions of linear equations modulo 2. Sets of bits are held as integers.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 
 from sympy import Expr, Symbol
 
 from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Score
+from twinlang.algebra.meanings import Match, Score
 from twinlang.errors import ModelError
+
+Occurs = Callable[[str, Mapping[Match, int]], bool]
+"""Whether a group has families with these outcomes of the comparisons. MZ twins are never of opposite sex."""
 
 
 class _Parities:
@@ -65,7 +68,11 @@ def _cumulants(family: Family, scores: Sequence[Score]) -> Iterable[tuple[Sequen
 
 
 def sign_symmetries(
-    families: Sequence[Family], parameters: Sequence[Symbol], constraints: Sequence[Expr], pinned: Iterable[Expr]
+    families: Sequence[Family],
+    parameters: Sequence[Symbol],
+    constraints: Sequence[Expr],
+    pinned: Iterable[Expr],
+    occurs: Occurs,
 ) -> list[tuple[int, ...]]:
     """A basis of the symmetries. Each set's first parameter is in no other set. Nothing in `pinned` may flip."""
     parities = _Parities(parameters)
@@ -79,6 +86,8 @@ def sign_symmetries(
         facts = [((), equation) for equation in family.equations.values()]
         facts += _cumulants(family, list(scores.values()))  # type: ignore[arg-type]
         for case in cases(symbols, [value for _, value in facts]):
+            if not occurs(family.group, {symbols.meaning(symbol): int(value) for symbol, value in case.items()}):
+                continue
             parities.renew(scores)
             for group, value in facts:
                 if (value := value.xreplace(case)) != 0:

@@ -1,6 +1,6 @@
 """SymPy symbols for a model. Their names are serial numbers, so no text from a model file reaches generated code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from sympy import Expr, Symbol
@@ -16,6 +16,7 @@ class Symbols:
         self._meanings: dict[Symbol, Meaning] = {}
         self.rescaled: dict[str, Expr] = {}
         """What stands for a declared parameter, where that is not its symbol alone."""
+        self.origins: Mapping[str, float] = {}
 
     def __getitem__(self, meaning: Meaning) -> Symbol:
         if meaning not in self._symbols:

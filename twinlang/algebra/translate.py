@@ -6,12 +6,13 @@ import sympy
 from sympy import Expr
 
 from twinlang.algebra.meanings import FAMILY, Column, Datum, Match, Param, Score
+from twinlang.algebra.rescaling import centred_exp
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_TERMS, expanded_size
 from twinlang.language import expressions as syntax
 from twinlang.language.spec import Spec
 
-_FUNCTIONS = {"exp": sympy.exp, "log": sympy.log, "sqrt": sympy.sqrt}
+_FUNCTIONS = {"log": sympy.log, "sqrt": sympy.sqrt}
 _MAX_BITS = 1000
 
 Covariance = Callable[[Expr, Expr, str | None], Expr]
@@ -50,6 +51,8 @@ class Translator:
                 return 1 / self(operand, member)
             case syntax.Power():
                 return self._power(node, member)
+            case syntax.Call(function="exp", argument=argument):
+                return centred_exp(self._symbols, self(argument, member))
             case syntax.Call(function=function, argument=argument):
                 return _FUNCTIONS[function](self(argument, member))
             case syntax.Choice(by=by, options=options, otherwise=otherwise):

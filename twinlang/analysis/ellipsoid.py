@@ -28,17 +28,18 @@ def _least(
     quantity: Quantity, space: Space, theta: Floats, root: Floats, sign: int, derivatives: tuple[Floats, Floats]
 ) -> float:
     """Minimises a local quadratic over the whole ball, again and again."""
-    at, least, lean = np.zeros(root.shape[1]), sign * quantity.value(theta), space.inward(theta) / space.sizes @ root
+    at, least = np.zeros(root.shape[1]), sign * quantity.value(theta)
     first = least
     for _ in range(8):
         gradient, hessian = sign * derivatives[0], sign * derivatives[1]
         if not (size := np.abs(gradient).max() + np.abs(hessian).max()) < np.inf or size == 0:
             break
-        model = Quadratic((gradient - hessian @ at) / size, hessian / size, None, 1e-9, lean)
+        model = Quadratic((gradient - hessian @ at) / size, hessian / size, None, 1e-9, None)
         goal = model.directions @ model.step(Z, slack=1.001)
-        trials = at[:, None] + np.outer(goal - at, np.linspace(0.05, 1, 20))
+        # The mirror image serves where the goal is across a bound, and the quantity is a square.
+        trials = np.column_stack([at[:, None] + np.outer(goal - at, np.linspace(0.05, 1, 20)), -goal])
         points = (theta[:, None] + root @ trials).clip(space.lower[:, None], space.upper[:, None])
-        values = np.nan_to_num(sign * quantity.formula(points, quantity.inputs, (20,))[0], nan=np.inf)
+        values = np.nan_to_num(sign * quantity.formula(points, quantity.inputs, points.shape[1:])[0], nan=np.inf)
         gained, best = least - values.min(), values.argmin()
         least = min(least, float(values[best]))
         if gained <= 1e-3 * (first - least):

@@ -19,7 +19,7 @@ from twinlang.estimation.optimiser import minimise
 from twinlang.estimation.problem import FINE, Fingerprint, Problem
 
 _TRIES = 10
-_NEARLY_SINGULAR = 1e4
+_NEARLY_SINGULAR = 100
 
 
 class _Mismatch(Objective):
@@ -71,7 +71,10 @@ class Matcher:
     def nearest(self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False) -> tuple[Floats, bool] | None:
         """The closest parameters, and whether they match. None where the source model is all but undefined."""
         wanted = self._own(theta, np.zeros((len(theta), 0)))
-        if wanted is None or (self.source.model.by_likelihood and wanted[0].std() > _NEARLY_SINGULAR):
+        if wanted is None or (
+            self.source.model.by_likelihood
+            and np.ptp(np.quantile(wanted[0], [0.1, 0.9])) > _NEARLY_SINGULAR * len(self.source.model.spec.observed)
+        ):
             return None
         mismatch, guide, space = _Mismatch(self._other, wanted[0]), self.target.guide, self.target.space
         tries = chain(starts, islice(guide.scattered(2, reach=0.1), 1), guide.scattered(3))

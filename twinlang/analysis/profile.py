@@ -50,7 +50,7 @@ class Profiler:
         self._estimated, self._spread = estimated, spread
         self._objective, self._minimum = estimated.search.solution.objective, estimated.value
         lower = problem.space.lower.copy()
-        for first, *_ in problem.model.sign_symmetries:  # the mirror image of a solution is not another solution
+        for first, *_ in problem.sign_symmetries:  # the mirror image of a solution is not another solution
             lower[first] = min(estimated.theta[first], 0.0)
         self._space = replace(problem.space, lower=lower)
         cheap = not problem.model.by_likelihood and len(lower) <= 20 and not has_one_optimum(problem.model)

@@ -12,7 +12,7 @@ from sympy import Expr, exp
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas
 from twinlang.algebra.meanings import Datum, Input, Match, data_behind
-from twinlang.algebra.quantities import same_function
+from twinlang.algebra.quantities import MIXED, same_function
 from twinlang.algebra.terms import roots_in
 from twinlang.arrays import Floats
 from twinlang.estimation.problem import Problem
@@ -100,7 +100,9 @@ def _variances_stay_positive(model: Compiled) -> bool:
 def _share(problem: Problem, place: tuple[int, int], variable: str, kind: str) -> tuple[Formulas, float, float]:
     parts = problem.model.structure.decompositions[place]
     formula = _formula(problem.model, parts.variances[variable][kind] / parts.totals[variable], variable in parts.given)
-    return (formula, 0.0, 1.0) if _variances_stay_positive(problem.model) else (formula, -np.inf, np.inf)
+    return (
+        (formula, 0.0, 1.0) if kind != MIXED and _variances_stay_positive(problem.model) else (formula, -np.inf, np.inf)
+    )
 
 
 def shares(problem: Problem) -> list[Quantity]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.meanings import Datum, Match, data_behind
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
@@ -16,7 +17,7 @@ from twinlang.estimation.guide import Guide
 from twinlang.estimation.least_squares import LeastSquares
 from twinlang.estimation.objective import Objective
 from twinlang.estimation.pooled import PooledLikelihood, pool
-from twinlang.estimation.sample import Slice, Units
+from twinlang.estimation.sample import Slice, Units, runs
 from twinlang.estimation.space import Space
 
 ESTIMATORS = ("ml", "adf", "dwls", "uls")
@@ -83,10 +84,32 @@ class Problem:
         assert isinstance(objective, FamilyLikelihood | LeastSquares)
         return objective.by_family if isinstance(objective, FamilyLikelihood) else objective.residuals
 
+    @cached_property
+    def sign_symmetries(self) -> list[tuple[int, ...]]:
+        """The sets of parameters whose signs can change together, for the kinds of family that these data hold."""
+        model, families = self.model, self.families
+        matches = [each for each in model.structure.inputs if isinstance(each, Match)]
+        if not any(isinstance(match.right, Datum) for match in matches):
+            return model.sign_symmetries
+        data = {d: families.values[d.name][d.member] for match in matches for d in data_behind(match)}
+        known = ~np.isnan(list(data.values())).any(0)
+        outcomes = self.units.inputs(matches, {datum: values[known] for datum, values in data.items()})
+        table = np.array([families.group[known], *outcomes.values()], dtype=int)
+        order, starts = runs(table)
+        seen = frozenset(map(tuple, table[:, order[starts]].T.tolist()))
+
+        def occurs(group: str, wanted: Mapping[Match, int]) -> bool:
+            rows = [row[1:] for row in seen if row[0] == model.spec.groups.index(group)]
+            return not rows or any(
+                all(wanted.get(m, x) == x for m, x in zip(matches, row, strict=True)) for row in rows
+            )
+
+        return model.once(seen, lambda: model.sign_symmetries_where(occurs))
+
     def with_usual_signs(self, theta: Floats) -> Floats:
         """Of the solutions that differ only in signs, the one whose earliest parameters are not negative."""
         theta = theta.copy()
-        for flips in map(list, self.model.sign_symmetries):
+        for flips in map(list, self.sign_symmetries):
             clear = [index for index in flips if abs(theta[index]) > 1e-4 / self._strengths[index]]
             if theta[flips[0]] < 0 if not clear else theta[clear[0]] < 0:
                 theta[flips] *= -1
@@ -97,7 +120,7 @@ class Problem:
     def with_signs_of(self, theta: Floats, other: Floats) -> Floats:
         """A solution that differs from `theta` only in signs, and lies on the side of `other`."""
         theta, weights = theta.copy(), other * self._strengths**2
-        for flips in map(list, self.model.sign_symmetries):
+        for flips in map(list, self.sign_symmetries):
             if theta[flips] @ weights[flips] < 0:
                 theta[flips] *= -1
         return theta

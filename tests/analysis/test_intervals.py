@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from cases import ACE, CHOL, GXM, LIABILITY, SKEWED, fit, sample
+
+ADE = {"mu": 0, "a": 0.5, "d": 0.7, "e": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "subject", "table", "key"),
+    [
+        ("use ace", ACE, "a", "parameters", "a"),
+        ("use ace", ACE, "h2", "derived", "h2"),
+        ("use ace\nordinal P", LIABILITY | {"P_t1": 0.5}, "var(P, unique)", "shares", ("P", "unique")),
+        ("use chol", CHOL, "var(P, additive)/var(P)", "shares", ("P", "additive")),
+        ("use acde_skew_ce", SKEWED, "H2", "derived", "H2"),
+    ],
+)
+def test_fixing_a_quantity_at_a_profile_limit_costs_the_critical_value(text, values, subject, table, key):
+    frame = sample(text, values, 1500)
+    found = fit(text, frame, ci="profile")
+    row = getattr(found, table).loc[key]
+    assert row.interval == "profile"
+    for limit in (row.lower, row.upper):
+        fixed = fit(text, frame, fix={subject: limit})
+        assert fixed.estimated.value - found.estimated.value == pytest.approx(3.8415, abs=0.005)
+
+
+def test_a_share_at_zero_keeps_a_proper_interval_by_default():
+    frame = sample("use ade", ADE, 500)
+    found = fit("use ace", frame)
+    shared = found.shares.loc["P", "shared"]
+    assert found.converged
+    assert (shared.estimate, shared.lower) == (pytest.approx(0, abs=1e-8), 0)
+    assert fit("use ace", frame, fix={"c^2/var(P)": shared.upper}).minus2ll - found.minus2ll == pytest.approx(
+        3.8415, abs=0.005
+    )
+    assert fit("use ace", frame, ci="profile").parameters.lower["c"] == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_interval_collapses_when_a_whole_kind_of_factor_vanishes(seed):
+    text = "use chol\nrelatedness additive = {MZ: 1, DZ: 0.3}"
+    shares = fit("use chol", sample(text, CHOL | {"c_m": 0, "c_c": 0, "c_u": 0}, 500, seed)).shares
+    assert (shares.upper - shares.lower > 0.01).all()
+
+
+def test_a_variance_that_may_be_negative_is_not_cut_at_zero():
+    found = fit("use ace_direct", sample("use ade", ADE, 500))
+    assert found.shares.lower["P", "shared"] < found.shares.estimate["P", "shared"] < 0
+    assert any("negative" in warning for warning in found.warnings)
+
+
+def test_robust_and_bootstrap_errors_match_the_spread_of_a_skewed_trait():
+    text, values = "use ace\nparam s\nskew(E) = s\nmoments 1, 2, 3", ACE | {"s": 2.5}
+    spread = np.std([fit("use ace", sample(text, values, 1500, seed)).estimates["e"] for seed in range(200)])
+    frame = sample(text, values, 1500, 1000)
+    plain, robust, resampled = (
+        fit("use ace", frame, **options).parameters.se["e"]
+        for options in ({}, {"robust": True}, {"ci": "bootstrap", "replicates": 300})
+    )
+    assert plain < 0.7 * spread
+    assert (robust, resampled) == pytest.approx((spread, spread), rel=0.25)
+
+
+def test_the_bootstrap_is_seeded_and_ignores_row_order():
+    frame = sample("use ace", ACE, 100)
+    one, other, third = (
+        fit("use ace", each, ci="bootstrap", replicates=40, seed=seed).shares.se.to_numpy()
+        for each, seed in ((frame, 1), (frame[::-1], 1), (frame, 2))
+    )
+    assert one == pytest.approx(other, abs=1e-5)
+    assert one != pytest.approx(third, abs=1e-5)
+
+
+def test_variances_given_a_modelled_moderator_add_up_to_the_variance_seen_there():
+    found = fit("use chol_gxm", sample("use chol_gxm", GXM, 1000))
+    rows = found.shares_by[found.shares_by.value == found.shares_by.value.unique()[5]]
+    large = sample("use chol_gxm", found.estimates, 400_000, seed=2)
+    there = large.P1[abs(large.M1 - rows.value.iloc[0]) < 0.05]
+    assert rows.variance.sum() == pytest.approx(there.var(), rel=0.03)
+    assert rows.estimate.sum() == pytest.approx(1)
+    assert ((rows.lower >= 0) & (rows.lower < rows.upper) & (rows.upper <= 1)).all()
+
+
+def test_the_genetic_correlation_of_a_cholesky():
+    found = fit("use chol", sample("use chol", CHOL, 3000))
+    v = found.estimates
+    assert found.correlations.estimate["additive", "M", "P"] == pytest.approx(v["a_c"] / np.hypot(v["a_c"], v["a_u"]))
+
+
+def test_chi_square_against_the_saturated_model_has_a_closed_form_for_complete_pairs():
+    frame = sample("use ace", ACE)
+    groups = [each[["P1", "P2"]].to_numpy() for _, each in frame.groupby("zyg")]
+    saturated = sum(len(y) * (np.linalg.slogdet(2 * np.pi * np.cov(y.T, bias=True))[1] + 2) for y in groups)
+    found = fit("use ace", frame)
+    assert (found.chi2, found.df) == pytest.approx((found.minus2ll - saturated, 6), abs=1e-6)

@@ -1,0 +1,74 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from cases import ACE, fit, sample
+
+import twinlang
+from twinlang.cli.main import COMMANDS, main
+
+
+@pytest.fixture
+def data(tmp_path):
+    sample("use ace", ACE).to_csv(path := tmp_path / "twins.csv", index=False)
+    return str(path)
+
+
+def strict(constant):
+    raise AssertionError(f"{constant} is not JSON")
+
+
+def test_fit_prints_what_the_api_returns(data, capsys):
+    assert main(["fit", "ace", "--start", "a=0.5", "e=0.5", data, "--fix", "c=0,mu=1", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out, parse_constant=strict)
+    assert printed == fit("use ace", data, fix={"c": 0, "mu": 1}, start={"a": 0.5, "e": 0.5}).to_dict() | {
+        "name": "ace"
+    }
+    assert printed["data"]["rows"] == printed["data"]["rows_used"] == 600
+
+
+def test_a_fix_goes_to_the_models_that_have_the_parameter(data, capsys):
+    assert main(["compare", "ace", "ade", data, "--fix", "d=0", "--json"]) == 0
+    assert [each["n_parameters"] for each in json.loads(capsys.readouterr().out)["models"]] == [4, 3]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["fit", "acde"], 1, "not identified"),
+        (["fit", "acee"], 2, "ace"),
+        (["fit", "ace", "--start", "aa=1"], 2, "not a free parameter"),
+        (["fit", "ace", "--start", "a=x"], 2, "NAME=NUMBER"),
+        (["fit", "ace", "--fix", "e=0"], 2, "no variance of their own"),
+        (["fit", "ace", "--replicates", "1"], 2, "whole number"),
+        (["fit", "acde_skew_ce", "--estimator", "ml"], 2, "normal factors"),
+        (["compare", "ace"], 2, "at least two"),
+    ],
+)
+def test_errors_name_the_cause(arguments, status, words, data, capsys):
+    assert main([*arguments, data]) == status
+    captured = capsys.readouterr()
+    assert words in captured.err
+    assert captured.out == ""
+
+
+def test_new_does_not_overwrite(tmp_path):
+    arguments = ["new", "cholesky", "x", "y", "-o", str(tmp_path / "m.twin")]
+    assert (main(arguments), main(arguments)) == (0, 2)
+    assert twinlang.load(tmp_path / "m.twin").check().parameters == 11
+
+
+def test_a_script_hears_the_warnings():
+    frame = sample("use ace", ACE | {"a": 1.2}, 500)
+    with pytest.warns(twinlang.TwinlangWarning, match="swap"):
+        twinlang.load("ace").fit(frame.assign(zyg=frame.zyg.map({"MZ": "DZ", "DZ": "MZ"})))
+
+
+def test_help_lists_every_command_and_loads_no_large_library():
+    script = "import sys, atexit; atexit.register(lambda: print('numpy' in sys.modules)); import twinlang.__main__"
+    printed = subprocess.run(
+        [sys.executable, "-c", script, "--help"], capture_output=True, text=True, check=True
+    ).stdout
+    assert all(name in printed for name in COMMANDS)
+    assert printed.endswith("False\n")

@@ -1,0 +1,55 @@
+"""Every objective's gradient and Hessian against finite differences."""
+
+import numpy as np
+import pytest
+from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, model, quietly, sample
+
+from twinlang.analysis.fitting import compile_for
+from twinlang.analysis.needs import needs_of
+from twinlang.data.arrange import read_families
+from twinlang.data.options import DataOptions
+from twinlang.estimation.problem import Problem
+from twinlang.estimation.usable import usable
+
+EXP = FACTORS + "covariate M\nparam mu, b, a, c, e, g\nP = mu + b*M + a*A + c*C + e*exp(g*M)*E"
+CASES = {
+    "pooled": ("use ace_sibling", ACE, "ml"),
+    "feedback": ("use sibling_interaction", {"mu0": 1, "a": 0.7, "e": 0.6, "b": 0.1}, "ml"),
+    "moderated": ("use chol_gxm", GXM, "ml"),
+    "moving terms": (EXP, ACE | {"b": 0.2, "g": 0.2}, "ml"),
+    "ordinal": ("use ace_sibling\nordinal P", LIABILITY | {"P_t1": -0.3, "P_t2": 0.8}, "ml"),
+    "two ordinal": ("use chol\nordinal M, P", CHOL | {"M_t1": 0.3, "P_t1": -0.2}, "ml"),
+    "mixed": ("use chol\nordinal P", CHOL | {"P_t1": -0.3, "P_t2": 0.8}, "ml"),
+    "integrated": (FACTORS + "param mu, a, c, e, g\nP = mu + a*A + c*C + e*exp(g*A)*E", ACE | {"g": 0.1}, "ml"),
+    "moments": ("use acde_skew_ce", SKEWED, "adf"),
+}
+
+
+def problem_of(text, values, estimator):
+    structure = model(text).structure
+    frame = sample(text, values, 150, missing=0.15)
+    families = quietly(read_families, frame, needs_of([structure]), DataOptions())
+    compiled = compile_for(structure, families, estimator)
+    return Problem(compiled, usable(compiled, families), estimator)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_gradient_and_hessian(name):
+    problem = problem_of(*CASES[name])
+    objective = problem.familywise(level=5) if problem.integrates else problem.objective
+    theta, basis, step = next(problem.guide.scattered(5, reach=0.3)), problem.space.basis, 1e-4
+    point = objective.evaluate(theta, basis, "observed")
+    ahead, behind = ([objective.evaluate(theta + sign * step * each, basis) for each in basis.T] for sign in (1, -1))
+    gradient = [(one.value - other.value) / (2 * step) for one, other in zip(ahead, behind, strict=True)]
+    hessian = [(one.gradient - other.gradient) / (2 * step) for one, other in zip(ahead, behind, strict=True)]
+    assert point.gradient == pytest.approx(gradient, abs=1e-5 * np.abs(gradient).max())
+    assert point.curvature == pytest.approx(np.array(hessian), abs=1e-4 * np.abs(hessian).max())
+
+
+@pytest.mark.parametrize("name", ["pooled", "moderated"])
+def test_pooled_and_familywise_likelihoods_agree(name):
+    problem = problem_of(*CASES[name])
+    theta, basis = next(problem.guide.scattered(5, reach=0.3)), problem.space.basis
+    pooled, single = problem.objective.evaluate(theta, basis), problem.familywise().evaluate(theta, basis)
+    assert pooled.value == pytest.approx(single.value, abs=1e-8)
+    assert pooled.gradient == pytest.approx(single.gradient, abs=1e-7)
