@@ -107,11 +107,13 @@ class Model:
 
         return simulate(self.structure, values, families, seed, **options)
 
-    def power(self, null: ModelLike, values: Mapping[str, float], **options: Any) -> Power:
+    def power(
+        self, null: ModelLike, values: Mapping[str, float], families: Mapping[str, float] | float = 1000, **options: Any
+    ) -> Power:
         """The power to reject `null` where this model is true, and the families needed. See `twinlang.power`."""
         from twinlang.api.power import power
 
-        return power(self, null, values, **options)
+        return power(self, null, values, families, **options)
 
     @np.errstate(all="ignore")
     def fit(

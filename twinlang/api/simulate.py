@@ -57,7 +57,7 @@ def _group_name(spec: Spec) -> str:
 
 def _cells(spec: Spec, families: Families, name: str, row: Floats) -> Any:
     if name in spec.ordinal:
-        return pd.array(row, dtype="Int64") if np.isnan(row).any() else row.astype(int)
+        return pd.Series(row).astype("Int64") if np.isnan(row).any() else row.astype(int)
     if name in families.levels:
         return np.array([*families.levels[name], None], dtype=object)[np.nan_to_num(row, nan=-1).astype(int)]
     return row

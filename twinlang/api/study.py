@@ -82,15 +82,16 @@ class Study(Shown):
 
         return study_figures(self.tables)
 
-    def _write(self, plots: bool) -> None:
+    def write(self, folder: str | os.PathLike[str], plots: bool = True) -> None:
+        """Writes the tables as CSV, and the plots as PNG, into a folder that exists."""
         for name, table in self.tables.items():
             inert = table.replace(r"^(?=\s*[=+@-])", "'", regex=True)  # a spreadsheet would run such text
-            write_file(self.folder / f"{name}.csv", inert.to_csv(index=False, lineterminator="\n"))
+            write_file(Path(folder, f"{name}.csv"), inert.to_csv(index=False, lineterminator="\n"))
         if plots:
             from twinlang.report.study_plots import png
 
             for name, figure in self.plots().items():
-                write_file(self.folder / f"{name}.png", png(figure))
+                write_file(Path(folder, f"{name}.png"), png(figure))
 
 
 @np.errstate(all="ignore")
@@ -106,16 +107,18 @@ def study(
     path = Path(path)
     jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
     if path.is_dir():
-        if (replicates, scheduler, output) != (None, None, None):
+        if (replicates, scheduler) != (None, None):
             raise TwinlangError(f"{path} is a folder of results, which is only read. To run more, name the study file.")
         store = Store(path)
         result = Study(store, *store.last_asked())
+        if output is not None:
+            result.write(output, plots)
     else:
         design = read_design(path, replicates)
         store = Store(path.with_suffix(".results") if output is None else Path(output))
         run_study(design, store, jobs, scheduler)
         notes = (note for cell in design.cells for note in cell.population.covariates.warnings)
         result = Study(store, design.scoring, {cell.fingerprint: cell.replicates for cell in design.cells}, notes)
-        result._write(plots)
+        result.write(store.folder, plots)
     warn(result.warnings)
     return result

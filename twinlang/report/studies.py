@@ -38,7 +38,7 @@ def _section(
     if rows:
         yield Heading(heading)
         if len(rows) > MOST_ROWS:
-            yield Paragraph(f"{len(rows):,} rows: see {name}.csv.")
+            yield Paragraph(f"{len(rows):,} rows: see {name}.csv, or use --json.")
         else:
             cells = [list(map(str, row)) for row in rows]
             yield Table(header, cells, "l" * labels + "r" * (len(header) - labels))
@@ -106,3 +106,38 @@ def study_blocks(tables: Mapping[str, pd.DataFrame], scoring: Scoring, opening: 
     yield from _section("failures", "Failed fits", [*_PLACE, "model", "reasons", "failed", "%"], rows, 4)
     if not rows:
         yield Paragraph("No fit failed.")
+
+
+def power_blocks(data: Mapping[str, Any]) -> Iterator[Block]:
+    def estimated(text: str, exact: str) -> str:
+        return text if data["drawn"] else exact
+
+    def by_group(counts: Mapping[str, float]) -> str:
+        return ", ".join(f"{group} {count:,.0f}" for group, count in counts.items())
+
+    yield Heading(f"Power to reject {data['null']} where {data['model']} is true")
+    ncp, power = data["noncentrality"], data["power"]
+    rows = [
+        ("test", f"{data['estimator']}, alpha = {data['alpha']:g}, {data['reference']}"),
+        ("families", by_group(data["families"])),
+        ("noncentrality", estimated(with_error(ncp, data["noncentrality_mcse"]), fixed(ncp))),
+        ("power %", estimated(percent(power, data["power_mcse"]), fixed(100 * power, 1))),
+    ]
+    if run := data["simulated"]:
+        counts = f"{run['replicates']:,} replicates, of which {run['failed']:,} failed"
+        rows.append(("simulated power %", f"{percent(run['power'], run['mcse'])} in {counts}"))
+    yield Table(("", ""), rows, "ll")
+    if ncp:
+        needed = [
+            (
+                f"{100 * row['power']:g}",
+                f"{row['families']:,.0f}" + estimated(f" ({row['mcse']:,.0f})", ""),
+                by_group(row["by_group"]),
+            )
+            for row in data["needed"]
+        ]
+        yield Heading("Families needed")
+        yield Table(("power %", "families", "by group"), needed, "rrl")
+    source = f"comes from {data['drawn']:,} simulated families" if data["drawn"] else "is exact"
+    brackets = " Monte Carlo standard errors are in brackets." if data["drawn"] or run else ""
+    yield Paragraph(f"The noncentrality {source}.{brackets}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
@@ -16,7 +17,7 @@ MOST_CELLS = 60
 """With more cells than this, a panel shows each series as a box over the cells."""
 
 _ACROSS = 4
-_STYLE = {"text.parse_math": False, "font.size": 8, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "font.size": 8, "axes.spines.top": False, "axes.spines.right": False}
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _traits(
                 for member in ([-1] if spec.covariates[name].per_family else range(len(spec.members)))
             }
             values[:, which] = group.draw(theta, units.inputs(model.structure.inputs, data), len(which), rng, improper)
-    traits = dict(zip(spec.observed, values.reshape(len(spec.observed), len(spec.members), -1), strict=True))
+    traits: dict[str, Floats] = dict(zip(spec.observed, np.split(values, len(spec.observed)), strict=True))
     for name, trait in traits.items():
         if count := int((~np.isfinite(trait)).any(0).sum()):
             raise ModelError(

@@ -27,7 +27,8 @@ def read_pool(data: Data, needs: Needs, options: DataOptions) -> Families:
     group = assign_groups(candidates, selection.rows, selection.extract.rows, needs, options).index
     rows = selection.rows.keep(group[selection.rows.index] >= 0, "in no group")
     rows.require_some()
-    values, levels = {}, {}
+    values = {}
+    levels: dict[str, tuple[str, ...]] = {}
     for covariate in needs.covariates:
         name, whole = covariate.name, [selection.columns[at] for at in binding.variables[covariate.name]]
         coded = code_covariate(

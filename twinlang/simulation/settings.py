@@ -22,8 +22,9 @@ _ROUNDING = 1e-3
 """How far values typed to three decimals may miss a constraint, relative to its terms."""
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+def is_number(value: Any) -> bool:
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and abs(value) < 1e300
 
 
 def whole_number(what: str, value: Any, least: int) -> int:

@@ -87,7 +87,7 @@ class _Reader:
         candidates = tuple(map(self._model, dict.fromkeys(names)))
         sizes = [family_counts(truth.structure.spec, each) for each in cell.items("families", int, dict)]
         axes = [self._axis(each) for each in cell.items("vary", str, list, dict, default=())]
-        if math.prod(map(len, (*axes, sizes))) > room:
+        if len(sizes) * math.prod(map(len, axes)) > room:
             raise TwinlangError(f"a study may have {MAX_CELLS:,} cells. Vary less, or split it.")
         asked = cell.get("replicates", int, default=1000) if self._replicates is None else self._replicates
         replicates, tests = whole_number("The number of replicates", asked, 1), cell.get("tests", bool, default=True)

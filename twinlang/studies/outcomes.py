@@ -40,6 +40,12 @@ def with_absent_shares(known: Mapping[str, float | Floats], names: Sequence[str]
     return {name: np.asarray(known.get(name, absent.get(name, np.nan))) for name in names}
 
 
+def _covered(lower: Floats, upper: Floats, truth: float) -> Floats:
+    """A limit that only rounding keeps from the truth, as at a bound, covers it."""
+    slack = 1e-7 * (abs(truth) + np.minimum(upper - lower, 1)) + 1e-12
+    return np.where(np.isnan(lower + upper + truth), np.nan, (lower - slack <= truth) & (truth <= upper + slack))
+
+
 class Outcomes:
     def __init__(self, plan: Plan, records: Sequence[Record]) -> None:
         self.plan, self.records = plan, records
@@ -50,7 +56,7 @@ class Outcomes:
 
     def _fits(self, model: str) -> Fits:
         names, fits = self.plan.quantities[model], [record["fits"][model] for record in self.records]
-        good = [{} if "failure" in fit else fit for fit in fits]
+        good: list[Record] = [{} if "failure" in fit else fit for fit in fits]
 
         def table(key: str) -> dict[str, Floats]:
             rows = np.array([fit.get(key, [None] * len(names)) for fit in good], dtype=float)
@@ -61,17 +67,10 @@ class Outcomes:
         )
         own, lower, upper = table("estimates"), table("lower"), table("upper")
         estimates = own | {name: each for name, each in with_absent_shares(own, self._shares).items() if each.ndim}
-        covered = {}
-        for name in estimates:
-            low, high = (
-                side.get(name, estimates[name] if any("lower" in f for f in good) else value * np.nan)
-                for side in (lower, upper)
-            )
-            truth = self.truth[name]
-            slack = 1e-7 * (abs(truth) + np.minimum(high - low, 1)) + 1e-12
-            covered[name] = np.where(
-                np.isnan(low + high + truth), np.nan, (low - slack <= truth) & (truth <= high + slack)
-            )
+        if any("lower" in fit for fit in good):  # a share that the model lacks is 0, with no doubt about it
+            lower, upper = estimates | lower, estimates | upper
+        unknown = np.full(len(good), np.nan)
+        covered = {n: _covered(lower.get(n, unknown), upper.get(n, unknown), self.truth[n]) for n in estimates}
         return Fits([fit.get("failure") for fit in fits], value, value + size * np.log(count), estimates, covered)
 
     def lowest(self, models: Sequence[str]) -> Bools:
@@ -101,7 +100,7 @@ class Outcomes:
 
         names = [name for name in fits[0].estimates if all(name in each.estimates for each in fits)]
         return Fits(
-            [None if found else "the rule found no converged fit" for found in picked.any(0)],
+            [None if found else "the rule found no converged fit" for found in picked.sum(0)],
             mixed([each.value for each in fits]),
             mixed([each.bic for each in fits]),
             {name: mixed([each.estimates[name] for each in fits]) for name in names},

@@ -52,18 +52,23 @@ def scored(model: Compiled) -> tuple[list[str], Formulas]:
     def make() -> tuple[list[str], Formulas]:
         structure = model.structure
         found: dict[str, Expr] = dict(zip(model.names, model.theta, strict=True)) | structure.derived
-        parts = structure.decompositions[0, 0]
-        for variable, by_kind in parts.variances.items():
-            if not structure.symbols.find([parts.totals[variable], *by_kind.values()], Datum, Match, Centre):
-                total = parts.totals[variable]
-                found |= {share_name(variable, kind): by_kind.get(kind, S.Zero) / total for kind in _kinds(structure)}
+        found |= _steady_shares(structure)
         return list(found), model.formulas(list(found.values()))
 
     return model.once(scored, make)
 
 
-def _kinds(structure: Structure) -> list[str]:
-    return list(dict.fromkeys(structure.spec.factors.values()))
+def _steady_shares(structure: Structure) -> dict[str, Expr]:
+    try:
+        parts = structure.decompositions[0, 0]
+    except ModelError:  # a true model need not say enough to have a variance
+        return {}
+    return {
+        share_name(variable, kind): by_kind.get(kind, S.Zero) / parts.totals[variable]
+        for variable, by_kind in parts.variances.items()
+        if not structure.symbols.find([parts.totals[variable], *by_kind.values()], Datum, Match, Centre)
+        for kind in dict.fromkeys([*structure.spec.factors.values(), *by_kind])
+    }
 
 
 def true_quantities(source: Population) -> dict[str, float]:

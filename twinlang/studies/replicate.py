@@ -120,6 +120,6 @@ def _correlations(cell: Cell, families: Families) -> dict[str, dict[str, float |
         pair = families.values[trait][:2]
         whole = ~np.isnan(pair).any(0)
         groups = [pair[:, whole & (families.group == index)] for index in range(len(spec.groups))]
-        values = _rounded(np.corrcoef(each)[0, 1] if each.shape[1] > 2 else np.nan for each in groups)
+        values = _rounded(float(np.corrcoef(each).flat[1]) if each.shape[1] > 2 else np.nan for each in groups)
         found[trait] = dict(zip(spec.groups, values, strict=True))
     return found

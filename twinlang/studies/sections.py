@@ -22,7 +22,9 @@ def within(place: str) -> Iterator[None]:
     try:
         yield
     except TwinlangError as error:
-        raise type(error)(f"{place}: {error}") from None
+        located = "\n" in str(error)  # an error in a model file starts with its own place
+        error.args = (f"{error}\n  in {place}" if located else f"{place}: {error}",)
+        raise
 
 
 def read_toml(path: Path) -> dict[str, Any]:

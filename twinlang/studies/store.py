@@ -12,7 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -136,4 +136,4 @@ def _plan_line(plan: Plan) -> Record:
 
 def _plan_from(line: Record) -> Plan:
     nestings = {(null, larger): Nesting(df, each and tuple(each)) for null, larger, df, each in line["nestings"]}
-    return Plan(**line | {"nestings": nestings})
+    return replace(Plan(**line), nestings=nestings)

@@ -3,10 +3,12 @@
 import argparse
 import re
 import sys
+import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from twinlang.cli import common
-from twinlang.errors import TwinlangError
+from twinlang.errors import TwinlangError, TwinlangWarning
 from twinlang.files import check_writable, write_file
 
 if TYPE_CHECKING:
@@ -23,7 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_population(parser: argparse.ArgumentParser) -> None:
     common.add_values(parser, "--set", "the true value of each parameter; thresholds are P_t1, P_t2, ...")
     add = parser.add_argument
-    add("--families", action="append", metavar="GROUP=N", help="as in MZ=1000,DZ=1000, or a total to divide equally")
+    add(
+        "--families",
+        action="append",
+        metavar="GROUP=N",
+        help="as in MZ=1000,DZ=1000, or a total to divide equally (default: 1000)",
+    )
     add("--covariate", action="append", metavar="NAME=DISTRIBUTION", help="as in 'age=normal(40, 10) per family'")
     add("--covariates-from", metavar="DATA", help="draw the other covariates from the families in this wide table")
     add("--bind", action="append", metavar="NAME=COLUMN", help="a covariate's columns in that table")
@@ -60,15 +67,27 @@ def _named_texts(flag: str, texts: list[str] | None) -> dict[str, str] | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output and check_writable(args.output).suffix.lower() in (".xlsx", ".xls", ".sav", ".dta", ".gz", ".twin"):
-        raise TwinlangError(f"Simulated data are written as CSV, so {args.output} is the wrong name. End it in .csv.")
+    if args.output:
+        _check_output(args)
     values = common.named_numbers("--set", args.set)
-    text = _csv(common.load_model(args).simulate(values, seed=args.seed, **population_options(args)))
+    with warnings.catch_warnings(record=True, action="always", category=TwinlangWarning) as caught:
+        text = _csv(common.load_model(args).simulate(values, seed=args.seed, **population_options(args)))
+    for warning in caught:
+        print(f"warning: {warning.message}", file=sys.stderr)
     if args.output in (None, "-"):
         sys.stdout.write(text)
     else:
         write_file(args.output, text)
     return 0
+
+
+def _check_output(args: argparse.Namespace) -> None:
+    target = check_writable(args.output)
+    if target.suffix.lower() in (".xlsx", ".xls", ".sav", ".dta", ".gz", ".twin"):
+        raise TwinlangError(f"Simulated data are written as CSV, so {target} is the wrong name. End it in .csv.")
+    inputs = [Path(name) for name in (args.model, args.covariates_from) if name]
+    if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
+        raise TwinlangError(f"{target} is also an input, and would be lost. Name another file to write.")
 
 
 def _csv(frame: "pd.DataFrame") -> str:

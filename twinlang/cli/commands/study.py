@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from twinlang.cli import common
 
@@ -23,5 +24,6 @@ def run(args: argparse.Namespace) -> int:
 
     result = study(args.study, args.replicates, args.jobs, args.scheduler, args.output, plots=not args.no_plots)
     common.show(result, args)
-    print(f"Records and tables are in {result.folder}", file=sys.stderr)
+    if result.folder != Path(args.study):
+        print(f"Records, tables and plots are in {result.folder}", file=sys.stderr)
     return 0

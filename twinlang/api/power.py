@@ -1,0 +1,144 @@
+"""The power of a test between two nested models, and the families that it needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinlang.analysis.nesting import Nesting
+from twinlang.analysis.together import common_estimator
+from twinlang.api.model import ModelLike, as_model
+from twinlang.api.shown import Shown, warn
+from twinlang.errors import ModelError, TwinlangError
+from twinlang.report.document import Block
+from twinlang.report.studies import power_blocks
+from twinlang.simulation.settings import family_counts, probability, whole_number
+from twinlang.studies import noncentral
+from twinlang.studies.design import Candidate, Cell
+from twinlang.studies.divergence import divergence
+from twinlang.studies.file import MAX_REPLICATES
+from twinlang.studies.outcomes import Outcomes
+from twinlang.studies.plan import Plan, Planner
+from twinlang.studies.population import population
+from twinlang.studies.replicate import Task
+from twinlang.studies.running import run_tasks
+from twinlang.studies.summaries import rate_and_error
+
+_NONE = 1e-9
+"""A noncentrality per family below this is rounding."""
+_FEW_A_PARAMETER = {"ml": 10, "adf": 100}
+
+
+class Power(Shown):
+    """`power` is at `families`. `needed` has a row for each power that was asked for."""
+
+    def __init__(self, cell: Cell, nesting: Nesting, alpha: float, targets: Sequence[float]) -> None:
+        null, model = cell.candidates
+        self.null, self.model, self.estimator = null.name, model.name, model.estimator
+        self.alpha, self.df, self.reference = alpha, nesting.df, nesting.reference
+        self.families = dict(zip(model.structure.spec.groups, cell.counts, strict=True))
+        found, total = divergence(cell.population, cell.counts, cell.candidates, cell.seed), sum(cell.counts)
+        each, self.drawn = found.per_family * (found.per_family > _NONE), found.drawn
+        self.noncentrality, self.noncentrality_mcse = each * total, found.error * total
+        low, self.power, high = (
+            noncentral.power_at(nesting, alpha, max(each + side * found.error, 0) * total) for side in (-1, 0, 1)
+        )
+        self.power_mcse = (high - low) / 2
+        rows = []
+        for target in targets:
+            needed = noncentral.families_for(nesting, alpha, target, each)
+            by_group = {group: np.ceil(needed * count / total) for group, count in self.families.items() if count}
+            rows.append((target, sum(by_group.values()), needed * found.error / each if each else math.nan, by_group))
+        self.needed = pd.DataFrame(rows, columns=["power", "families", "mcse", "by_group"]).set_index("power")
+        self.simulated: dict[str, Any] | None = None
+        self.warnings = [*cell.population.covariates.warnings, *self._cautions(nesting, len(cell.population.theta))]
+
+    def _cautions(self, nesting: Nesting, parameters: int) -> Iterable[str]:
+        check = "Check it with --simulate."
+        if not self.noncentrality:
+            yield f"{self.null} is true at these values, so no number of families gives more power than alpha."
+        if nesting.weights is None:
+            yield f"The statistic's null distribution is not known here, and chi-square stands in for it. {check}"
+        elif nesting.df > 1 and nesting.weights[-1] < 1:
+            yield f"At a boundary with several degrees of freedom, the power is only approximate. {check}"
+        if min(sum(self.families.values()), self.needed.families.min()) < _FEW_A_PARAMETER[self.estimator] * parameters:
+            yield f"These are large-sample figures, and some of these samples are small for {self.estimator}. {check}"
+
+    def _simulate(self, cell: Cell, plan: Plan, jobs: int | None) -> None:
+        records = list(run_tasks([Task(cell, plan, at) for at in range(cell.replicates)], jobs, None))
+        fits = Outcomes(plan, records).fits
+        gaps = fits[self.null].value - fits[self.model].value
+        done = int((~np.isnan(gaps)).sum())
+        critical = noncentral.critical_value(plan.nestings[self.null, self.model], self.alpha)
+        rate, error = rate_and_error(int((gaps > critical).sum()), done)
+        self.simulated = {"power": rate, "mcse": error, "replicates": len(gaps), "failed": len(gaps) - done}
+
+    def blocks(self) -> Iterable[Block]:
+        return power_blocks(self._data())
+
+    def _data(self) -> dict[str, Any]:
+        return vars(self) | {"needed": self.needed.reset_index().to_dict("records")}
+
+
+@np.errstate(all="ignore")
+def power(
+    model: ModelLike,
+    null: ModelLike,
+    values: Mapping[str, float],
+    families: Mapping[str, float] | float = 1000,
+    *,
+    alpha: float = 0.05,
+    power: float | Sequence[float] = (0.7, 0.8, 0.9),
+    estimator: str | None = None,
+    simulate: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **options: Any,
+) -> Power:
+    """`model` is true at `values`. `families` also sets the groups' proportions in the sizes needed.
+
+    `simulate` is a number of replicates to fit as well. `options` are those of `Model.simulate`.
+    """
+    alpha = probability("alpha", alpha)
+    targets = [probability("The power", each) for each in np.ravel(power).tolist()]
+    if not targets or min(targets) <= alpha:
+        raise TwinlangError(f"Ask for a power above alpha, which is {alpha:g}.")
+    replicates = 0 if simulate is None else whole_number("The number of replicates", simulate, 1)
+    if replicates > MAX_REPLICATES:
+        raise TwinlangError(f"Simulate {MAX_REPLICATES:,} replicates at most.")
+    jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
+    pair = _pair(null, model, estimator)
+    source = population(pair[1].structure, values, [pair[0].structure], **options)
+    counts, seed = family_counts(source.model.spec, families), whole_number("The seed", seed, 0)
+    cell = Cell(
+        pair[1].name, source, counts, pair, seed, intervals=None, tests=True, replicates=replicates, fingerprint=""
+    )
+    plan = Planner().plan(cell)
+    result = Power(cell, _nesting(plan, pair[0].name, pair[1].name), alpha, targets)
+    if replicates:
+        result._simulate(cell, plan, jobs)
+    warn(result.warnings)
+    return result
+
+
+def _pair(null: ModelLike, model: ModelLike, estimator: str | None) -> tuple[Candidate, Candidate]:
+    small, large = as_model(null), as_model(model)
+    names = [small.name + " (null)" * (small.name == large.name), large.name]
+    chosen = common_estimator([small.structure, large.structure], names, estimator or large.structure.default_estimator)
+    if chosen not in ("ml", "adf"):
+        raise TwinlangError(f"{chosen} gives no chi-square test. Power is for the estimators ml and adf.")
+    return Candidate(names[0], small.structure, chosen), Candidate(names[1], large.structure, chosen)
+
+
+def _nesting(plan: Plan, null: str, model: str) -> Nesting:
+    if (found := plan.nestings.get((null, model))) is not None and found.df:
+        return found
+    if found is not None:
+        raise ModelError(f"{null} has as many parameters as {model}, so there is no test. Give a null with fewer.")
+    if (model, null) in plan.nestings:
+        raise ModelError(f"{model} is nested in {null}. The null must be the smaller model: swap them.")
+    raise ModelError(f"{null} is not nested in {model}, so there is no test. `twinlang study` can compare them by BIC.")

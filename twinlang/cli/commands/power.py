@@ -1,0 +1,35 @@
+"""Give the power to reject a null model, and the families needed."""
+
+import argparse
+
+from twinlang.cli import common
+from twinlang.cli.commands.simulate import add_population, population_options
+from twinlang.errors import TwinlangError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_model(parser)
+    add = parser.add_argument
+    add("--null", metavar="MODEL", help="the smaller model")
+    add("--null-fix", action="append", metavar="NAME=VALUE", help="make the null by fixing a parameter, as in c=0")
+    add_population(parser)
+    add("--alpha", type=float, help="default: 0.05")
+    add("--power", type=float, action="append", help="to find the families for (default: 0.7, 0.8 and 0.9)")
+    add("--estimator", choices=("ml", "adf"), help="default: ml, or adf with skewness")
+    add("--simulate", type=int, nargs="?", const=1000, metavar="N", help="also fit N samples (default: 1000)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--jobs", type=int, metavar="N", help="processes for --simulate (default: every core)")
+    common.add_format(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from twinlang.api.model import load
+
+    if not (args.null or args.null_fix):
+        raise TwinlangError("Name the null with --null MODEL, or make it with --null-fix, as in --null-fix c=0.")
+    model = common.load_model(args)
+    null = (load(args.null) if args.null else model).fix(common.fixes(argparse.Namespace(fix=args.null_fix)))
+    names = ("alpha", "power", "estimator", "simulate", "seed", "jobs")
+    options = {name: value for name in names if (value := getattr(args, name)) is not None}
+    common.show(model.power(null, common.named_numbers("--set", args.set), **options, **population_options(args)), args)
+    return 0
