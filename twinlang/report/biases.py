@@ -91,7 +91,7 @@ def _assumptions(biased: Biased) -> Iterator[str]:
     else:
         yield (
             f"This is {estimator} on {biased.fit.families:,} simulated families, and the error is that simulation's "
-            "standard error."
+            "standard error. The variances carry it too."
         )
     if len(groups) > 1:
         sizes = " : ".join(f"{group} {size}" for group, size in zip(groups, biased.sizes, strict=True))

@@ -18,6 +18,7 @@ from twinlang.teaching.expectations import moment_name
 from twinlang.teaching.proposals import listed
 from twinlang.teaching.rivals import Directions, Rivals
 from twinlang.teaching.solution import Solution
+from twinlang.teaching.solving import MAX_UNKNOWNS
 
 _MOST_ROWS = 30
 _MOST_DIRECTIONS = 3
@@ -45,7 +46,7 @@ def _verdict_blocks(check: Diagnosis) -> Iterator[Block]:
     if constraints := len(check.model.names) - check.parameters:
         yield Paragraph(f"The parameters are counted after {_counted(constraints, 'equality constraint')}.")
     if check.model.spec.ordinal:
-        yield Paragraph("An ordinal trait is taken to have two categories, and so one threshold. More can only help.")
+        yield Paragraph("An ordinal trait is taken to have two categories, and so one threshold. A fit checks again.")
     if not check.counts:
         yield Paragraph(
             "With covariates, moderators, thresholds or products of factors, the data say more than a list of moments "
@@ -185,7 +186,8 @@ def _solution_blocks(check: Diagnosis, solution: Solution) -> Iterator[Block]:
     if solution.steps:
         yield Formulas([(step.symbol**step.power, step.value) for step in solution.steps])
     if check.counts and solution.unsolved:
-        subject = f"at {listed(solution.unsolved)}" if solution.steps else "on this model"
+        large = f", which has more than {MAX_UNKNOWNS} parameters" * (len(solution.unsolved) > MAX_UNKNOWNS)
+        subject = f"at {listed(solution.unsolved)}" if solution.steps else f"on this model{large}"
         yield Paragraph(f"The search for formulas gave up {subject}.")
     if solution.steps and check.df:
         yield Paragraph("There are more equations than parameters, so other formulas hold too. A fit weighs them all.")
@@ -228,7 +230,7 @@ def _special_blocks(check: Diagnosis) -> Iterator[Block]:
     if untried:
         yield Paragraph(f"The search gave up before trying {_counted(len(untried), 'parameter')} at zero.")
     elif not found:
-        yield Paragraph("No single parameter lowers the rank by being zero.")
+        yield Paragraph("Each parameter that may be zero was tried there, and none lowers the rank.")
 
 
 def check_blocks(check: Diagnosis) -> Iterator[Block]:

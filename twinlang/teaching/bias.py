@@ -128,6 +128,10 @@ def _with_numbers(biased: Biased, values: Mapping[str, float], covariates: Mappi
         {name: value.xreplace(point) for name, value in biased.formulas.parameters.items()} if biased.formulas else {}
     )
     broken = tuple(each for each in biased.valid_when if not each.lhs.xreplace(point).is_nonnegative)
+    cuts = [cut for name in fitted.spec.ordinal for cut in model.thresholds[name]]
+    found |= {
+        name: point[Symbol(name)] for name, symbol in zip(model.names, model.theta, strict=True) if symbol in cuts
+    }
     fit = None
     if broken or not biased.formulas or not all(value.is_real for value in found.values()):
         fit = numeric_limit(fitted, model, theta, biased.sizes, covariates)

@@ -80,4 +80,5 @@ def _conditional(family: Family, moderated: Sequence[Column]) -> Conditional | N
         i, *other = indices = [size + place for place in places]
         change = -regression(links[i], links[other[0]]) if other else regression(links[i], gaps)
         moments[tuple(columns[index] for index in indices)] = expect(*indices) + change
-    return Conditional(tuple(given), moments, {symbol: value for value, symbol in names.items()})
+    used = {symbol for value in moments.values() for symbol in value.free_symbols}
+    return Conditional(tuple(given), moments, {symbol: value for value, symbol in names.items() if symbol in used})

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 
-from sympy import Add
+from sympy import Add, S, Symbol
 
 from twinlang.algebra.compiled import Structure
 from twinlang.errors import TwinlangError
@@ -50,21 +50,25 @@ def _identifies(structure: Structure, cure: Cure) -> bool:
 
 
 def _fixes(surface: Surface) -> Iterator[Cure]:
-    seen = set()
-    for cure in (*_equal_shapes(surface), *_dropped_kinds(surface)) if surface.points else ():
-        seen.add(cure.lines)
-        yield cure
-    for first in _in_order(surface)[: 8 if surface.lacking == 1 else 1] if surface.points else ():
-        if (found := _constants(surface, first)) and found.lines not in seen:
-            yield found
+    if not surface.points:
+        return
+    wholesale = [*_equal_shapes(surface), *_dropped_kinds(surface)]
+    yield from wholesale
+    firsts = _in_order(surface)[: 8 if surface.lacking == 1 else 1]
+    found = [cure for first in firsts if (cure := _constants(surface, first))]
+    fresh = [cure for cure in found if all(cure.lines != other.lines for other in wholesale)]
+    yield from sorted(fresh, key=lambda cure: not all(line.endswith(" = 0") for line in cure.lines))
 
 
 def _in_order(surface: Surface) -> list[int]:
-    """The declared parameters that are undetermined. An intercept is the last that anyone would fix."""
+    """The declared parameters that are undetermined: regression paths first, and intercepts last."""
     model = surface.model
     alone = {term for value in model.structure.families[0].equations.values() for term in Add.make_args(value)}
+    in_means = {
+        s for part, value in model.outline.formulas_of_parts() if part.role == "mean" for s in value.free_symbols
+    }
     declared = [index for index in surface.loose if index < len(model.spec.parameters)]
-    return sorted(declared, key=lambda index: model.theta[index] in alone)
+    return sorted(declared, key=lambda index: (model.theta[index] in alone, model.theta[index] not in in_means))
 
 
 def _fix_line(surface: Surface, indices: Iterable[int], value: object) -> str:
@@ -98,7 +102,7 @@ def _constants(surface: Surface, first: int) -> Cure | None:
 
 def _owned(surface: Surface, factors: Sequence[str], roles: Sequence[str] | None = None) -> list[int]:
     """The parameters that belong to these factors' parts of the model, and to no other part."""
-    model, inside, outside = surface.model, set(), set()
+    model, inside, outside = surface.model, set[Symbol](), set[Symbol]()
     for part, value in model.outline.formulas_of_parts():
         own = set(part.factors) & set(factors) and (roles is None or part.role in roles)
         (inside if own else outside).update(value.free_symbols)
@@ -106,10 +110,15 @@ def _owned(surface: Surface, factors: Sequence[str], roles: Sequence[str] | None
 
 
 def _dropped_kinds(surface: Surface) -> Iterator[Cure]:
-    factors = surface.model.spec.factors
+    model, factors = surface.model, surface.model.spec.factors
     for kind in reversed(dict.fromkeys(factors.values())):
         owned = _owned(surface, [name for name in factors if factors[name] == kind])
-        if owned and set(owned) <= set(surface.loose) and _at(surface, dict.fromkeys(owned, 0)) == 0:
+        zeros = {model.theta[index]: S.Zero for index in owned}
+        variances = [
+            each[kind] for parts in model.structure.decompositions.values() for each in parts.variances.values()
+        ]
+        gone = variances and all(S(variance).xreplace(zeros) == 0 for variance in variances)
+        if gone and owned and set(owned) <= set(surface.loose) and _at(surface, dict.fromkeys(owned, 0)) == 0:
             yield Cure("fix", f"Leave out the {kind} variance", (_fix_line(surface, owned, 0),))
 
 

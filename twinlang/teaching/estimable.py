@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import sympy
 from sympy import QQ, Expr, Symbol
 from sympy.polys.matrices import DomainMatrix
@@ -21,7 +20,7 @@ from twinlang.algebra.terms import expanded_size, order_key, split
 from twinlang.errors import ModelError
 from twinlang.teaching.conditioning import moderated_columns
 from twinlang.teaching.equations import slot_formulas
-from twinlang.teaching.expectations import polynomial_columns
+from twinlang.teaching.expectations import over_one_denominator, polynomial_columns
 from twinlang.teaching.surface import Surface, independent
 
 _MOST_EXPANDED = 3_000
@@ -41,7 +40,7 @@ def estimable(surface: Surface) -> list[Expr]:
         candidates = dict.fromkeys(_essence(each, loose) for each in (*_reduced(pool, loose), *pool))
         simplest = sorted((each for each in candidates if each.free_symbols), key=expanded_size)
         kept = _chosen(surface, [*kept, *simplest])
-    return kept
+    return [over_one_denominator(each) for each in kept]
 
 
 def _chosen(surface: Surface, candidates: Sequence[Expr]) -> list[Expr]:
@@ -49,7 +48,7 @@ def _chosen(surface: Surface, candidates: Sequence[Expr]) -> list[Expr]:
         return []
     gradients = surface.gradients(candidates)
     rows = gradients[0] @ surface.tangent(surface.points[0][0])
-    seen = np.nonzero(surface.sees(gradients))[0].tolist()
+    seen = [index for index, is_seen in enumerate(surface.sees(gradients)) if is_seen]
     return [candidates[index] for index in independent(rows, seen, 10 * surface.tolerance)]
 
 

@@ -6,6 +6,7 @@ the true ones give the limit itself. Any other model is fitted to a large simula
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -25,7 +26,7 @@ from twinlang.simulation.draw import draw
 from twinlang.teaching.closed_form import true_columns, true_family
 from twinlang.teaching.expectations import polynomial_columns
 
-_FAMILIES = {"pooled": 200_000, "family by family": 40_000, "integrated": 10_000}
+_FAMILIES = {"exact": 120_000, "pooled": 500_000, "family by family": 100_000, "integrated": 10_000}
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,11 @@ def numeric_limit(
     fitted: Structure, truth: Compiled, theta: Floats, shares: Sequence[float], covariates: Mapping[str, object] | None
 ) -> NumericLimit:
     """`shares` are the sizes of the fitted model's groups, in proportion."""
-    sizes = np.round(_sample_size(fitted) * np.array(shares) / sum(shares)).astype(int).tolist()
     exact = _sees_only_covariances(fitted, truth.structure)
+    total = (
+        _FAMILIES["exact"] if exact else _sample_size(fitted) // math.ceil(len(truth.structure.families[0].solved) / 6)
+    )
+    sizes = np.round(total * np.array(shares) / sum(shares)).astype(int).tolist()
     families = (
         _exact_families(fitted, truth, theta, sizes) if exact else _drawn(fitted, truth, theta, sizes, covariates)
     )

@@ -111,8 +111,9 @@ def more_moments(structure: Structure) -> Iterator[Cure]:
             yield Cure("moments", f"Use the moments of order {order}", (orders(order),))
     if spec.ordinal or structure.skewed or len(spec.observed) * len(spec.members) > _MOST_COLUMNS:
         return
-    name, kinds = _unused(spec, "s"), list(dict.fromkeys(spec.factors.values()))
-    pairs = [pair[::-1] for pair in combinations(reversed(kinds), 2)] or [tuple(kinds)]
+    name, related = _unused(spec, "s"), _relatedness(structure)
+    kinds = sorted(dict.fromkeys(spec.factors.values()), key=lambda kind: all(x == 0 for x in related.get(kind, ())))
+    pairs: list[tuple[str, ...]] = [pair[::-1] for pair in combinations(reversed(kinds), 2)] or [tuple(kinds)]
     for chosen in pairs:
         factors = [factor for factor, kind in spec.factors.items() if kind in chosen]
         lines = (orders(3), f"param {name}", *(f"skew({factor}) = {name}" for factor in factors))

@@ -1,8 +1,8 @@
 """Equations solved for their parameters one at a time, with a bounded effort.
 
 Treat each product of unknowns as a variable of its own, and eliminate. For ACE, with m1 = a^2 + c^2 and
-m2 = a^2/2 + c^2, that leaves rows which hold a^2 and c^2 alone. They then count as known, and the search begins again. Where no
-row holds one unknown alone, a ratio of rows may: (b1*b2) * (b1^2*b2*s) / (b1*b2^2*s) is b1^2.
+m2 = a^2/2 + c^2, that leaves rows which hold a^2 and c^2 alone. They then count as known, and the search begins again.
+Where no row holds one unknown alone, a ratio of rows may: (b1*b2) * (b1^2*b2*s) / (b1*b2^2*s) is b1^2.
 
 Every step follows from the equations, so there are no solutions but those that the steps' roots give.
 """
@@ -70,7 +70,7 @@ class _System:
         self._point = point
 
     def next_steps(self) -> list[Step]:
-        """Each unknown that can now be had alone, from the fewest equations that give it."""
+        """The unknowns that can now be had alone. Those that need a long denominator may have a shorter one later."""
         rows: list[_Row] = []
         alone: dict[int, tuple[_Powers, Expr]] = {}
         for rows in self._eliminations():
@@ -79,7 +79,9 @@ class _System:
                 if sum(map(bool, powers)) == 1:
                     alone.setdefault(powers.index(max(powers)), (powers, value))
         if alone:
-            return [self._step(*alone[index]) for index in sorted(alone)]
+            plain = [index for index in sorted(alone) if not sympy.denom(alone[index][1]).is_Add]
+            chosen = plain or [min(alone, key=lambda index: sympy.count_ops(alone[index][1]))]
+            return [self._step(*alone[index]) for index in chosen]
         return [step] if (step := self._from_ratio(list(self._products(rows)))) else []
 
     def _step(self, powers: Sequence[int], value: Expr) -> Step:
@@ -97,7 +99,7 @@ class _System:
     def _eliminations(self) -> Iterator[list[_Row]]:
         """The reduced rows after each further equation, shortest equations first."""
         reduced: dict[_Powers, _Row] = {}
-        for row in sorted(map(self._row, self._polynomials), key=len):
+        for row in sorted(map(self._row, self._polynomials), key=lambda row: (len(row), sum(map(len, row.values())))):
             for pivot, other in reduced.items():
                 row = self._without(row, pivot, other)
             if unknown := [powers for powers in row if any(powers) and self._counts(row[powers])]:

@@ -44,7 +44,7 @@ class Surface:
     def blind(self, theta: Floats, held: Sequence[int] = ()) -> Floats | None:
         """Orthonormal directions that change nothing, the `held` parameters included. None at an impossible point."""
         basis = self.problem.space.basis
-        found = self._fingerprint(theta, basis) if self._has_covariances(theta) else None
+        found = self._fingerprint(theta, basis) if self._has_covariances(theta) or self._is_singular else None
         if found is None or not np.isfinite(found[1]).all():
             return None
         return self.holding(np.linalg.qr(basis @ null_directions(self.problem, theta, found[1]))[0], held)
@@ -59,6 +59,11 @@ class Surface:
     def moved(self, directions: Floats) -> list[str]:
         sizes = np.linalg.norm(directions, axis=1)
         return [name for name, size in zip(self.model.names, sizes, strict=True) if size > 100 * self.tolerance]
+
+    @cached_property
+    def _is_singular(self) -> bool:
+        """A model that says twins are identical has moments to explain all the same."""
+        return not any(map(self._has_covariances, islice(self.problem.guide.scattered(7, reach=0.3), 5)))
 
     def _has_covariances(self, theta: Floats) -> bool:
         """A likelihood finds this out for itself; a list of moments does not."""

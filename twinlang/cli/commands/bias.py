@@ -17,9 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from twinlang.api.bias import Bias
-    from twinlang.api.model import load
-
-    model, truth, values = common.load_model(args), load(args.truth), common.named_numbers("--set", args.set)
-    common.show(Bias(model.structure, truth.structure, values, **population_options(args)), args)
+    values = common.named_numbers("--set", args.set)
+    common.show(common.load_model(args).bias(args.truth, values, **population_options(args)), args)
     return 0
