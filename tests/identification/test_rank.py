@@ -79,7 +79,8 @@ def test_a_squared_two_valued_moderator():
 
 
 def test_a_relatedness_in_percent_is_refused():
-    text = "covariate r per family\nrelatedness additive = r\nobserved P\nlatent A ~ additive\nlatent E\nparam mu, a, e\nP = mu + a*A + e*E"
+    text = "covariate r per family\nrelatedness additive = r\nobserved P\n"
+    text += "latent A ~ additive\nlatent E\nparam mu, a, e\nP = mu + a*A + e*E"
     frame = sample("use ace", ACE)
     assert fit(text, frame.assign(r=np.where(frame.zyg == "MZ", 1, 0.5))).minus2ll == pytest.approx(
         fit("use ae", frame).minus2ll

@@ -18,7 +18,7 @@ def cases(symbols: Symbols, expressions: Iterable[Expr]) -> Iterator[dict[Symbol
 
     def levels(datum: Datum) -> list[object]:
         named = [m.right for m in matches.values() if m.left.name == datum.name and not isinstance(m.right, Datum)]
-        return [None, *dict.fromkeys(named or [...])]
+        return [None, *dict.fromkeys(named or ["one of two"])]
 
     for values in islice(product(*map(levels, data)), _MOST):
         value: dict[object, object] = dict(zip(data, values, strict=True))

@@ -121,7 +121,7 @@ def _hold(family: Family, held: set[str]) -> LinearForm | None:
     parts = {
         s: _independent_parts(family, score) for s, score in symbols.find(family.conditional.values(), Score).items()
     }
-    free = {s: sum(weight * symbols[part] for part, weight in row.items()) for s, row in parts.items()}
+    free = {s: sympy.Add(*(weight * symbols[part] for part, weight in row.items())) for s, row in parts.items()}
     at_node = {
         symbols[p]: symbols[Datum(p.factor, p.member)] for row in parts.values() for p in row if p.factor in held
     }

@@ -16,9 +16,9 @@ from twinlang.language.spec import Spec
 
 def exponents(spec: Spec, symbols: Symbols, paths: Iterable[Expr]) -> dict[str, Expr]:
     """For each parameter that multiplies the exp of parameters and data, and whose bounds allow it: that exponent."""
-    found = {}
+    found: dict[str, Expr] = {}
     for path in paths:
-        powers = {each for each in path.atoms(exp) if symbols.find([each], Datum) and symbols.find([each], Param)}
+        powers = {each for each in path.atoms(exp) if all(symbols.find([each], kind) for kind in (Datum, Param))}
         inside = {symbol for power in powers for symbol in power.free_symbols}
         for monomial, coefficient in split(path, inside).items() if powers else ():
             for factor in Mul.make_args(coefficient) if monomial and set(monomial) <= powers else ():

@@ -83,8 +83,8 @@ def sign_symmetries(
     for family in families:
         symbols = family.symbols
         scores = symbols.find(family.equations.values(), Score)
-        facts = [((), equation) for equation in family.equations.values()]
-        facts += _cumulants(family, list(scores.values()))  # type: ignore[arg-type]
+        facts: list[tuple[Sequence[Score], Expr]] = [((), equation) for equation in family.equations.values()]
+        facts += _cumulants(family, list(scores.values()))
         for case in cases(symbols, [value for _, value in facts]):
             if not occurs(family.group, {symbols.meaning(symbol): int(value) for symbol, value in case.items()}):
                 continue

@@ -73,14 +73,12 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
 def _cone_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
     """The cone's columns are multiplied by `rays` non-negative numbers, then by a positive semidefinite matrix."""
     dimensions = len(cone)
-    if dimensions < 2:
-        signs = (
-            np.concatenate([cone[0, :rays], np.linalg.eigvalsh(cone[0, rays:].reshape(paths, paths))])
-            if dimensions
-            else []
-        )
-        both_ways = not dimensions or min(signs) * max(signs) < -1e-3 * np.abs(signs).max() ** 2
-        return (0.0,) * dimensions + (1.0,) if both_ways else (0.5, 0.5)
+    if dimensions == 0:
+        return (1.0,)
+    if dimensions == 1:
+        signs = np.concatenate([cone[0, :rays], np.linalg.eigvalsh(cone[0, rays:].reshape(paths, paths))])
+        both_ways = signs.min() * signs.max() < -1e-3 * np.abs(signs).max() ** 2
+        return (0.0, 1.0) if both_ways else (0.5, 0.5)
     from scipy.optimize import nnls
     from scipy.special import betainc
 

@@ -27,6 +27,8 @@ def cautions(estimated: Estimated) -> Iterator[str]:
         error = search.solution.quadrature_error
         cause = f" The quadrature's error is still about {error:.2g}." if error and error > 0.005 else ""
         yield f"The fit did not converge, so do not report these numbers.{cause} Try --start values or a simpler model."
+    if len(problem.families) < max(30, 2 * len(names)):
+        yield f"With only {len(problem.families)} families, the standard errors, intervals and tests are unreliable."
     if optimum.held.any():
         held = ", ".join(name for name, is_held in zip(names, optimum.held, strict=True) if is_held)
         yield f"At a bound: {held}. The other standard errors take that as given."
@@ -42,6 +44,10 @@ def cautions(estimated: Estimated) -> Iterator[str]:
     yield from _improper_factors(estimated)
     if isinstance(objective := search.solution.objective, LeastSquares):
         yield from _about_moments(estimated, objective)
+
+
+def is_about_weakness(warning: str) -> bool:
+    return warning.startswith("Weak identification")
 
 
 def _improper_factors(estimated: Estimated) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from numbers import Real
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.analysis.effort import forecast
 from twinlang.analysis.plausibility import check_intercepts, check_relatedness
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
@@ -80,10 +82,14 @@ def estimate(
         raise DataError(f"No family is left to fit ({reasons}). Check which columns are read, with --bind.")
     problem = Problem(model, families, estimator)
     check_relatedness(problem)
+    problem.objective  # noqa: B018 (built first, so that only an evaluation is timed)
+    began = time.thread_time()
     first = check_supplied(problem)
+    seconds = time.thread_time() - began
     check_intercepts(problem)
     given = [*([_start_from(problem, start)] if start else []), *also_from]
-    return Estimated(problem, search(problem, given, first))
+    with forecast(problem, seconds) as tick:
+        return Estimated(problem, search(problem, given, first, tick))
 
 
 def _start_from(problem: Problem, start: Mapping[str, float]) -> Floats:

@@ -72,7 +72,9 @@ def _without_intercept(model: Compiled) -> tuple[str, ...]:
 
     def is_free(name: str) -> bool:
         wanted = np.repeat([1.0 * (parts[row].variable == name) for row in means], changes.shape[1])
-        return wanted.any() and np.allclose(rows @ np.linalg.lstsq(rows, wanted, rcond=1e-9)[0], wanted, atol=1e-6)
+        return bool(wanted.any()) and np.allclose(
+            rows @ np.linalg.lstsq(rows, wanted, rcond=1e-9)[0], wanted, atol=1e-6
+        )
 
     return tuple(name for name in continuous if not is_free(name))
 

@@ -125,14 +125,15 @@ def correlations(problem: Problem) -> list[Quantity]:
 
 def _grid(problem: Problem, formulas: list[Formulas], points: int) -> list[tuple[str | None, Any, float]]:
     """Each moderator of these formulas over its observed range: its name, and a value as shown and as coded."""
-    families, result = problem.families, []
+    families = problem.families
+    result: list[tuple[str | None, Any, float]] = []
     for name in dict.fromkeys(d.name for formula in formulas for given in formula.inputs for d in data_behind(given)):
         values = np.unique(families.values[name][~np.isnan(families.values[name])])
         if name not in families.levels and len(values) > _FEW:
             values = np.linspace(values[0], values[-1], points)
         labels = [families.levels[name][int(value)] for value in values] if name in families.levels else values.tolist()
         result += [(name, label, value) for label, value in zip(labels, values, strict=True)]
-    return result or [(None, None, 0.0)]  # type: ignore[return-value]
+    return result or [(None, None, 0.0)]
 
 
 def _distinct(model: Compiled, by_place: dict[tuple[int, int], list[Expr]]) -> dict[tuple[int, int], tuple[Any, Any]]:

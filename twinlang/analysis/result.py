@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from twinlang.analysis import quantities
-from twinlang.analysis.cautions import cautions, needing_higher_moments
+from twinlang.analysis.cautions import cautions, is_about_weakness, needing_higher_moments
 from twinlang.analysis.ellipsoid import Z
 from twinlang.analysis.fitting import Estimated
 from twinlang.analysis.goodness import Goodness, goodness
@@ -97,12 +97,13 @@ class FitResult:
     def _method(self, doubtful: bool) -> str:
         if self.inference.ci != "auto":
             return self.inference.ci
-        return self._intervals.careful if doubtful or needing_higher_moments(self._problem.model) else "wald"
+        return self._intervals.careful if doubtful else "wald"
 
     @_lazy
     def parameters(self) -> pd.DataFrame:
         model, numbers = self._problem.model, self._intervals.wald_parameters()
-        methods = [self._method(doubtful) for doubtful in np.isnan(numbers[:, 1])]
+        weak = any(map(is_about_weakness, self.first_warnings))
+        methods = [self._method(weak or doubtful) for doubtful in np.isnan(numbers[:, 1])]
         if chosen := [index for index, method in enumerate(methods) if method != "wald"]:
             items = quantities.parameters(model)
             found = self._intervals.each([items[index] for index in chosen], [methods[index] for index in chosen])
@@ -121,11 +122,12 @@ class FitResult:
     @_lazy
     def _doubtful_shares(self) -> set[str]:
         """The variables with a share near the edge of its range. That bends their other shares' intervals too."""
-        found = set()
+        found, optimum = set(), self.estimated.search.solution.optimum
+        fragile = optimum.held.any() or needing_higher_moments(self._problem.model)
         for share in quantities.shares(self._problem):
             value, error, *_ = self._intervals.wald(share)
             inside = min(value - share.lowest, share.highest - value) > 1.25 * Z * error + 1e-4
-            if share.formula.involved and not (inside and not self.estimated.search.solution.optimum.held.any()):
+            if share.formula.involved and (fragile or not inside):
                 found.add(share.key[0])
         return found
 
@@ -197,7 +199,7 @@ class FitResult:
     @_lazy
     def warnings(self) -> list[str]:
         found = list(self.first_warnings)
-        if needing_higher_moments(self._problem.model) and not any(each.startswith("Weak") for each in found):
+        if needing_higher_moments(self._problem.model) and not any(map(is_about_weakness, found)):
             vague = self.shares[self.shares.upper - self.shares.lower > _VAGUE]
             if len(vague):
                 names = ", ".join(f"{kind} ({variable})" for variable, kind in vague.index)

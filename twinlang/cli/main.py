@@ -78,7 +78,7 @@ def run() -> NoReturn:
     """The process around `main`."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # the matrices are small, and threads only slow them
-    gc.set_threshold(200_000, 50, 50)  # loading SymPy and pandas makes many objects and no garbage
+    gc.set_threshold(800_000, 50, 50)  # loading SymPy and pandas makes many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

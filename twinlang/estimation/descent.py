@@ -38,11 +38,12 @@ def finish(problem: Problem, theta: Floats, first: Evaluation | None = None) -> 
     """A descent to full precision, with the signs made the usual ones and the curvature confirmed."""
     if problem.integrates:
         return _finish_integral(problem, theta)
-    found = minimise(problem.objective, problem.space, theta, first=first)
+    space = problem.space
+    found = minimise(problem.objective, space, theta, first=first)
     usual = problem.with_usual_signs(found.theta)
-    if (usual != found.theta).any():
-        point = problem.objective.evaluate(usual, problem.space.basis, "observed")
-        found = minimise(problem.objective, problem.space, usual, first=point, exact=True)
+    if (flipped := usual != found.theta).any():
+        mirror = space.inverse @ np.where(flipped[:, None], -space.basis, space.basis)
+        found = replace(found, theta=usual, curvature=mirror.T @ found.curvature @ mirror)
     return Solution(found, problem.objective)
 
 

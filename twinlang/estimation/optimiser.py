@@ -18,7 +18,7 @@ from twinlang.estimation.objective import Curvature, Evaluation, Objective
 from twinlang.estimation.quadratic import Quadratic
 from twinlang.estimation.space import Space, null_space
 
-_FAR = 8.0
+_FAR = 50.0
 """While a step gains more than this, the information is a better guide than the Hessian."""
 _CLOSE_ENOUGH = 1e-5
 _TEST_RADIUS = 0.1

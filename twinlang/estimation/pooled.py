@@ -64,7 +64,7 @@ def pool(slots: tuple[Ints, Ints], terms: tuple[Floats, Floats], values: Floats,
     if (large := (counts > 4 * width).nonzero()[0]).size:
         kept = np.ones(len(order), dtype=bool)
         for start, count in zip(starts[large], counts[large], strict=True):
-            rows[:, start : start + width] = np.linalg.qr(rows[:, start : start + count].T, mode="r").T
+            rows[:, start : start + width] = np.transpose(np.linalg.qr(rows[:, start : start + count].T, "r"))
             kept[start + width : start + count] = False
         rows, lengths[large] = rows[:, kept], width
     first, split = order[starts], len(terms[0])
@@ -136,7 +136,8 @@ class _Chunk:
         seen, lengths = 1.0 * cells.seen[:, some], cells.lengths[some]
         self.both_seen = None if seen.all() else seen[:, None] * seen
         shared = len(lengths) < self.values.shape[1]
-        self.lengths, self.starts = (lengths, lengths.cumsum() - lengths) if shared else (None, None)
+        self.lengths: Ints | None = lengths if shared else None
+        self.starts: Ints | None = lengths.cumsum() - lengths if shared else None
         self.mean_squares = self.by_cell(_outer(self.mean_terms, self.mean_terms))
 
     def by_cell(self, rows: Floats) -> Floats:

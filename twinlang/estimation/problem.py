@@ -110,11 +110,9 @@ class Problem:
         """Of the solutions that differ only in signs, the one whose earliest parameters are not negative."""
         theta = theta.copy()
         for flips in map(list, self.sign_symmetries):
-            clear = [index for index in flips if abs(theta[index]) > 1e-4 / self._strengths[index]]
-            if theta[flips[0]] < 0 if not clear else theta[clear[0]] < 0:
+            clear = [index for index in flips if abs(theta[index]) * self._strengths[index] > 1e-5]
+            if theta[(clear or flips)[0]] < 0:
                 theta[flips] *= -1
-            if clear and clear[0] != flips[0] and theta[flips[0]] < 0:
-                theta[flips[0]] = theta[flips[0]] if self.model.constraints.involved else -theta[flips[0]]
         return theta + 0.0
 
     def with_signs_of(self, theta: Floats, other: Floats) -> Floats:

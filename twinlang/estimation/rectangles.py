@@ -112,7 +112,7 @@ def rectangle(lower: Floats, upper: Floats, covariance: Floats) -> tuple[Floats,
     sides = np.sort([lower * unit, upper * unit], axis=0)
 
     corners = np.array(list(product((0, 1), repeat=size)))
-    corner, family = (sides[corners, rows] > -np.inf).all(1).nonzero()
+    corner, family = np.nonzero((sides[corners, rows] > -np.inf).all(1))
     side, parity = corners[corner].T, 1 - 2 * ((size - corners[corner].sum(1)) % 2)
     limits, matrix = sides[side, np.arange(size)[:, None], family].clip(-_FAR, _FAR), correlation[..., family]
 

@@ -122,4 +122,4 @@ def runs(keys: Floats) -> tuple[Ints, Ints]:
 
 def patterns(seen: Bools) -> Floats:
     """Rows that are equal for families with the same values missing."""
-    return np.packbits(seen, axis=0)  # type: ignore[return-value]
+    return np.packbits(seen, axis=0)

@@ -3,15 +3,16 @@
 A linear model of one trait has one optimum, and gets one descent. Others get random starts until several agree.
 Where a path changes with a moderator, the likelihood has a wall wherever that path is zero for some family, and a
 descent stops at the first wall that it meets. So such models also start from the families with central moderator
-values, where no path comes near zero, and then hop: one path's slope is stretched, shrunk or reversed.
+values, where no path comes near zero, and then hop: a weak or crossing path changes sign, or the slope of a
+unique path is stretched or shrunk.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -41,8 +42,8 @@ class Search:
 
 
 class _Log:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.starts, self.spikes = problem, 0, 0
+    def __init__(self, problem: Problem, tick: Callable[[], object]) -> None:
+        self.problem, self._tick, self.starts, self.spikes = problem, tick, 0, 0
         self.found: list[Optimum] = []
         self.same = 0.25 if problem.integrates else SAME
 
@@ -54,6 +55,7 @@ class _Log:
         arrived: list[Optimum] = []
         found = explore(self.problem, self.problem.objective, theta, first, partial(self._is_known, arrived))
         found = arrived[0] if arrived else found
+        self._tick()
         if not found.value < np.inf:
             return False
         better = not self.found or found.value < self.found[0].value - self.same
@@ -119,6 +121,13 @@ def has_one_optimum(model: Compiled) -> bool:
     return not model.names or model.once(has_one_optimum, decide)
 
 
+def _is_unstructured(model: Compiled) -> bool:
+    """Whether each kind of factor has a whole covariance matrix of its own, as in a Cholesky: rivals are then rare."""
+    traits, kinds = len(model.spec.observed), len(set(model.spec.factors.values()))
+    paths = {value for part, value in model.outline.formulas_of_parts() if part.role != "mean" and value.is_Symbol}
+    return model.by_likelihood and traits > 3 and len(paths) == kinds * traits * (traits + 1) // 2
+
+
 def _from_the_centre(problem: Problem) -> Floats | None:
     """The optimum for the families whose moderators are central."""
     families, units, outline = problem.families, problem.units, problem.model.outline
@@ -132,6 +141,12 @@ def _from_the_centre(problem: Problem) -> Floats | None:
     return explore(problem, problem.objective_on(families.take(central)), theta).theta
 
 
+def _is_own(model: Compiled, factor: str) -> bool:
+    """Whether a factor can differ between the members of every group. Only its path keeps their variances apart."""
+    kind, pairs = model.spec.factors[factor], list(combinations(range(len(model.spec.members)), 2))
+    return all(family.factors.related(kind, *pair) != 1 for family in model.structure.families for pair in pairs)
+
+
 def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
     guide, outline = problem.guide, problem.model.outline
     features = guide.features(theta)
@@ -143,7 +158,7 @@ def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
         moves = []
         if size < 0.3 or reach > size / 2:
             moves.append(swing - level)
-        if reach > size / 2 and reach > 0.15:
+        if reach > size / 2 and reach > 0.15 and _is_own(problem.model, part.factors[0]):
             moves += [level + 0.8 * swing, level + 1.2 * swing]
         for move in moves:
             targets = features.copy()
@@ -158,9 +173,11 @@ def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int) -> None:
         log.run(theta)
 
 
-def search(problem: Problem, given: Sequence[Floats] = (), first: Evaluation | None = None) -> Search:
-    """`given` are further starts. `first` is the objective at the neutral start, if that is at hand."""
-    guide, log = problem.guide, _Log(problem)
+def search(
+    problem: Problem, given: Sequence[Floats] = (), first: Evaluation | None = None, tick: Callable[[], object] = bool
+) -> Search:
+    """`given` are further starts. `first` is the objective at the neutral start. `tick` is called after each start."""
+    guide, log = problem.guide, _Log(problem, tick)
     neutral = problem.space.restore(guide.neutral)
     if neutral is not None and not given and has_one_optimum(problem.model):
         solution = finish(problem, neutral, first)
@@ -176,9 +193,8 @@ def search(problem: Problem, given: Sequence[Floats] = (), first: Evaluation | N
         for _ in range(10):
             if not any(log.run(theta) for theta in _hops(problem, log.found[0].theta)):
                 break
-    _until_agreed(
-        log, islice(guide.scattered(0), 6 if problem.integrates else 30), 2 if moderated or problem.integrates else 3
-    )
+    wanted = 2 if moderated or problem.integrates or _is_unstructured(problem.model) else 3
+    _until_agreed(log, islice(guide.scattered(0), 6 if problem.integrates else 30), wanted)
     return _conclude(log)
 
 

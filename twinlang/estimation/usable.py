@@ -1,5 +1,6 @@
 """Which observed values a model can use."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,14 +20,14 @@ def usable(model: Compiled, families: Families) -> Families:
         while (fewer := _drop_dependents(families, groups)) is not families:
             families = fewer
     seen = np.concatenate([~np.isnan(families.values[name]) for name in traits])
-    families = families.keep(seen.any(0), "every value depends on a missing covariate or moderator")
+    families = families.keep(seen.sum(0) > 0, "every value depends on a missing covariate or moderator")
     if not model.by_likelihood:
-        complete = ~np.concatenate([np.isnan(families.values[name]) for name in traits]).any(0)
+        complete = np.concatenate([np.isnan(families.values[name]) for name in traits]).sum(0) == 0
         families = families.keep(complete, "incomplete family (estimation from moments needs every value)")
     return families
 
 
-def _drop_dependents(families: Families, groups: tuple[GroupLayout, ...] | tuple[GroupMoments, ...]) -> Families:
+def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMoments]) -> Families:
     """Drops what one missing input takes with it. Entries of a single value go first: they often settle the pairs."""
     for pairs in (False, True):
         for index, group in enumerate(groups):

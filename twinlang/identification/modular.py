@@ -40,7 +40,7 @@ def jacobian(coefficients: Coefficients, parameters: list[Expr], seed: int) -> I
 
 def undetermined(matrix: Ints) -> tuple[int, list[int]]:
     """The rank, and the columns that take part in the null space."""
-    matrix, pivots = matrix.copy(), []
+    matrix, pivots = matrix.copy(), list[int]()
     for column in range(matrix.shape[1]):
         row = len(pivots)
         if len(candidates := matrix[row:, column].nonzero()[0]):

@@ -83,7 +83,7 @@ def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -
 def comparison_data(comparison: ComparisonResult, fits: Sequence[FitResult]) -> dict[str, Any]:
     readings = comparison.table[["bic_difference", "reading"]].to_dict("records")
     return {
-        "models": [fit_data(fit) | reading for fit, reading in zip(fits, readings, strict=True)],  # type: ignore[operator]
+        "models": [fit_data(fit) | reading for fit, reading in zip(fits, readings, strict=True)],
         "tests": comparison.tests.to_dict("records"),
         **{name: getattr(comparison, name) for name in ("best", "equivalent", "restricted", "ties", "warnings")},
     }

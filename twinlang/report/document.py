@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -16,14 +17,15 @@ Format = Literal["text", "html", "markdown", "latex"]
 
 WIDTH = 100
 
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau upsilon phi chi psi omega"
-_CAPITALS = dict(zip("ΓΔΘΛΞΠΣΦΨΩ", ["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"], strict=True))
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "}
-    | {chr(0x3B1 + at): "o" if name == "-" else rf"\ensuremath{{\{name}}}" for at, name in enumerate(_GREEK.split())}
-    | {letter: rf"\ensuremath{{\{name}}}" for letter, name in _CAPITALS.items()}
+    | {sign: rf"\ensuremath{{\{name.title() if sign.isupper() else name.lower()}}}" for sign, name in _GREEK.items()}
 )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from twinlang.analysis.cautions import is_about_weakness
 from twinlang.analysis.result import FitResult
 from twinlang.data.families import Account
 from twinlang.report.document import Block, Heading, Paragraph, Table
@@ -40,7 +41,7 @@ def estimates_table(frame: pd.DataFrame, proportions: bool = False) -> Table:
     return Table([*names, "estimate", "se", "2.5%", "97.5%", "interval"], rows, "l" * len(names) + "rrrrl")
 
 
-def _with_interval(estimate: float, lower: float, upper: float, precision: float = 0.1) -> str:
+def _with_interval(estimate: float, lower: float, upper: float, *, precision: float = 0.1) -> str:
     return "{} [{}, {}]".format(*to_precision((estimate, lower, upper), precision))
 
 
@@ -67,7 +68,7 @@ def _wide(frame: pd.DataFrame, across: str, cells: Sequence[str]) -> Table:
 
 def _curve_cells(frame: pd.DataFrame, columns: Sequence[str]) -> list[str]:
     precision = float(np.nanmax(np.abs(frame[columns[0]].to_numpy(float)), initial=0)) / 10
-    return [_with_interval(*row, precision) for row in frame[list(columns)].itertuples(index=False)]
+    return [_with_interval(*row, precision=precision) for row in frame[list(columns)].itertuples(index=False)]
 
 
 def moderation_blocks(fit: FitResult) -> Iterator[Block]:
@@ -168,7 +169,7 @@ def account_blocks(account: Account) -> Iterator[Block]:
 
 def fit_blocks(fit: FitResult) -> Iterator[Block]:
     yield from summary_blocks(fit)
-    if weak := [warning for warning in fit.warnings if warning.startswith("Weak identification")]:
+    if weak := list(filter(is_about_weakness, fit.warnings)):
         yield Paragraph(weak[0])
     yield from estimate_blocks(fit)
     if fit.estimator != "ml":

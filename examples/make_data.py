@@ -1,0 +1,42 @@
+"""Writes the example data sets beside this file. All of them are simulated."""
+
+from pathlib import Path
+
+import pandas as pd
+
+import twinlang
+
+HERE = Path(__file__).parent
+
+
+def save(name: str, frame: pd.DataFrame, **stems: str) -> None:
+    names = {f"{old}{twin}": f"{new}{twin}" for old, new in stems.items() for twin in (1, 2)}
+    frame.rename(columns=names).round(3).to_csv(HERE / name, index=False, lineterminator="\n")
+
+
+def pairs(mz: int, dz: int) -> dict[str, int]:
+    return {"MZ": mz, "DZ": dz}
+
+
+# A heritable trait with a little shared environment, and a few missing values.
+values = {"mu": 24, "a": 2.5, "c": 1.4, "e": 1.9}
+save("bmi.csv", twinlang.load("ace").simulate(values, pairs(400, 400), seed=1, missing=0.03), P="bmi")
+
+# The same with two categories: one person in ten is affected.
+values = {"mu": 0, "a": 0.6**0.5, "c": 0.1**0.5, "e": 0.3**0.5, "P_t1": 1.28}
+save("diagnosis.csv", twinlang.load("ace").extend("ordinal P").simulate(values, pairs(1500, 1500), seed=1), P="case")
+
+# The design of the birthweight analysis of Van Hulle et al.: a curved main effect, and no moderation at all.
+values = {"mu_m": 0, "a_m": 0.42, "c_m": 0.83, "e_m": 0.38, "mu_p": 0, "beta1": -0.07, "beta2": 0.08}
+values |= {"a_u": 0.59, "c_u": 0.46, "e_u": 0.64}
+save("birthweight.csv", twinlang.load("nlmain").simulate(values, pairs(541, 888), seed=1), M="weight", P="anxiety")
+
+# All four sources at once, with C and E skewed: model 1 of Ozaki et al.
+values = {"a": 0.3**0.5, "c": 0.25**0.5, "d": 0.2**0.5, "e": 0.25**0.5, "s": 2}
+save("skewed.csv", twinlang.load("acde_skew_ce").simulate(values, pairs(3000, 3000), seed=1))
+
+# Normal factors and no dominance. All the skewness comes from a moderator, which is then left out of the file.
+values = {"mu_m": 0, "a_m": 0.8, "c_m": 0.3, "e_m": 0.5, "mu_p": 0, "a_c": 0.5, "c_c": 0, "e_c": 0.3}
+values |= {"a_u": 0.6, "c_u": 0, "e_u": 0.5, "alpha_c": 0.25, "epsilon_c": 0.15}
+values |= dict.fromkeys(("kappa_c", "alpha_u", "kappa_u", "epsilon_u"), 0)
+save("hidden_moderator.csv", twinlang.load("chol_gxm").simulate(values, pairs(3000, 3000), seed=1)[["zyg", "P1", "P2"]])
