@@ -95,3 +95,11 @@ def test_ordinal_traits_and_covariates_have_formulas_too():
 def test_what_has_no_answer(model, truth, values, message):
     with pytest.raises(twinlang.TwinlangError, match=message):
         twinlang.load(model).bias(truth, values)
+
+
+@pytest.mark.parametrize("name", ["ade", "chol", "linmain", "gxe", "acde_skew_ce", "acde_skew_de", "spurious"])
+def test_a_true_model_has_no_bias(name):
+    model = twinlang.load(name)
+    values = dict(zip(model.parameters, np.random.default_rng(3).uniform(0.2, 0.9, 20).tolist(), strict=False))
+    data = model.bias(model, values).to_dict()
+    assert data["method"] == "formula" and data["parameters"] == pytest.approx(values)

@@ -9,6 +9,7 @@ from typing import Any
 
 from sympy import Expr
 
+from twinlang.data.wording import counted
 from twinlang.identification.counts import Statistic
 from twinlang.language.spec import Spec
 from twinlang.report.document import Block, Code, Heading, Paragraph, Table
@@ -24,10 +25,6 @@ _MOST_ROWS = 30
 _MOST_DIRECTIONS = 3
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def _some(names: Sequence[str]) -> str:
     return listed(names if len(names) <= _MOST_ROWS else [*names[:_MOST_ROWS], f"{len(names) - _MOST_ROWS} more"])
 
@@ -38,13 +35,13 @@ def _rest(items: Sequence[object], shown: int = _MOST_ROWS) -> Iterator[Block]:
 
 
 def _verdict_blocks(check: Diagnosis) -> Iterator[Block]:
-    name, numbers = check.model.spec.name, f"{_counted(check.parameters, 'parameter')}, rank {check.rank}"
+    name, numbers = check.model.spec.name, f"{counted(check.parameters, 'parameter')}, rank {check.rank}"
     if check.identified:
         yield Paragraph(f"{name} is identified: {numbers}.")
     else:
         yield Paragraph(f"{name} is not identified: {numbers}. No data could determine {_some(check.unidentified)}.")
     if constraints := len(check.model.names) - check.parameters:
-        yield Paragraph(f"The parameters are counted after {_counted(constraints, 'equality constraint')}.")
+        yield Paragraph(f"The parameters are counted after {counted(constraints, 'equality constraint')}.")
     if check.model.spec.ordinal:
         yield Paragraph("An ordinal trait is taken to have two categories, and so one threshold. A fit checks again.")
     if not check.counts:
@@ -228,7 +225,7 @@ def _special_blocks(check: Diagnosis) -> Iterator[Block]:
             "determined there, but a standard error misleads."
         )
     if untried:
-        yield Paragraph(f"The search gave up before trying {_counted(len(untried), 'parameter')} at zero.")
+        yield Paragraph(f"The search gave up before trying {counted(len(untried), 'parameter')} at zero.")
     elif not found:
         yield Paragraph("Each parameter that may be zero was tried there, and none lowers the rank.")
 

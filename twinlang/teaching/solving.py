@@ -48,7 +48,7 @@ def solve_in_turn(equations: Mapping[Symbol, Expr], unknowns: Sequence[Symbol]) 
     return steps
 
 
-def cleared(name: Expr, formula: Expr, ring: PolyRing) -> PolyElement | None:
+def _cleared(name: Expr, formula: Expr, ring: PolyRing) -> PolyElement | None:
     """The equation `name = formula` without its denominators, if it is then a small polynomial."""
     if expanded_size(formula) > MAX_TERMS or not formula.is_rational_function():
         return None
@@ -59,12 +59,21 @@ def cleared(name: Expr, formula: Expr, ring: PolyRing) -> PolyElement | None:
         return None
 
 
+def _is_news(row: _Row, alone: Mapping[int, tuple[_Powers, Expr]]) -> bool:
+    """Whether the row holds one unknown only, which was not yet found, or was found only up to its sign."""
+    found = [(index, power) for powers in row for index, power in enumerate(powers) if power]
+    if len(found) != 1:
+        return False
+    index, power = found[0]
+    return index not in alone or power % 2 > alone[index][0][index] % 2
+
+
 class _System:
     def __init__(self, equations: Mapping[Symbol, Expr], unknowns: Sequence[Symbol]) -> None:
         self._ring, self._open = PolyRing([*unknowns, *equations], QQ), set(range(len(unknowns)))
         random = Random(0)
         point = {symbol: sympy.Rational(random.randrange(1, 10**4), 10**4 + 7) for symbol in unknowns}
-        usable = {name: found for name, each in equations.items() if (found := cleared(name, each, self._ring))}
+        usable = {name: found for name, each in equations.items() if (found := _cleared(name, each, self._ring))}
         self._polynomials, self._one = list(usable.values()), (0,) * self._ring.ngens
         point |= {name: equations[name].xreplace(point) for name in usable}
         self._point = point
@@ -74,15 +83,20 @@ class _System:
         rows: list[_Row] = []
         alone: dict[int, tuple[_Powers, Expr]] = {}
         for rows in self._eliminations():
-            fresh = [row for row in rows if not any(powers[index] for powers in row for index in alone)]
-            for powers, value in self._products(fresh):
-                if sum(map(bool, powers)) == 1:
-                    alone.setdefault(powers.index(max(powers)), (powers, value))
-        if alone:
-            plain = [index for index in sorted(alone) if not sympy.denom(alone[index][1]).is_Add]
-            chosen = plain or [min(alone, key=lambda index: sympy.count_ops(alone[index][1]))]
-            return [self._step(*alone[index]) for index in chosen]
-        return [step] if (step := self._from_ratio(list(self._products(rows)))) else []
+            for powers, value in self._products([row for row in rows if _is_news(row, alone)]):
+                alone[powers.index(max(powers))] = powers, value
+        if not alone:
+            return [step] if (step := self._from_ratio(list(self._products(rows)))) else []
+        plain = [index for index in sorted(alone) if not sympy.denom(alone[index][1]).is_Add]
+        chosen: list[int] = []
+        for index in plain or [min(alone, key=lambda index: sympy.count_ops(alone[index][1]))]:
+            if alone[index][0][index] % 2 or not any(self._share_a_sign(index, other) for other in chosen):
+                chosen.append(index)
+        return [self._step(*alone[index]) for index in chosen]
+
+    def _share_a_sign(self, one: int, other: int) -> bool:
+        """Where a*b occurs, b is better had from it once a is known than from b^2, which hides its sign."""
+        return any(powers[one] % 2 and powers[other] % 2 for each in self._polynomials for powers in each)
 
     def _step(self, powers: Sequence[int], value: Expr) -> Step:
         index = next(index for index, power in enumerate(powers) if power)
