@@ -104,7 +104,8 @@ class FitResult:
         model, numbers = self._problem.model, self._intervals.wald_parameters()
         weak = any(map(is_about_weakness, self.first_warnings))
         methods = [self._method(weak or doubtful) for doubtful in np.isnan(numbers[:, 1])]
-        if chosen := [index for index, method in enumerate(methods) if method != "wald"]:
+        methods = ["fixed" if error == 0 else method for error, method in zip(numbers[:, 1], methods, strict=True)]
+        if chosen := [index for index, method in enumerate(methods) if method not in ("wald", "fixed")]:
             items = quantities.parameters(model)
             found = self._intervals.each([items[index] for index in chosen], [methods[index] for index in chosen])
             for index, estimate in zip(chosen, found, strict=True):

@@ -8,7 +8,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 from twinlang import __version__
@@ -47,8 +46,7 @@ def _parser(name: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"twinlang {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for each in COMMANDS:
-        if find_spec(f"twinlang.cli.commands.{each}"):
-            commands.add_parser(each, help=import_module(f"twinlang.cli.commands.{each}").__doc__)
+        commands.add_parser(each, help=import_module(f"twinlang.cli.commands.{each}").__doc__)
     return parser
 
 

@@ -128,7 +128,7 @@ def _refuse_identifier(variable: Variable) -> None:
 
 
 def _found(table: Table, options: DataOptions, coder: _Coder) -> dict[str, tuple[str, ...]]:
-    names, found = Names(table), {}
+    names, found = Names(table), dict[str, tuple[str, ...]]()
     for name, bound in variables(table, options).items():
         try:
             if len(found) == MOST_TRAITS:

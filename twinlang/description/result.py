@@ -21,7 +21,7 @@ def _frame(rows: Iterable[Sequence[Any]], keys: Sequence[str], columns: Sequence
     """Its index has its levels in the order of the rows, so that pandas takes it as sorted."""
     frame = pd.DataFrame(list(rows), columns=[*keys, *columns])
     codes, levels = zip(*(pd.factorize(frame[key]) for key in keys), strict=True)
-    return frame[list(columns)].set_axis(pd.MultiIndex(levels, codes, names=keys))
+    return frame[list(columns)].set_axis(pd.MultiIndex(levels, codes, names=list(keys)))
 
 
 class DescriptionResult:

@@ -10,7 +10,7 @@ from twinlang.language.expressions import Expression, Number
 from twinlang.language.outline import Outline, lay_out
 from twinlang.language.problems import Problem, refuse
 from twinlang.language.pruning import Pruned, prune
-from twinlang.language.resolve import resolve
+from twinlang.language.resolve import lost_twins, resolve
 from twinlang.language.source import Span
 from twinlang.language.spec import UNRELATED, Constraint, Covariate, FactorMoment, Parameter, Relatedness, Sources, Spec
 from twinlang.language.statements import SECOND_MOMENTS, Assignment
@@ -24,7 +24,7 @@ def check(name: str, sources: Sources) -> Spec:
     for each in resolved:
         if id(each.line) in kept or not outline.inherited(each.line):
             problems += each.problems
-    problems += check_declarations(outline, pruned, problems)
+    problems += [*check_declarations(outline, pruned, problems), *lost_twins(outline)]
     start = Span(sources.own, 1, 1, 1, next(iter(outline.files[sources.own].text.splitlines()), ""))
     if not problems and not outline.declarations("observed"):
         message = "this file has no observed variable. Add `observed P` and its equation, or `use` it from a model."

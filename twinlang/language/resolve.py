@@ -25,6 +25,26 @@ def resolve(outline: Outline) -> list[Resolved]:
     return [_Resolver(outline, line).run() for line in outline.assignments if not _for_absent_member(outline, line)]
 
 
+def lost_twins(outline: Outline) -> list[Problem]:
+    """Renaming both members of a pair whose relatedness goes by group would quietly make every group alike."""
+    members, groups, listing = (
+        {*outline.listing("members")},
+        {*outline.listing("groups")},
+        outline.standing.get("members"),
+    )
+    lines = [each for each in outline.assignments if each.keyword == "relatedness" and each.names[1:]]
+    kinds = {*outline.factors.values()} - {each.names[0] for each in lines if {*each.names[1:]} <= members}
+    for each in lines:
+        kind, *pair = each.names
+        by_group = isinstance(each.value, WrittenChoice) and groups & dict(each.value.options).keys()
+        if listing and len(members) > 1 and by_group and kind in kinds and members.isdisjoint(pair):
+            message = f"the groups differ only in the relatedness of {listed(pair)}, and neither is a member here."
+            return [
+                Problem(listing.span, message, advice=f"Keep those names, or write `relatedness {kind}` for yours.")
+            ]
+    return []
+
+
 def unknown_kind(outline: Outline, span: Span, kind: str) -> Problem:
     advice = f"Add `use twins`, or a line `relatedness {kind} = ...`."
     if len(outline.kinds) > 1:

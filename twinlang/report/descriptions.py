@@ -61,7 +61,9 @@ def _cross_trait_blocks(frame: pd.DataFrame) -> list[Block]:
     texts = pd.Series([_interval(*row) for row in frame[["estimate", "lower", "upper"]].to_numpy()], frame.index)
     kinds = {kind: texts.xs(kind, level="kind") for kind in (WITHIN, ACROSS)}
     table = pd.DataFrame(kinds).assign(method=frame["method"].xs(WITHIN, level="kind"))
-    return _section("Cross-trait correlations, with 95% intervals", table, list(table), lambda row: list(row[1:]))
+    return _section(
+        "Cross-trait correlations, with 95% intervals", table, list(table.columns), lambda row: list(row[1:])
+    )
 
 
 def description_blocks(result: DescriptionResult) -> Iterator[Block]:

@@ -35,7 +35,7 @@ def run_on_cluster(tasks: Sequence[Task], address: str) -> Iterator[Record]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise TwinlangError("--scheduler needs Dask. Install it with: pip install 'twinlang[cluster]'") from None
+        raise TwinlangError("--scheduler needs Dask. Install it with: pip install distributed") from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
