@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, fit, recoded, sample
+from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, fit, minus2ll, model, quietly, recoded, sample
 
 import twinlang
 from twinlang.estimation.optimiser import minimise
@@ -135,3 +135,18 @@ def test_a_forgotten_intercept_stops_unless_the_mean_is_zero():
     assert fit(text, sample("use ace", ACE | {"mu": 0})).converged
     with pytest.raises(twinlang.DataError, match="fixes the mean of P"):
         fit(text, sample("use ace", ACE))
+
+
+def test_a_path_under_exp_is_reported_as_declared_though_fitted_at_a_central_origin():
+    values = ACE | {"b": 0.02, "e": 0.3, "g": 0.02}
+    ages = {"M": "normal(50, 10)"}
+    frame = sample(EXP, values, 500, covariates=ages)
+    found = fit(EXP, frame, start={"e": 0.3, "g": 0.02})
+    assert minus2ll(EXP, found.estimates, frame) == pytest.approx(found.minus2ll, abs=1e-6)
+    assert abs(found.estimates["e"] - 0.3) < 3 * found.parameters.se["e"]
+    assert "50" not in found.diagram().dot
+    far = quietly(model(EXP).power, model(EXP).fix({"g": 0}), values, covariates=ages)
+    near = quietly(
+        model(EXP).power, model(EXP).fix({"g": 0}), values | {"e": 0.3 * np.e}, covariates={"M": "normal(0, 10)"}
+    )
+    assert far.noncentrality == pytest.approx(near.noncentrality, rel=0.01)

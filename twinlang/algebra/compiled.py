@@ -84,6 +84,11 @@ class Structure(_Remembering):
         has_exp = any(equation.has(exp) for family in self.families for equation in family.equations.values())
         return exponents(self.spec, self.symbols, (value for each in parts for _, value in each)) if has_exp else {}
 
+    @cached_property
+    def as_written(self) -> Structure:
+        """In the parameters that the user declared."""
+        return Structure(self.spec) if self._origins else self
+
     def centred_on(self, values: Mapping[str, Floats]) -> Structure:
         """The same model, in parameters that suit these data where the declared ones do not."""
         origins = {}
@@ -272,6 +277,15 @@ class Compiled(_Remembering):
         """Each parameter as the user declared it, which is its symbol unless the model is rescaled."""
         rescaled = self.structure.symbols.rescaled
         return self.formulas([rescaled.get(name, symbol) for name, symbol in zip(self.names, self.theta, strict=True)])
+
+    def from_declared(self, values: Floats) -> Floats:
+        """The inverse of `declared`."""
+        rescaled = np.array([name in self.structure.symbols.rescaled for name in self.names], dtype=bool)
+        return (
+            values / np.where(rescaled, self.declared(np.where(rescaled, 1.0, values), {}), 1.0)
+            if rescaled.any()
+            else values
+        )
 
     @cached_property
     def likelihood(self) -> layouts.LikelihoodLayout:

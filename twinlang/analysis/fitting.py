@@ -93,7 +93,7 @@ def estimate(
 
 
 def _start_from(problem: Problem, start: Mapping[str, float]) -> Floats:
-    model, theta = problem.model, problem.guide.neutral.copy()
+    model, theta = problem.model, problem.model.declared(problem.guide.neutral, {})
     for name, value in start.items():
         if name not in model.names:
             raise TwinlangError(
@@ -107,6 +107,4 @@ def _start_from(problem: Problem, start: Mapping[str, float]) -> Floats:
         ):
             raise TwinlangError(f"--start {name}={value} is not a number within the bounds of {name}.")
         theta[index] = value
-    for index in (model.names.index(name) for name in start if name in model.structure.symbols.rescaled):
-        theta[index] *= theta[index] / (model.declared(theta, {})[index] or 1.0)
-    return theta
+    return model.from_declared(theta)

@@ -126,6 +126,10 @@ class Intervals:
         if np.isnan(limits).any():
             method = "ellipsoid"
             limits = ellipsoid_range(quantity, estimated.problem.space, estimated.theta, self.spread.released_root)
+            limits = (
+                np.fmin(limits[0], wald.lower),
+                np.fmax(limits[1], wald.upper),
+            )  # it errs upwards for a sum of squares
         return Estimate(wald.estimate, wald.se, min(limits[0], wald.estimate), max(limits[1], wald.estimate), method)
 
     def each(self, quantities: Sequence[Quantity], methods: Sequence[str]) -> list[Estimate]:

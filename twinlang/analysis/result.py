@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,16 +16,11 @@ from twinlang.analysis.goodness import Goodness, goodness
 from twinlang.analysis.intervals import Estimate, Inference, Intervals
 from twinlang.analysis.quantities import Quantity
 from twinlang.data.families import Account
-
-T = TypeVar("T")
+from twinlang.lazy import lazy
 
 _PLACE = ["variable", "group", "member", "moderator", "value"]
 _POINTS = 9
 _VAGUE = 0.5
-
-
-def _lazy(method: Callable[[Any], T]) -> cached_property[T]:
-    return cached_property(np.errstate(all="ignore")(method))
 
 
 def _table(items: Sequence[Quantity], estimates: Sequence[Estimate], names: list[str]) -> pd.DataFrame:
@@ -69,7 +63,7 @@ class FitResult:
         given = self._problem.model.structure.decompositions[0, 0].given
         return {name: list(dict.fromkeys(column.name for column in columns)) for name, columns in given.items()}
 
-    @_lazy
+    @lazy
     def goodness(self) -> Goodness:
         return goodness(self.estimated)
 
@@ -85,7 +79,7 @@ class FitResult:
     def p(self) -> float | None:
         return self.goodness.p
 
-    @_lazy
+    @lazy
     def moments(self) -> pd.DataFrame:
         """Observed against expected. Empty where the likelihood uses more than a list of moments."""
         rows = [
@@ -99,7 +93,7 @@ class FitResult:
             return self.inference.ci
         return self._intervals.careful if doubtful else "wald"
 
-    @_lazy
+    @lazy
     def parameters(self) -> pd.DataFrame:
         model, numbers = self._problem.model, self._intervals.wald_parameters()
         weak = any(map(is_about_weakness, self.first_warnings))
@@ -114,13 +108,13 @@ class FitResult:
         columns = dict(zip(Estimate._fields, (*numbers.T, methods), strict=True))
         return pd.DataFrame(columns, model.once("index", lambda: pd.Index(model.names, name="name")).copy(), copy=False)
 
-    @_lazy
+    @lazy
     def covariance(self) -> pd.DataFrame:
         """Of the parameters' estimates."""
         root, names = self._intervals.as_declared(self._intervals.spread.root), self._problem.model.names
         return pd.DataFrame(root @ root.T, names, names)
 
-    @_lazy
+    @lazy
     def _doubtful_shares(self) -> set[str]:
         """The variables with a share near the edge of its range. That bends their other shares' intervals too."""
         found, optimum = set(), self.estimated.search.solution.optimum
@@ -132,25 +126,29 @@ class FitResult:
                 found.add(share.key[0])
         return found
 
-    @_lazy
+    @lazy
     def shares(self) -> pd.DataFrame:
         items = quantities.shares(self._problem)
         auto = self.inference.ci == "auto"
         methods = [self._method(auto and item.key[0] in self._doubtful_shares) for item in items]
         return _table(items, self._intervals.each(items, methods), ["variable", "kind"]).set_index(["variable", "kind"])
 
-    @_lazy
+    @lazy
     def derived(self) -> pd.DataFrame:
         items, auto = quantities.derived(self._problem.model), self.inference.ci == "auto"
         methods = [self._method(auto and bool(self._doubtful_shares or self._intervals.is_curved(i))) for i in items]
         return _table(items, self._intervals.each(items, methods), ["name"]).set_index("name")
 
-    def _quick(self, items: Sequence[Quantity]) -> list[Estimate]:
-        """For the long tables, which a profile would take minutes to fill."""
-        method = self.inference.ci if self.inference.ci in ("wald", "bootstrap") else "ellipsoid"
-        return self._intervals.each(items, [method] * len(items))
+    def _quick(self, items: Sequence[Quantity], dense: bool = False) -> list[Estimate]:
+        """For the long tables, which are profiled only on request, and for plots, which never are."""
+        costly = self.inference.ci == "auto" or (dense and self.inference.ci == "profile")
+        return self._intervals.each(items, ["ellipsoid" if costly else self.inference.ci] * len(items))
 
-    @_lazy
+    @lazy
+    def shares_vary(self) -> bool:
+        return any(quantities.shares_by(self._problem, 2))
+
+    @lazy
     def correlations(self) -> pd.DataFrame:
         """Between variables, by kind of factor. NaN where either variable has no variance of that kind."""
         shares = {item.key: item.value(self.estimated.theta) for item in quantities.shares(self._problem)}
@@ -168,10 +166,13 @@ class FitResult:
         """`shares_by` with this many values of each continuous moderator."""
         rows = list(quantities.shares_by(self._problem, points))
         shares, variances, totals = ([row[column] for row in rows] for column in range(3))
-        table = _table(shares, self._quick(shares), [*_PLACE, "kind"])
+        table = _table(shares, self._quick(shares, points > _POINTS), [*_PLACE, "kind"])
         distinct = {total.key[:-1]: total for total in totals}
-        by_place = dict(zip(distinct, self._quick(list(distinct.values())), strict=True))
-        for name, found in (("variance", self._quick(variances)), ("total", [by_place[t.key[:-1]] for t in totals])):
+        by_place = dict(zip(distinct, self._quick(list(distinct.values()), True), strict=True))
+        for name, found in (
+            ("variance", self._quick(variances, True)),
+            ("total", [by_place[t.key[:-1]] for t in totals]),
+        ):
             for column, field in ((name, "estimate"), (f"{name}_lower", "lower"), (f"{name}_upper", "upper")):
                 table[column] = [getattr(each, field) for each in found]
         return table
@@ -180,7 +181,7 @@ class FitResult:
     def paths_over(self, points: int) -> pd.DataFrame:
         """`paths_by` with this many values of each continuous moderator."""
         items = list(quantities.paths_by(self._problem, points))
-        return _table(items, self._quick(items), [*_PLACE, "factor"])
+        return _table(items, self._quick(items, True), [*_PLACE, "factor"])
 
     @cached_property
     def shares_by(self) -> pd.DataFrame:
@@ -192,12 +193,12 @@ class FitResult:
         """The moderated paths, as the equations write them, over each moderator's observed range."""
         return self.paths_over(_POINTS)
 
-    @_lazy
+    @lazy
     def first_warnings(self) -> list[str]:
         """The warnings that need no interval."""
         return [*self._problem.families.warnings, *cautions(self.estimated)]
 
-    @_lazy
+    @lazy
     def warnings(self) -> list[str]:
         found = list(self.first_warnings)
         if needing_higher_moments(self._problem.model) and not any(map(is_about_weakness, found)):

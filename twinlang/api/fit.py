@@ -45,7 +45,7 @@ class Fit(FitResult, Reported):
         """The path diagram, with the estimates."""
         from twinlang.api.diagram import Diagram
 
-        diagram = Diagram(self.estimated.problem.model.structure, self._without_noise())
+        diagram = Diagram(self.estimated.problem.model.structure.as_written, self._without_noise())
         diagram.inputs = self._inputs()
         return diagram
 
@@ -55,7 +55,7 @@ class Fit(FitResult, Reported):
         theta, criterion = self.estimated.theta, self.estimated.problem.objective.value
         values, widths = self.estimates, (self.parameters.upper - self.parameters.lower).to_numpy()
         for at, name in enumerate(values):
-            if abs(theta[at]) < _NEGLIGIBLE * widths[at]:
+            if abs(values[name]) < _NEGLIGIBLE * widths[at]:
                 change = criterion(np.where(np.arange(len(theta)) == at, 0.0, theta)) - criterion(theta)
                 values[name] = 0.0 if abs(change) < _NEGLIGIBLE else values[name]
         return values
@@ -82,7 +82,7 @@ class Fit(FitResult, Reported):
         from twinlang.api.check import Check
         from twinlang.report.page import Exhibits
 
-        identification = list(Check(self.estimated.problem.model.structure).blocks())
+        identification = list(Check(self.estimated.problem.model.structure.as_written).blocks())
         return Exhibits(self, self.diagram().figure, identification, self.agreement)
 
     def page(self) -> str:

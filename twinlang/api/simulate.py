@@ -13,8 +13,8 @@ from twinlang.analysis.needs import needs_of
 from twinlang.api.shown import warn
 from twinlang.arrays import Floats
 from twinlang.data.binding import bind_columns
-from twinlang.data.families import Families
-from twinlang.data.names import GROUP_COLUMNS, Names, name_key
+from twinlang.data.families import Families, label_key
+from twinlang.data.names import GROUP_COLUMNS, Names
 from twinlang.data.options import DataOptions
 from twinlang.data.sources import open_table
 from twinlang.errors import DataError
@@ -51,7 +51,7 @@ def _group_column(spec: Spec, families: Families) -> dict[str, Any]:
 
 
 def _group_name(spec: Spec) -> str:
-    taken = set(map(name_key, (*spec.observed, *spec.covariates)))
+    taken = set(map(label_key, (*spec.observed, *spec.covariates)))
     return next((name for name in GROUP_COLUMNS if name not in taken), "_group")
 
 

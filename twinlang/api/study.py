@@ -88,10 +88,10 @@ class Study(Shown):
             inert = table.replace(r"^(?=\s*[=+@-])", "'", regex=True)  # a spreadsheet would run such text
             write_file(Path(folder, f"{name}.csv"), inert.to_csv(index=False, lineterminator="\n"))
         if plots:
-            from twinlang.report.study_plots import png
+            from twinlang.report.figures import picture
 
             for name, figure in self.plots().items():
-                write_file(Path(folder, f"{name}.png"), png(figure))
+                write_file(Path(folder, f"{name}.png"), picture(figure, "png"))
 
 
 @np.errstate(all="ignore")

@@ -9,7 +9,8 @@ from twinlang.data.binding import default_group_columns
 from twinlang.data.coding import distinct_labels
 from twinlang.data.column import Column
 from twinlang.data.extract import Table
-from twinlang.data.names import Names, name_key
+from twinlang.data.families import label_key
+from twinlang.data.names import Names
 from twinlang.data.numerals import is_number, number
 from twinlang.data.options import DataOptions
 from twinlang.errors import DataError
@@ -48,7 +49,7 @@ def _group_candidates(names: Names, options: DataOptions) -> tuple[int, ...]:
 
 
 def _without_codes(column: Column, options: DataOptions) -> Column:
-    own = [codes for name, codes in options.missing_in.items() if name_key(name) == name_key(column.name)]
+    own = [codes for name, codes in options.missing_in.items() if label_key(name) == label_key(column.name)]
     return column.blanked(column.matches(sum(own, options.missing)))
 
 
@@ -60,7 +61,7 @@ def _pair(names: Names, stem: str) -> tuple[int, ...]:
 
 def _as_bound(names: Names, stem: str) -> tuple[str, ...]:
     """Beside --family, a stem that is also a column would make the table long, so its pair is spelled out."""
-    is_column = name_key(stem) in map(name_key, names.names)
+    is_column = label_key(stem) in map(label_key, names.names)
     return (is_column and tuple(names.names[k] for k in _pair(names, stem))) or (stem,)
 
 

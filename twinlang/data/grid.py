@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from twinlang.data.column import Cells
 from twinlang.data.extract import Extract, Table
 from twinlang.data.families import label_key
-from twinlang.data.names import GROUP_COLUMNS, name_key
+from twinlang.data.names import GROUP_COLUMNS
 from twinlang.data.numerals import BLANKS, is_number
 from twinlang.data.options import DataOptions
 from twinlang.data.wording import counted
@@ -70,13 +70,13 @@ def find_header(grid: Grid, options: DataOptions) -> Header | None:
         above = _descriptions(head, numeric)
         ends = head[above - 1][0] if above else 0
         return Header(options.columns, ends, 0, len(options.columns) == width, expected=True)
-    hints = {name_key(name) for name in (*GROUP_COLUMNS, options.group_column, options.family) if name}
+    hints = {label_key(name) for name in (*GROUP_COLUMNS, options.group_column, options.family) if name}
 
     def merit(at: int) -> tuple[bool, bool, int]:
         cells = head[at][1]
         full = sum(map(bool, cells))
         plausible = len(cells) in (width, width - 1) if grid.spaced else 2 * full > width
-        return plausible, any(name_key(cell) in hints for cell in cells), 0 if grid.spaced else min(full, width)
+        return plausible, any(label_key(cell) in hints for cell in cells), 0 if grid.spaced else min(full, width)
 
     candidates = [at for at, (_, cells) in enumerate(head) if _wordy(cells, numeric) and not _is_note(cells)]
     if not candidates:

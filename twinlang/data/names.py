@@ -17,19 +17,16 @@ _STEM = re.compile(r"(.+?)(?:(?:[._ -]+(?:twin|tw|t)?|twin|(?-i:Tw?))?[._ -]*0?1
 _PREFIXED_STEM = re.compile(r"(?:twin|tw|t)[._ -]?1[._ -]*(.+)", re.I)
 
 
-name_key = label_key
-
-
 class Names:
     """A table's column names. Case and spaces count only where two columns differ in nothing else."""
 
     def __init__(self, table: Table) -> None:
         self.source = table.source
         self.names = table.names
-        self._keys = [name_key(name) for name in table.names]
+        self._keys = [label_key(name) for name in table.names]
 
     def find(self, name: str) -> int | None:
-        key = name_key(name)
+        key = label_key(name)
         return self._one([i for i, other in enumerate(self._keys) if other == key], name)
 
     def require(self, name: str, option: str) -> int:
@@ -85,7 +82,7 @@ class Names:
 
     def _numbered(self, stem: str) -> dict[str, dict[int, list[int]]]:
         """For each style of suffix, the columns that bear each number."""
-        key = name_key(stem)
+        key = label_key(stem)
         styles: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for i in [i for i, name in enumerate(self._keys) if key in name]:
             name = self._keys[i]
@@ -97,7 +94,7 @@ class Names:
         return styles
 
     def _of_member(self, stem: str, member: str) -> int | None:
-        key, suffix = name_key(stem), name_key(member)
+        key, suffix = label_key(stem), label_key(member)
         wanted = (f"{key}_{suffix}", f"{key}.{suffix}", key + suffix, f"{suffix}_{key}")
         return self._one([i for i, name in enumerate(self._keys) if name in wanted], stem)
 

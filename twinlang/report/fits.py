@@ -23,7 +23,7 @@ ESTIMATOR_NAMES = {
 _METHODS = {
     "wald": "wald, the estimate plus or minus 1.96 standard errors",
     "profile": "profile, where -2LL or chi-square has risen by 3.84",
-    "ellipsoid": "ellipsoid, the range over the parameters' joint Wald region",
+    "ellipsoid": "ellipsoid, the Wald interval widened to the range over the parameters' joint Wald region",
     "bootstrap": "bootstrap, percentiles of families resampled within groups",
 }
 _SHOWN_POINTS = 5
@@ -90,7 +90,7 @@ def _share_blocks(fit: FitResult) -> Iterator[Block]:
     if len(fit.shares):
         yield Heading("Variance shares")
         yield estimates_table(fit.shares, proportions=True)
-        if len(fit.shares_over(2)):
+        if fit.shares_vary:
             first = f"group {fit.spec.groups[0]}, {fit.spec.members[0]}"
             yield Paragraph(f"They vary. These are for {first}, with covariates and moderators at their means.")
     for variable, moderators in fit.given.items():

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from twinlang.report.figures import styled
+
 MOST_PANELS = 24
 MOST_CELLS = 60
 """With more cells than this, a panel shows each series as a box over the cells."""
 
 _ACROSS = 4
-_STYLE: Any = {"text.parse_math": False, "font.size": 8, "axes.spines.top": False, "axes.spines.right": False}
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,8 @@ _PLOTS = {
 
 def study_figures(tables: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
     known = {name: tables[plot.table].dropna(subset=plot.column) for name, plot in _PLOTS.items()}
-    with rc_context(_STYLE):
+    with styled(), rc_context({"font.size": 8}):
         return {name: _figure(table, _PLOTS[name]) for name, table in known.items() if len(table)}
-
-
-def png(figure: Figure) -> bytes:
-    with rc_context(_STYLE), io.BytesIO() as buffer:
-        figure.savefig(buffer, format="png", dpi=110)
-        return buffer.getvalue()
 
 
 def _figure(table: pd.DataFrame, plot: _Plot) -> Figure:

@@ -81,7 +81,8 @@ def divergence(source: Population, counts: Sequence[int], pair: Sequence[Candida
     sizes = [count and max(round(count * size / sum(counts)), 1) for count in counts]
     first = source.draw([count * (5 if by_likelihood and not costly else 1) for count in sizes], rng)
     null, true = _fit(pair, shared_families(pair, first))
-    truth, starts = source.theta[: len(true.theta)], [null.theta, *_by_name(source, null.problem)]
+    truth = true.problem.model.from_declared(source.theta[: len(true.theta)])
+    starts = [null.theta, *_by_name(source, null.problem)]
     samples = (shared_families(pair, source.draw(sizes, rng)) for _ in range(BATCHES))
     batches = [
         _densities(null, true, truth, s, rng) if by_likelihood else _moments(null, true, truth, s) for s in samples
@@ -102,10 +103,9 @@ def _fit(pair: Sequence[Candidate], families: Families) -> list[Estimated]:
 def _by_name(source: Population, null: Problem) -> list[Floats]:
     """The null's parameters at their true values, which is often near its best."""
     values = dict(zip(source.model.names, source.theta, strict=True))
-    theta = np.array(
-        [values.get(name, usual) for name, usual in zip(null.model.names, null.guide.neutral, strict=True)]
-    )
-    return [start] if (start := null.space.restore(theta)) is not None else []
+    usual = zip(null.model.names, null.model.declared(null.guide.neutral, {}), strict=True)
+    start = null.space.restore(null.model.from_declared(np.array([values.get(name, value) for name, value in usual])))
+    return [] if start is None else [start]
 
 
 def _exact_sample(source: Population, counts: Sequence[int], rng: np.random.Generator) -> Families:

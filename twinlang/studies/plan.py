@@ -51,7 +51,7 @@ def scored(model: Compiled) -> tuple[list[str], Formulas]:
 
     def make() -> tuple[list[str], Formulas]:
         structure = model.structure
-        found: dict[str, Expr] = dict(zip(model.names, model.theta, strict=True)) | structure.derived
+        found: dict[str, Expr] = dict(zip(model.names, model.declared.expressions, strict=True)) | structure.derived
         found |= _steady_shares(structure)
         return list(found), model.formulas(list(found.values()))
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 from sympy import Expr
@@ -13,6 +10,7 @@ from sympy import Expr
 from twinlang.algebra.compiled import Structure
 from twinlang.identification.counts import Counts, checked_form, count
 from twinlang.identification.rank import verdict
+from twinlang.lazy import lazy
 from twinlang.teaching.cures import Cures, cures
 from twinlang.teaching.equations import Equation, distinct_equations
 from twinlang.teaching.estimable import estimable
@@ -20,12 +18,6 @@ from twinlang.teaching.rivals import Directions, Rivals, along_the_ridge, direct
 from twinlang.teaching.solution import Solution, solution
 from twinlang.teaching.special import Specials, special_values
 from twinlang.teaching.surface import Surface
-
-T = TypeVar("T")
-
-
-def _lazy(method: Callable[[Any], T]) -> cached_property[T]:
-    return cached_property(np.errstate(all="ignore")(method))
 
 
 class Diagnosis:
@@ -38,7 +30,7 @@ class Diagnosis:
         self.identified, self.parameters, self.rank = found.identified, found.parameters, found.rank
         self.unidentified = list(found.unidentified)
 
-    @_lazy
+    @lazy
     def counts(self) -> Counts | None:
         """None where the data determine more than a list of moments. Then so are the five numbers below."""
         return count(self.model)
@@ -63,11 +55,11 @@ class Diagnosis:
     def fit_df_standardized(self) -> int | None:
         return self.counts.standardised - self.parameters if self.counts else None
 
-    @_lazy
+    @lazy
     def _surface(self) -> Surface:
         return Surface(self.model)
 
-    @_lazy
+    @lazy
     def _equations(self) -> list[Equation]:
         return distinct_equations(self.model, self.counts) if self.counts else []
 
@@ -76,16 +68,16 @@ class Diagnosis:
         own = expression.free_symbols & set(self.model.theta)
         return expression.xreplace({symbol: symbols.readable(symbol, 1) for symbol in own})
 
-    @_lazy
+    @lazy
     def distinct_equations(self) -> list[Equation]:
         return [replace(each, formula=self._readable(each.formula)) for each in self._equations]
 
-    @_lazy
+    @lazy
     def estimable(self) -> list[Expr]:
         """Independent formulas that the data determine, as many as the rank unless the search gave up."""
         return [self._readable(each) for each in estimable(self._surface)] if self.model.names else []
 
-    @_lazy
+    @lazy
     def derived_estimable(self) -> dict[str, bool | None]:
         """Whether the data determine each `derive` quantity."""
         derived = self.model.structure.derived
@@ -93,18 +85,18 @@ class Diagnosis:
             return dict.fromkeys(derived, self.identified or None)
         return dict(zip(derived, self._surface.sees(self._surface.gradients(list(derived.values()))), strict=True))
 
-    @_lazy
+    @lazy
     def rivals(self) -> Rivals | None:
         """Two sets of values, differing by more than signs, that give the same data."""
         if self.identified:
             return self.solution.rivals if self.solution else None
         return along_the_ridge(self._surface)
 
-    @_lazy
+    @lazy
     def directions(self) -> Directions | None:
         return None if self.identified else directions(self._surface, self.rivals.first if self.rivals else None)
 
-    @_lazy
+    @lazy
     def cures(self) -> Cures:
         return Cures((), False) if self.identified else cures(self._surface)
 
@@ -113,14 +105,14 @@ class Diagnosis:
         """Sets of parameters whose signs can all change together."""
         return [[self.model.names[index] for index in flips] for flips in self.model.sign_symmetries]
 
-    @_lazy
+    @lazy
     def special_values(self) -> Specials:
         if not self.identified or not self.model.names:
             return Specials((), ())
         result = special_values(self._surface, self._equations)
         return replace(result, found=tuple(replace(each, zero=self._readable(each.zero)) for each in result.found))
 
-    @_lazy
+    @lazy
     def solution(self) -> Solution | None:
         if not self.identified or not self.model.names:
             return None
