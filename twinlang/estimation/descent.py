@@ -29,7 +29,9 @@ def explore(
 ) -> Optimum:
     """A descent that is good enough to tell one optimum from another."""
     if not problem.integrates:
-        return minimise(objective, problem.space, theta, ROUGH, 150, confirm=False, first=first, enough=enough)
+        return minimise(
+            objective.roughly(), problem.space, theta, ROUGH, 150, confirm=False, first=first, enough=enough
+        )
     found = minimise(objective, problem.space, theta, 20 * ROUGH, 30, confirm=False, first=first, radius=0.2)
     return replace(found, value=problem.familywise(level=1).value(found.theta))
 

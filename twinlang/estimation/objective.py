@@ -48,6 +48,10 @@ class Objective(ABC):
     def value(self, theta: Floats) -> float:
         return self.evaluate(theta, np.zeros((len(theta), 0))).value
 
+    def roughly(self) -> "Objective":
+        """The same values and gradients, with a curvature that may be quicker and is only good for finding the way."""
+        return self
+
     def narrowest(self, theta: Floats) -> float:
         """The smallest variance left in any family, over the usual one."""
         return 1.0

@@ -14,6 +14,7 @@ Since dS and dm are coefficients times terms, each sum over families is one matr
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
@@ -21,7 +22,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
-from twinlang.estimation.normal import LOG_2PI, chunk_length, hide_missing, is_positive, sweep
+from twinlang.estimation.normal import LOG_2PI, SMALLEST_VARIANCE, chunk_length, hide_missing, sweep
 from twinlang.estimation.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
 from twinlang.estimation.sample import patterns, runs
 
@@ -102,7 +103,7 @@ class _Items:
         self.mean = m, k = mean.nonzero()
         self.covariance = a, b, t = (covariance & np.triu(np.ones((size, size), dtype=bool))[..., None]).nonzero()
         self.multiplicity = np.concatenate([np.ones(len(m)), 2.0 - (a == b)])
-        self.gradient = (m * self.mean_count + k, (a * size + b) * self.covariance_count + t)
+        self.gradient = (m * self.mean_count + k, packed[a, b] * self.covariance_count + t)
 
         def place(left: Ints, right: Ints, term: Ints) -> Ints:
             return (term * entries + packed[left, right]).astype(np.int32)
@@ -138,6 +139,9 @@ class _Chunk:
         shared = len(lengths) < self.values.shape[1]
         self.lengths: Ints | None = lengths if shared else None
         self.starts: Ints | None = lengths.cumsum() - lengths if shared else None
+        sizes = np.abs(self.covariance_terms).max(1)
+        worthwhile = len(lengths) > 100 and sizes.min() > 1e-8 and sizes.max() < 1e8
+        self.short_terms = self.covariance_terms.astype(np.float32) if worthwhile else self.covariance_terms
         self.mean_squares = self.by_cell(_outer(self.mean_terms, self.mean_terms))
 
     def by_cell(self, rows: Floats) -> Floats:
@@ -149,33 +153,34 @@ class _Chunk:
         hide_missing(matrix, self.both_seen)
         return matrix, sweep(matrix, range(size))
 
-    def sums(self, mean: Floats, covariance: Floats, items: _Items, curvature: Curvature) -> list[Any] | None:
+    def sums(
+        self, mean: Floats, covariance: Floats, items: _Items, curvature: Curvature, rough: bool
+    ) -> list[Any] | None:
         """The value, then the sums from which the gradient and the curvature are read."""
         inverse, pivots = self.swept(covariance)
-        if not is_positive(pivots):
+        if not (narrowest := pivots.min()) > SMALLEST_VARIANCE:
             return None
         inverse *= -1.0 if self.both_seen is None else -self.both_seen
         residuals = self.values - mean @ self.mean_terms
         by_row = inverse if self.lengths is None else inverse.repeat(self.lengths, axis=-1)
         u = np.einsum("abn,bn->an", by_row, residuals)
-        expected, scatter = inverse * self.counts, self.by_cell(u[:, None] * u)
+        packed, scatter = inverse[items.upper], self.by_cell(u[items.upper[0]] * u[items.upper[1]])
+        expected = packed if self.lengths is None else packed * self.counts
         value = np.log(pivots).sum(0) @ self.counts + np.vdot(u, residuals)
-        slopes = (expected - scatter).reshape(len(covariance), -1) @ self.covariance_terms.T
-        sums = [value, u @ self.mean_terms.T, slopes]
+        sums = [value, u @ self.mean_terms.T, (expected - scatter) @ self.covariance_terms.T]
         if curvature != "none":
-            packed = inverse[items.upper]
-            weighted = _outer(self.covariance_terms, packed)
-            other = (
-                expected[items.upper] if curvature == "expected" else 2 * scatter[items.upper] - expected[items.upper]
-            )
-            sums += [self.mean_squares @ packed.T, weighted @ _outer(self.covariance_terms, other).T]
+            terms = self.short_terms if rough and narrowest > 1e-3 else self.covariance_terms
+            other = expected if curvature == "expected" else 2 * scatter - expected
+            weighted = _outer(terms, packed)
+            both = weighted @ (weighted if other is packed else _outer(terms, other)).T
+            sums += [self.mean_squares @ packed.T, both]
             if curvature == "observed":
-                sums.append(weighted @ self.by_cell(_outer(self.mean_terms, u)).T)
+                sums.append(weighted @ self.by_cell(_outer(self.mean_terms, u)).T.astype(terms.dtype, copy=False))
         return sums
 
 
 def _outer(left: Floats, right: Floats) -> Floats:
-    return (left[:, None] * right).reshape(-1, right.shape[-1])
+    return (left[:, None] * right.astype(left.dtype, copy=False)).reshape(-1, right.shape[-1])
 
 
 class _Group:
@@ -194,13 +199,13 @@ class _Group:
         ]
         self.constant = float((LOG_2PI + 2 * np.log(unit)) @ cells.seen @ cells.counts)
 
-    def evaluate(self, coefficients: Floats, curvature: Curvature) -> Evaluation:
+    def evaluate(self, coefficients: Floats, curvature: Curvature, rough: bool) -> Evaluation:
         """With derivatives by the items, in standard units."""
         mean = (coefficients[self.mean_slots] - self.origin) / self.scales
         covariance = coefficients[self.covariance_slots] / self.areas
         items, total = self.items, None
         for chunk in self.chunks:
-            if (sums := chunk.sums(mean, covariance, items, curvature)) is None:
+            if (sums := chunk.sums(mean, covariance, items, curvature, rough)) is None:
                 return IMPOSSIBLE
             total = sums if total is None else [one + other for one, other in zip(total, sums, strict=True)]
         assert total is not None
@@ -222,7 +227,7 @@ class PooledLikelihood(Objective):
     def __init__(
         self, expand: Callable[[Floats, Floats], Expansion], groups: Sequence[Cells], centres: Floats, scales: Floats
     ) -> None:
-        self._expand = expand
+        self._expand, self._rough = expand, False
         cells = sum(len(group.counts) for group in groups)
         width = sum(group.covariance_slots.size for group in groups) / 2
         self.size = cells * len(centres) ** 2
@@ -234,7 +239,7 @@ class PooledLikelihood(Objective):
         expansion = self._expand(theta, basis)
         value, weights, hessian = 0.0, np.zeros(len(expansion.values)), np.zeros((basis.shape[1],) * 2)
         for group in self._groups:
-            part = group.evaluate(expansion.values, curvature)
+            part = group.evaluate(expansion.values, curvature, self._rough)
             if not part.value < np.inf:
                 return IMPOSSIBLE
             value += part.value
@@ -245,6 +250,12 @@ class PooledLikelihood(Objective):
         if curvature == "observed":
             hessian += expansion.bend(weights)
         return Evaluation(float(value), weights @ expansion.jacobian, hessian)
+
+    def roughly(self) -> Objective:
+        """The curvature's matrix product is most of an evaluation, and takes half the time in single precision."""
+        other = copy(self)
+        other._rough, other.noise = True, 1e-8
+        return other
 
     def narrowest(self, theta: Floats) -> float:
         coefficients = self._expand(theta, np.zeros((len(theta), 0))).values
