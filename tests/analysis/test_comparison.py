@@ -102,3 +102,21 @@ def test_a_tie_shows_both_models():
 def test_unlike_fits_are_not_ranked(other, cause):
     with pytest.raises(twinlang.ModelError, match=cause):
         compare(library("ace", other), sample("use chol", CHOL))
+
+
+def test_a_null_whose_estimate_the_larger_model_cannot_reach_is_not_nested():
+    aged = FACTORS + "covariate age\nparam mu, b, a, c, e\nP = mu + b*age + a*A + c*C + e*E"
+    frame = sample("use ade", {"mu": 0, "a": 0.2, "d": 0.8, "e": 0.4}, 800)
+    frame = frame.assign(age=np.random.default_rng(0).normal(size=len(frame)))
+    assert compare(
+        {"direct": "use ace_direct", "aged": aged},
+        frame.assign(P1=frame.P1 + 0.15 * frame.age, P2=frame.P2 + 0.15 * frame.age),
+    ).tests.empty
+
+
+def test_a_covariate_can_be_tested_from_moments():
+    aged = "use acde_skew_ce\ncovariate age\nparam b\nP = b*age + a*A + c*C + d*D + e*E"
+    result = compare({"without": aged + "\nfix b = 0", "with": aged}, sample(aged, SKEWED | {"b": 0.03}, 4000))
+    slope = result.fits[1].parameters.loc["b"]
+    assert result.tests.df.tolist() == [1]
+    assert result.tests.statistic[0] == pytest.approx((slope.estimate / slope.se) ** 2, rel=0.01)

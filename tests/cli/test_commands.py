@@ -31,6 +31,9 @@ def test_fit_prints_what_the_api_returns(data, capsys):
 def test_a_fix_goes_to_the_models_that_have_the_parameter(data, capsys):
     assert main(["compare", "ace", "ade", data, "--fix", "d=0", "--json"]) == 0
     assert [each["n_parameters"] for each in json.loads(capsys.readouterr().out)["models"]] == [4, 3]
+    assert main(["compare", "ace", "ae", data, "--fix", "c=0.3", "--json"]) == 0
+    shared = [each["shares"]["P"]["shared"]["estimate"] for each in json.loads(capsys.readouterr().out)["models"]]
+    assert shared[0] > shared[1] == 0
 
 
 @pytest.mark.parametrize(

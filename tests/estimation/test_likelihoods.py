@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import ACE, FACTORS, GXM, LIABILITY, PRODUCTS, fit, minus2ll, sample
+from cases import ACE, FACTORS, GXM, LIABILITY, PRODUCTS, fit, minus2ll, recoded, sample
 from numpy.polynomial.hermite_e import hermegauss
 from scipy import stats
 
@@ -96,3 +96,23 @@ def test_products_of_factors_keep_a_trait_whose_partner_is_missing():
     both.iloc[-3:] = lone.to_numpy()
     added = minus2ll("use chol_nonlin", v, both) - minus2ll("use chol_nonlin", v, complete)
     assert added == pytest.approx(wanted, abs=0.005)
+
+
+@pytest.mark.parametrize("mean", ["b*M", "{MZ: b, DZ: 0}"])
+def test_a_liability_without_an_intercept_keeps_its_slopes(mean):
+    text = "use linmain\nordinal P\nparam b\nP = INTERCEPT" + mean + " + a_u*Au + c_u*Cu + e_u*Eu"
+    values = {"mu_m": 10, "a_m": 0.7, "c_m": 0.4, "e_m": 0.6, "b": 0.3, "a_u": 0.7, "c_u": 0.4, "P_t1": 0.2}
+    frame = sample(text.replace("INTERCEPT", ""), values, 1500)
+    without, having = (fit(text.replace("INTERCEPT", each), frame) for each in ("", "mu_p + "))
+    assert without.minus2ll == pytest.approx(having.minus2ll, abs=1e-5)
+    assert (without.estimates["b"], without.estimates["P_t1"]) == pytest.approx((0.3, 0.2), abs=0.1)
+
+
+@pytest.mark.parametrize("origin", [50, 2000, 1e5])
+def test_a_liability_s_covariate_may_have_a_far_origin(origin):
+    text = FACTORS + "ordinal P\ncovariate M\nparam mu, b, a, c, e\nP = mu + b*M + a*A + c*C + e*E"
+    frame = sample(text, LIABILITY | {"b": 0.3, "P_t1": 0, "P_t2": 1}, 500)
+    plain, moved = fit(text, frame), fit(text, recoded(frame, "M", 1, origin))
+    assert moved.converged
+    assert moved.minus2ll == pytest.approx(plain.minus2ll, abs=1e-4)
+    assert moved.parameters.se["b"] == pytest.approx(plain.parameters.se["b"], rel=1e-3)

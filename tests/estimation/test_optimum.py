@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, fit, minus2ll, model, quietly, recoded, sample
+from scipy import optimize
 
 import twinlang
 from twinlang.estimation.optimiser import minimise
@@ -150,3 +151,35 @@ def test_a_path_under_exp_is_reported_as_declared_though_fitted_at_a_central_ori
         model(EXP).power, model(EXP).fix({"g": 0}), values | {"e": 0.3 * np.e}, covariates={"M": "normal(0, 10)"}
     )
     assert far.noncentrality == pytest.approx(near.noncentrality, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("curve", "values"),
+    [
+        ("b*(age - k)^2", {"b": -0.003, "k": 45}),
+        ("b*age/(k + age)", {"b": 8, "k": 20}),
+        ("b*age^k", {"b": 0.5, "k": 0.5}),
+        ("b/(1 + exp(-0.3*(age - k)))", {"b": 2, "k": 40}),
+    ],
+)
+def test_a_parameter_inside_a_curve_matches_a_search_over_it(curve, values):
+    text = FACTORS + f"covariate age\nparam mu, b, k, a, c, e\nP = mu + {curve} + a*A + c*C + e*E"
+    frame = sample(text, ACE | values, covariates={"age": "uniform(15, 65)"})
+    found, k = fit(text, frame), values["k"]
+    peer = optimize.minimize_scalar(
+        lambda x: fit(text, frame, fix={"k": round(x, 6)}).minus2ll, bounds=(k / 4, 4 * k), options={"xatol": k / 1000}
+    )
+    assert found.converged
+    assert found.minus2ll == pytest.approx(peer.fun, abs=0.01)
+
+
+def test_a_relatedness_that_decays_is_the_same_as_a_power_and_under_exp():
+    text = "use ace\ncovariate gap per family\nparam k\nrelatedness shared = "
+    frame = sample(text + "k^gap", ACE | {"c": 0.7, "k": 0.8}, 600, covariates={"gap": "uniform(0, 10)"})
+    assert fit(text + "k^gap", frame).minus2ll == pytest.approx(fit(text + "exp(-k*gap)", frame).minus2ll, abs=1e-5)
+
+
+def test_a_fix_may_leave_a_derived_quantity_undefined():
+    found = fit("use chol\nderive rg = corr(M, P, additive)", sample("use chol", CHOL), fix="a_m, a_c = 0")
+    assert (found.converged, len(found.derived)) == (True, 0)
+    assert any("rg undefined" in warning for warning in found.warnings)

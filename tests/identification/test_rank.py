@@ -87,3 +87,12 @@ def test_a_relatedness_in_percent_is_refused():
     )
     with pytest.raises(twinlang.DataError, match="impossible correlation"):
         fit(text, frame.assign(r=np.where(frame.zyg == "MZ", 100, 50)))
+
+
+def test_dummy_coding_leaves_a_reference_level():
+    text = FACTORS + 'covariate site\nparam mu, s, w, a, c, e\nP = mu + s*(site == "south") + w*(site == "west")'
+    text += " + a*A + c*C + e*E"
+    frame = sample("use ace", ACE)
+    assert fit(text, frame.assign(site=np.resize(["south", "west", "north"], len(frame)))).n_parameters == 6
+    with pytest.raises(twinlang.NotIdentifiedError, match="by these data"):
+        fit(text, frame.assign(site=np.resize(["south", "west"], len(frame))))

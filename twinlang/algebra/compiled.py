@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any, TypeVar
@@ -14,11 +15,13 @@ from sympy import Expr, Symbol, exp
 from twinlang.algebra import layouts, quantities
 from twinlang.algebra.family import Family, expand_family
 from twinlang.algebra.functions import Formulas, Smooth
+from twinlang.algebra.liability import liability
 from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.outline import Outline, equation_parts, outline
 from twinlang.algebra.rescaling import at_origins, exponents
 from twinlang.algebra.signs import Occurs, sign_symmetries
 from twinlang.algebra.symbols import Symbols
+from twinlang.algebra.translate import UndefinedError
 from twinlang.algebra.validity import check_family
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
@@ -64,7 +67,11 @@ class Structure(_Remembering):
                 f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
                 "categories show nothing of the liability's shape. Drop the skew and kurt lines, or the ordinal line."
             )
-        self.derived = {name: self._single(node) for name, node in spec.derived.items()}
+        self.derived: dict[str, Expr] = {}
+        """Without those that a `fix` has left undefined, such as a genetic correlation with no genetic variance."""
+        for name, node in spec.derived.items():
+            with suppress(*[UndefinedError] * bool(spec.fixed)):
+                self.derived[name] = self._single(node)
         self.constraints = [self._single(each.left) - self._single(each.right) for each in spec.constraints]
         for constraint, value in zip(spec.constraints, self.constraints, strict=True):
             if value.is_number and abs(value) > 1e-12:
@@ -244,6 +251,10 @@ class Compiled(_Remembering):
             name: [self._add(f"{name}_t{cut}") for cut in range(1, count)] for name, count in categories.items()
         }
         added = {name: self._add(f"intercept({name})") for name in intercepts}
+        self._liabilities = {
+            name: liability(structure.families, name, count == 2) for name, count in categories.items()
+        }
+        added |= {name: scale.shift for name, scale in self._liabilities.items() if scale.shift != 0}
         self.shifts = [self._shifts(family, added) for family in structure.families]
         self.theta = [symbols[Param(name)] for name in self.names]
         extra = len(self.names) - len(spec.parameters)
@@ -259,15 +270,13 @@ class Compiled(_Remembering):
         self.names.append(name)
         return self.structure.symbols[Param(name)]
 
-    def _shifts(self, family: Family, intercepts: Mapping[str, Symbol]) -> dict[Column, Expr]:
-        spec = self.spec
-        if 1 in spec.orders or not self.by_likelihood:
-            return {column: intercepts[column.name] for column in family.equations if column.name in intercepts}
-        return {
-            column: self._add(f"mean({column.name}[{spec.members[column.member]}], {family.group})")
-            for column in family.equations
-            if column.name not in spec.ordinal or (family.group, column.member) != (spec.groups[0], 0)
-        }
+    def _shifts(self, family: Family, added: Mapping[str, Expr]) -> dict[Column, Expr]:
+        """What is added to each column's equation."""
+        spec, result = self.spec, {column: added[column.name] for column in family.equations if column.name in added}
+        for column in family.equations if self.by_likelihood and 1 not in spec.orders else ():
+            if column.name not in spec.ordinal or (family.group, column.member) != (spec.groups[0], 0):
+                result[column] = self._add(f"mean({column.name}[{spec.members[column.member]}], {family.group})")
+        return result
 
     def formulas(self, expressions: Sequence[Expr], cse: bool = False) -> Formulas:
         return Formulas(expressions, self.theta, self.structure.symbols, cse)
@@ -302,14 +311,10 @@ class Compiled(_Remembering):
     @cached_property
     def constraints(self) -> Smooth:
         """Expressions that must be zero."""
-        found = list(self.structure.constraints)
-        for name, count in self.categories.items():
-            for value in quantities.liability_constraints(self.structure.families, name, count == 2):
-                if value.is_number and abs(value) > 1e-9:
-                    raise self.spec.equations[name].span.error(
-                        f"the liability of {name} must have mean 0 and variance 1, and no parameter can make it so."
-                    )
-                found.append(value)
+        found = [
+            *self.structure.constraints,
+            *(each for scale in self._liabilities.values() for each in scale.constraints),
+        ]
         return Smooth([each for each in dict.fromkeys(found) if not each.is_number], self.theta, self.structure.symbols)
 
     @cached_property

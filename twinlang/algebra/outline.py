@@ -42,6 +42,8 @@ class Outline:
     """Whether each part changes with a numeric covariate or a moderator."""
     slopes: tuple[int, ...]
     """The parameters that are best begun at zero: those under `exp`, and those that only multiply data."""
+    curved: tuple[int, ...]
+    """The parameters inside a power, root, log or exp of the data. A path's plain `exp(b*M)` does not count."""
     moderators: tuple[str, ...]
     """The numeric variables that a path or a factor's variance changes with."""
 
@@ -108,6 +110,8 @@ def outline(
     powers = {s for value in values for power in value.atoms(sympy.exp) for s in power.free_symbols}
     present = {symbol for value in values for symbol in value.free_symbols}
     slopes = tuple(index for index, symbol in enumerate(theta) if symbol in (present - left) | powers)
+    curves = (c for part, v in free for c in v.atoms(sympy.Pow, sympy.log, *[sympy.exp] * (part.role != "loading")))
+    inside = {symbol for curve in curves if not curve.free_symbols.isdisjoint(data) for symbol in curve.free_symbols}
     spreads = [value for part, value in free if part.role not in ("mean", "relatedness")]
     ordinal = families[0].spec.ordinal
     return Outline(
@@ -117,5 +121,6 @@ def outline(
         markers,
         tuple(not value.free_symbols.isdisjoint(data) for value in values),
         slopes,
+        tuple(index for index, symbol in enumerate(theta) if symbol in inside),
         tuple(dict.fromkeys(d.name for d in symbols.find(spreads, Datum).values() if d.name not in ordinal)),
     )

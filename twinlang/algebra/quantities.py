@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, combinations_with_replacement
@@ -11,7 +11,6 @@ from random import Random
 import sympy
 from sympy import Expr, S
 
-from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
 from twinlang.algebra.meanings import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.moments import Moments, NotPolynomialError
@@ -108,30 +107,6 @@ def single_value(families: Sequence[Family], node: Expression) -> Expr:
                 f"this differs by group, between {families[0].group} and {family.group}. {cure} of the group you mean."
             )
     return first
-
-
-def liability_constraints(families: Sequence[Family], name: str, binary: bool) -> Iterator[Expr]:
-    """Expressions that are zero when an ordinal trait's liability is standard where the covariates are zero.
-
-    That is imposed on the first group and member. Others are measured against the same thresholds, except that two
-    categories cannot show a variance: one that has parameters all of its own is then fixed as well.
-    """
-    taken: set[Expr] | None = None
-    for family in families:
-        for member in range(len(family.spec.members)):
-            moments = Moments(family.symbols, family.factors, [family.solved[Column(name, member)]])
-            both = [moments.mean(0).expression(), moments.moment((0, 0)).expression()]
-            origin = dict.fromkeys(family.symbols.find(both, Datum), S.Zero)
-            for case in cases(family.symbols, both):
-                mean, variance = (each.xreplace(case | origin) for each in both)
-                if mean.has(S.NaN, S.ComplexInfinity) or variance.has(S.NaN, S.ComplexInfinity):
-                    raise ModelError(f"The liability of {name} is set where covariates are 0, and is undefined there.")
-                if variance != 0 and taken is None:
-                    taken = set(variance.free_symbols)
-                    yield from (mean, variance - 1)
-                elif binary and taken and variance.free_symbols and taken.isdisjoint(variance.free_symbols):
-                    taken |= variance.free_symbols
-                    yield variance - 1
 
 
 @dataclass(frozen=True)

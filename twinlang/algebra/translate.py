@@ -9,6 +9,7 @@ from twinlang.algebra.meanings import FAMILY, Column, Datum, Match, Param, Score
 from twinlang.algebra.rescaling import centred_exp
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_TERMS, expanded_size
+from twinlang.errors import ModelError
 from twinlang.language import expressions as syntax
 from twinlang.language.spec import Spec
 
@@ -16,6 +17,10 @@ _FUNCTIONS = {"log": sympy.log, "sqrt": sympy.sqrt}
 _MAX_BITS = 1000
 
 Covariance = Callable[[Expr, Expr, str | None], Expr]
+
+
+class UndefinedError(ModelError):
+    """An expression has no value, whatever the free parameters are."""
 
 
 class Translator:
@@ -30,7 +35,9 @@ class Translator:
         if expanded_size(result) > MAX_TERMS:
             raise node.span.error(f"this has more than {MAX_TERMS:,} terms when multiplied out. Simplify it.")
         if result.is_number and not (result.is_extended_real and result.is_finite and abs(result) < 1e300):
-            raise node.span.error("this is not a finite real number. Look for a division by zero or a negative root.")
+            raise UndefinedError(
+                node.span.point("this is not a finite real number. Look for a division by 0 or a negative root.")
+            )
         return result
 
     def _translate(self, node: syntax.Expression, member: int) -> Expr:
@@ -110,5 +117,5 @@ class Translator:
             return value
         variances = covariance(left, left, node.kind) * covariance(right, right, node.kind)
         if variances == 0:
-            raise node.span.error("this correlation does not exist: one of its variances is always 0.")
+            raise UndefinedError(node.span.point("this correlation does not exist: one of its variances is always 0."))
         return value / sympy.sqrt(variances)

@@ -18,7 +18,7 @@ def _replicate(problem: Problem, theta: Floats, seed: int, number: int) -> Float
     members = [(groups == group).nonzero()[0] for group in np.unique(groups)]
     drawn = np.concatenate([random.choice(each, len(each)) for each in members])
     try:
-        again = Problem(problem.model, problem.families.take(drawn), problem.estimator)
+        again = problem.on(problem.families.take(drawn))
         found = finish(again, theta).optimum if problem.model.by_likelihood else None
         if found is None or not found.converged or is_spike(again, found):
             found = search(again, [theta]).solution.optimum
@@ -31,6 +31,6 @@ def resample(estimated: Estimated, replicates: int, seed: int, jobs: int | None)
     """Parameters by replicates, without those that failed. The order of the input's rows makes no difference."""
     problem, families = estimated.problem, estimated.problem.families
     order = np.lexsort(np.nan_to_num(np.concatenate(list(families.values.values())), nan=np.inf))
-    work = partial(_replicate, Problem(problem.model, families.take(order), problem.estimator), estimated.theta, seed)
+    work = partial(_replicate, problem.on(families.take(order)), estimated.theta, seed)
     found = [theta for theta in run_all(work, range(replicates), jobs, "bootstrap") if theta is not None]
     return np.array(found).reshape(len(found), len(estimated.theta)).T

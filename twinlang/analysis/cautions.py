@@ -32,6 +32,8 @@ def cautions(estimated: Estimated) -> Iterator[str]:
     if optimum.held.any():
         held = ", ".join(name for name, is_held in zip(names, optimum.held, strict=True) if is_held)
         yield f"At a bound: {held}. The other standard errors take that as given."
+    if undefined := [name for name in problem.model.spec.derived if name not in problem.model.structure.derived]:
+        yield f"With its fixed parameters, the model leaves {', '.join(undefined)} undefined."
     if search.twin is not None:
         values = ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, search.twin, strict=True))
         yield f"Another solution fits equally well, so the data cannot choose between them: {values}."

@@ -32,10 +32,7 @@ def null_statistics(problems: Sequence[Problem], theta: Floats, seed: int, numbe
     null = problems[0]
     drawn = redraw(null.model, theta, null.families, np.random.default_rng([seed, number]))
     try:
-        again = [
-            Problem(p.model, with_groups(drawn, null.model.spec.groups, p.model.spec.groups), p.estimator)
-            for p in problems
-        ]
+        again = [p.on(with_groups(drawn, null.model.spec.groups, p.model.spec.groups)) for p in problems]
         fits = never_worse([Estimated(each, search(each)) for each in again], [(0, j) for j in range(1, len(again))])
     except TwinlangError:
         return [np.nan] * (len(problems) - 1)

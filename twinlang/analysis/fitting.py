@@ -71,23 +71,23 @@ def estimate(
     families: Families,
     estimator: str,
     start: Mapping[str, float] | None = None,
-    also_from: Sequence[Floats] = (),
+    peers: Sequence[Structure] = (),
 ) -> Estimated:
-    """`start` and `also_from` are tried besides the automatic starts."""
+    """`start` is tried besides the automatic starts. `peers` are the models, this one included, to be compared."""
     require_identified(compile_for(structure, families, estimator))
     model = compile_for(structure.centred_on(families.values), families, estimator)
     families = usable(model, families)
     if not len(families):
         reasons = "; ".join(f"{count} rows: {reason}" for reason, count in families.account.left_out.items())
         raise DataError(f"No family is left to fit ({reasons}). Check which columns are read, with --bind.")
-    problem = Problem(model, families, estimator)
+    problem = Problem(model, families, estimator, [compile_for(peer, families, estimator) for peer in peers])
     check_relatedness(problem)
     problem.objective  # noqa: B018 (built first, so that only an evaluation is timed)
     began = time.thread_time()
     first = check_supplied(problem)
     seconds = time.thread_time() - began
     check_intercepts(problem)
-    given = [*([_start_from(problem, start)] if start else []), *also_from]
+    given = [_start_from(problem, start)] if start else []
     with forecast(problem, seconds) as tick:
         return Estimated(problem, search(problem, given, first, tick))
 

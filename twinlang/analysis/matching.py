@@ -68,8 +68,13 @@ class Matcher:
         )
         self._same = 1.0 if source.integrates or target.integrates else 1e-3
 
-    def nearest(self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False) -> tuple[Floats, bool] | None:
-        """The closest parameters, and whether they match. None where the source model is all but undefined."""
+    def nearest(
+        self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False, slack: float = 1
+    ) -> tuple[Floats, bool] | None:
+        """The closest parameters, and whether they match. None where the source model is all but undefined.
+
+        `slack` loosens the match, for a point such as an estimate, which may be reached only in the limit.
+        """
         wanted = self._own(theta, np.zeros((len(theta), 0)))
         if wanted is None or (
             self.source.model.by_likelihood
@@ -83,7 +88,7 @@ class Matcher:
             found = minimise(
                 mismatch, space, start, 1e-4 * self._same, 120, enough=lambda _, value, gain: gain < 1e-3 * value
             )
-            if found.value < self._same:
+            if found.value < max(self._same, 1e-3 * slack):
                 return minimise(mismatch, space, found.theta, 1e-15, 30).theta if polish else found.theta, True
             if best is None or found.value < 0.95 * best.value:
                 best, repeats = found, 0

@@ -40,12 +40,12 @@ def _nesting(null: Estimated, larger: Estimated) -> Nesting | None:
     matcher = Matcher(null.problem, larger.problem)
     points = chain(
         islice(guide.scattered(11, reach=0.7), 2),
-        [null.theta] if df == 0 or null.value < larger.value else [],
+        [null.theta],  # a negative variance, say, may put it beyond the larger model
         islice(guide.scattered(12, reach=2.0), 12 if df == 0 else 0),  # far enough to meet a limit that one model lacks
     )
     matched: list[Floats] = []
     for theta in points:
-        if (found := matcher.nearest(theta, matched[:1])) is not None:
+        if (found := matcher.nearest(theta, matched[:1], slack=1e4 if theta is null.theta else 1)) is not None:
             if not found[1]:
                 return None
             matched.append(found[0])

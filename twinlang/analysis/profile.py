@@ -52,7 +52,7 @@ class Profiler:
         lower = problem.space.lower.copy()
         for first, *_ in problem.sign_symmetries:  # the mirror image of a solution is not another solution
             lower[first] = min(estimated.theta[first], 0.0)
-        self._space = replace(problem.space, lower=lower)
+        self._space = replace(estimated.search.solution.space, lower=lower)
         cheap = not problem.model.by_likelihood and len(lower) <= 20 and not has_one_optimum(problem.model)
         self._elsewhere = [problem.with_usual_signs(t) for t in islice(problem.guide.scattered(1), 3 if cheap else 0)]
 

@@ -72,8 +72,8 @@ def check_same_statistics(estimated: Sequence[Estimated], names: Sequence[str]) 
     for name, each in zip(names, observed, strict=False):
         if each.shape != observed[0].shape or not np.allclose(np.abs(each), np.abs(observed[0])):
             raise ModelError(
-                f"{names[0]} and {name} cannot be ranked: they are fitted to different moments. Give both the same "
-                "covariates, and list their variables and groups in the same order."
+                f"{names[0]} and {name} cannot be ranked: they are fitted to different moments. List their variables "
+                "and groups in the same order."
             )
 
 

@@ -50,14 +50,14 @@ def _sandwich(estimated: Estimated, root: Floats, robust: bool) -> Floats:
         return root
     ratios, directions = np.linalg.eigh(spread)
     silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero has no score, but is no better known for that
-    ratios[silent] = ratios[~silent].mean()
+    ratios[silent] = ratios[~silent].sum() / max((~silent).sum(), 1)
     return root @ directions * np.sqrt(ratios)
 
 
 def uncertainty(estimated: Estimated, robust: bool) -> Uncertainty:
     """From the observed information. `robust` asks for a sandwich, which dwls and uls always get."""
-    space, solution = estimated.problem.space, estimated.search.solution
-    optimum = solution.optimum
+    solution = estimated.search.solution
+    space, optimum = solution.space, solution.optimum
 
     def decompose(tangent: Floats) -> tuple[Floats, Floats]:
         curves, directions = np.linalg.eigh(tangent.T @ optimum.curvature @ tangent)

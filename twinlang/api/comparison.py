@@ -21,7 +21,7 @@ from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
 from twinlang.data.arrange import read_families
 from twinlang.data.sources import Data
-from twinlang.errors import ModelError, TwinlangError
+from twinlang.errors import TwinlangError
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
 
@@ -82,18 +82,14 @@ def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, M
 
 
 def _fixed(models: list[Model], fixes: Fixes) -> list[Model]:
-    """Each fix goes to the models that accept it. One that none accepts is an error."""
+    """A fix goes to the models in which its parameters are free, and an equality constraint to all."""
     for line in fix_lines(fixes):
-        errors = []
-        for index, model in enumerate(models):
-            try:
-                models[index] = model.extend(line)
-            except ModelError as error:
-                errors.append(error)
-                if set(re.findall(r"\w+", line.partition("=")[0])) & model.spec.parameters.keys():
-                    raise
-        if len(errors) == len(models):
-            raise errors[0]
+        named = set(re.findall(r"\w+", line.removeprefix("fix").partition("=")[0]))
+        takers = [index for index, model in enumerate(models) if named & model.spec.parameters.keys()]
+        if not takers and (fixed := [name for model in models for name in named & model.spec.fixed.keys()]):
+            raise TwinlangError(f"--fix names {fixed[0]}, which is a free parameter of none of the models.")
+        for index in takers or range(len(models)):
+            models[index] = models[index].extend(line)
     return models
 
 
@@ -130,6 +126,7 @@ def compare(
             with_groups(families, structures[0].spec.groups, structure.spec.groups),
             chosen,
             {name: value for name, value in (start or {}).items() if name in structure.spec.parameters},
+            structures,
         )
         for structure in structures
     ]

@@ -10,6 +10,7 @@ from twinlang.arrays import Floats, Ints
 from twinlang.estimation.objective import Evaluation, Objective
 from twinlang.estimation.optimiser import Enough, Optimum, minimise
 from twinlang.estimation.problem import Problem
+from twinlang.estimation.space import Space
 
 ROUGH = 1e-3
 QUADRATURE_TOLERANCE = 0.005
@@ -21,6 +22,8 @@ class Solution:
     optimum: Optimum
     objective: Objective
     """With the quadrature at which the optimum was found."""
+    space: Space
+    """Whose basis the curvature refers to."""
     quadrature_error: float | None = None
 
 
@@ -41,12 +44,36 @@ def finish(problem: Problem, theta: Floats, first: Evaluation | None = None) -> 
     if problem.integrates:
         return _finish_integral(problem, theta)
     space = problem.space
-    found = minimise(problem.objective, space, theta, first=first)
+    awkward = bool(problem.model.outline.curved or problem.model.categories)
+    found = minimise(problem.objective, space, theta, first=first, limit=60 if awkward else 400)
+    for _ in range(12 if awkward and len(theta) else 0):
+        evener, unevenness = _evened(problem, space, found)
+        if not found.value < np.inf or (found.converged and unevenness < 1e4):
+            break
+        space, found = evener, minimise(problem.objective, evener, found.theta, limit=60)
     usual = problem.with_usual_signs(found.theta)
     if (flipped := usual != found.theta).any():
         mirror = space.inverse @ np.where(flipped[:, None], -space.basis, space.basis)
         found = replace(found, theta=usual, curvature=mirror.T @ found.curvature @ mirror)
-    return Solution(found, problem.objective)
+    return Solution(found, problem.objective, space)
+
+
+def _evened(problem: Problem, space: Space, found: Optimum) -> tuple[Space, float]:
+    """A space in which the objective bends more equally in all directions here, and by how much it does not yet.
+
+    The features misjudge distance in a curve far from its start, and in a liability set at a far origin. A direction is
+    stretched only as far as the information shows, since one that is truly flat must stay so.
+    """
+    tangent = space.tangent(found.theta)
+    point = problem.objective.evaluate(found.theta, space.basis @ tangent, "expected")
+    if not (tangent.size and point.value < np.inf and np.isfinite(point.curvature).all()):
+        return space, 1.0
+    informations, directions = np.linalg.eigh(point.curvature)
+    steps, usual = tangent @ directions, len(problem.families)
+    curves = informations + np.abs(np.einsum("ij,ik,kj->j", steps, found.curvature, steps)) * found.converged
+    factors = np.where(informations > 1e-15 * informations[-1], np.sqrt(usual / np.abs(curves)).clip(max=100), 1.0)
+    stretch = np.eye(len(steps)) + (steps * (factors - 1)) @ steps.T
+    return replace(space, basis=space.basis @ stretch), float(factors.max() / factors.min()) ** 2
 
 
 def _refine(problem: Problem, theta: Floats, levels: Ints) -> tuple[Ints, float]:
@@ -96,4 +123,4 @@ def _finish_integral(problem: Problem, theta: Floats) -> Solution:
         if not point.value - found.value > 0.05 and (theta == found.theta).all():
             break
         levels, error = _refine(problem, theta, levels)
-    return Solution(replace(found, converged=found.converged and error < QUADRATURE_TOLERANCE), objective, error)
+    return Solution(replace(found, converged=found.converged and error < QUADRATURE_TOLERANCE), objective, space, error)

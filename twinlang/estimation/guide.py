@@ -7,19 +7,18 @@ parameterised; and distance between parameters is distance between features.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from statistics import NormalDist
 
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.meanings import Datum, data_behind
-from twinlang.algebra.outline import Part
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimation.sample import Units
 from twinlang.estimation.space import Space
+from twinlang.estimation.targets import Targets, trend
 
 _PROBES = 24
 
@@ -40,85 +39,10 @@ def _probe(values: Floats, seed: int) -> Floats:
     return spread if spread.min() < spread.max() else distinct[(places * len(distinct)).astype(int)]
 
 
-def _correlations(families: Families, names: tuple[str, ...]) -> Floats:
-    """Between variables within a person, shrunk until they are possible."""
-    if len(names) == 1:
-        return np.ones((1, 1))
-    values = np.array([families.values[name].ravel() for name in names])
-    seen = 1.0 * (values == values)
-    values = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
-    values /= np.sqrt((values**2).sum(1) / seen.sum(1))[:, None] + 1e-300
-    matrix = values @ values.T / np.maximum(seen @ seen.T, 1)
-    np.fill_diagonal(matrix, 1.0)
-    ridge = max(0.02 - np.linalg.eigvalsh(matrix)[0], 0.0)
-    return (matrix + ridge * np.eye(len(names))) / (1 + ridge)
-
-
-class _Targets:
-    """What each part should be in a model that shares every variable's variance evenly among its factors."""
-
-    def __init__(self, model: Compiled, families: Families, units: Units) -> None:
-        self._outline, self._families, self._units = model.outline, families, units
-        self._place = {name: index for index, name in enumerate(model.spec.observed)}
-        self._correlations = _correlations(families, model.spec.observed)
-        self._root = np.linalg.cholesky(self._correlations) if len(self._place) > 1 else self._correlations
-        self._home = {factor: names[0] for factor, names in model.outline.loads.items()}
-        self._rank = {factor: index for index, factor in enumerate(model.spec.factors)}
-
-    def _unit(self, factor: str) -> float:
-        variable, path = self._outline.markers.get(factor, ("", 1.0))
-        return self._units.scales[variable] / abs(path) if variable else 1.0
-
-    def _share(self, factor: str) -> float:
-        """Of its first variable's variance. Slightly uneven, so that no two factors start as copies."""
-        home = self._home.get(factor)
-        return (1 + 0.1 * np.sin(1 + 2 * self._rank[factor])) / max(list(self._home.values()).count(home), 1)  # type: ignore[arg-type]
-
-    def _variance(self, factor: str) -> float:
-        return self._share(factor) if factor in self._outline.markers else 1.0
-
-    def of(self, part: Part) -> tuple[float, float, float]:
-        """The part's origin and unit, and its target in those terms."""
-        scale = self._units.scales.get(part.variable, 1.0)
-        unit = float(np.prod([self._unit(factor) for factor in part.factors])) if self._outline.markers else 1.0
-        match part.role:
-            case "mean":
-                return self._units.centres[part.variable], scale, 0.0
-            case "loading":
-                (factor,) = part.factors
-                path = self._root[self._place[part.variable], self._place[self._home[factor]]]
-                path = path if abs(path) > 0.1 else np.copysign(0.1, path)
-                return 0.0, scale / unit, path * np.sqrt(self._share(factor) / self._variance(factor))
-            case "product":
-                return 0.0, scale / unit, 0.0
-            case "inner":
-                return 0.0, 1 / unit, 0.0
-            case "variance":
-                return 0.0, unit**2, self._variance(part.factors[0])
-            case "covariance":
-                one, other = (self._place.get(self._home.get(factor, ""), 0) for factor in part.factors)
-                spread = np.sqrt(self._variance(part.factors[0]) * self._variance(part.factors[1]))
-                return 0.0, unit, (0.1 if one == other else 0.9 * self._correlations[one, other]) * spread
-            case "relatedness":
-                return 0.0, 1.0, 0.4
-            case "shape":
-                return 0.0, 3.0, self._shape(part) / 3
-        values = self._families.values[part.variable]
-        below = ((values <= part.index).sum() + 0.5 * (part.index + 1)) / ((values == values).sum() + 20)
-        return 0.0, 1.0, NormalDist().inv_cdf(below)
-
-    def _shape(self, part: Part) -> float:
-        if part.index == 2 or (home := self._home.get(part.factors[0])) is None:
-            return 0.5
-        standard = (self._families.values[home] - self._units.centres[home]) / self._units.scales[home]
-        skewness = 2 * np.nanmean(standard * standard * standard)
-        return float(np.copysign(max(abs(skewness), 0.5), skewness)) * (0.3 if part.index else 1.0)
-
-
 class Guide:
     def __init__(self, model: Compiled, families: Families, units: Units) -> None:
         self._model, self._outline = model, model.outline
-        formulas, targets = self._outline.formulas, _Targets(model, families, units)
+        formulas, targets = self._outline.formulas, Targets(model, families, units)
         data: dict[Datum, Floats] = {}
         for datum in (datum for given in formulas.inputs for datum in data_behind(given)):
             liability = datum.name in model.spec.ordinal
@@ -133,8 +57,45 @@ class Guide:
             theta[list(self._outline.slopes)] = 0.0
             if np.isfinite(self.features(theta := self._inside(theta))).all():
                 break
-        self.neutral, basis = self._approach(theta, self._targets)
+        self.other_shapes: list[Floats] = []
+        """Further starts, for a model with parameters inside a curve."""
+        if self._outline.curved:
+            self.neutral, *self.other_shapes = self._best_shapes(theta, families, units, data)
+            basis = self._whiten(self.neutral)[0]
+        else:
+            self.neutral, basis = self._approach(theta, self._targets)
         self.space = Space(basis, model.lower, model.upper, model.constraints)
+
+    def _best_shapes(
+        self, theta: Floats, families: Families, units: Units, data: Mapping[Datum, Floats]
+    ) -> list[Floats]:
+        """A parameter such as k in `b*(age - k)^2` has no effect on a flat mean, and no natural size of its own.
+
+        So the means aim at the data's trends, and such parameters are drawn from the covariates' means and SDs.
+        """
+        outline, symbols, guesses = self._outline, self._model.structure.symbols, [0.5, -0.5, 0.8, 2.0]
+        for row, (part, value) in enumerate(outline.formulas_of_parts()):
+            for datum in symbols.find([value], Datum).values():
+                if part.role == "mean":
+                    self._targets[row] += trend(families, part.variable, datum.name, data[datum])
+                centre, spread = units.centres[datum.name], units.scales[datum.name]
+                guesses += [
+                    centre,
+                    centre - spread,
+                    centre + spread,
+                    spread,
+                    *np.array([-3, -1, -0.3, 0.3, 1, 3]) / spread,
+                ]
+        random, curved, tried = np.random.default_rng(0), list(outline.curved), {}
+        for _ in range(min(40 * len(curved) ** 2, 400)):
+            theta = theta.copy()
+            theta[curved] = random.choice(np.unique(guesses), len(curved))
+            if (key := tuple(theta[curved])) not in tried and np.isfinite(
+                self.features(start := self._inside(theta))
+            ).all():
+                found = self._approach(start, self._targets, curved)[0]
+                tried[key] = np.nan_to_num(((self.features(found) - self._targets) ** 2).sum(), nan=np.inf), found
+        return [found for _, found in sorted(tried.values(), key=lambda each: each[0])[:4]] or [theta]
 
     def _inside(self, theta: Floats) -> Floats:
         lower, upper = self._model.lower, self._model.upper
@@ -151,10 +112,11 @@ class Guide:
         """Parts by probes by directions."""
         return self._outline.formulas.slopes(theta, directions, self._inputs, self._shape) / self._units[..., None]
 
-    def _whiten(self, theta: Floats) -> tuple[Floats, Floats]:
+    def _whiten(self, theta: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
         """A basis along which the features change at unit speed, and those changes."""
         count = len(theta)
         rows = np.nan_to_num(self.jacobian(theta, np.eye(count)), copy=False).reshape(-1, max(count, 1))[:, :count]
+        rows[:, list(held)] = 0.0
         sizes = np.sqrt((rows * rows).sum(0) / self._shape[0])
         sizes[sizes == 0] = 1.0
         scaled = rows / (sizes * np.sqrt(self._shape[0]))
@@ -167,11 +129,11 @@ class Guide:
         basis = (directions / np.where(strengths > 3e-14, strengths, 1.0)[:, None] / sizes).T
         return basis, rows @ basis
 
-    def _approach(self, theta: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    def _approach(self, theta: Floats, targets: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
         """Gauss-Newton. Most models are linear in their parameters, and arrive in one step."""
         gaps = (targets - self.features(theta)).ravel()
         for _ in range(60):
-            basis, changes = self._whiten(theta)
+            basis, changes = self._whiten(theta, held)
             step = np.nan_to_num(gaps) @ changes / self._shape[0]
             foreseen = gaps - changes @ step
             for share in 0.5 ** np.arange(40):
@@ -187,7 +149,7 @@ class Guide:
         return theta, basis
 
     def toward(self, theta: Floats, targets: Floats) -> Floats | None:
-        return self.space.restore(self._approach(theta, targets)[0])
+        return self.space.restore(self._approach(theta, targets, self._outline.curved)[0])
 
     def scattered(self, seed: int, around: Floats | None = None, reach: float = 1.0) -> Iterator[Floats]:
         """Random feasible points around the neutral start. Paths vary most, and their slopes and the means least."""
@@ -202,7 +164,10 @@ class Guide:
             move = changes @ random.standard_normal(len(centre))
             move /= np.sqrt((changes**2).sum(2).mean(1, keepdims=True)) + 1e-300
             move[varying] = (0.3 * move + 0.7 * move.mean(1, keepdims=True))[varying]
-            found = self.toward(centre, features + reach * widths * move)
+            moved = centre.copy()
+            for index in self._outline.curved:
+                moved[index] *= 1 + 0.1 * reach * random.standard_normal()
+            found = self.toward(self._inside(moved), features + reach * widths * move)
             failures = failures + 1 if found is None else 0
             if found is not None:
                 yield found

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from twinlang.algebra.layouts import MomentLayout
+from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import DataError
@@ -19,16 +21,18 @@ class LeastSquares(Objective):
     """V is the inverse of the statistics' covariance (adf), of its diagonal (dwls), or the identity (uls)."""
 
     def __init__(
-        self, layout: MomentLayout, families: Families, units: Units, estimator: str, group_names: tuple[str, ...]
+        self, model: Compiled, families: Families, units: Units, estimator: str, peers: Sequence[Compiled]
     ) -> None:
+        layout, group_names = model.moments, model.spec.groups
         self._coefficients = layout.coefficients
         self._centres = units.inputs(layout.coefficients.paths.inputs, {})
         self.statistics: dict[int, Statistics] = {}
         self._roots = []
         for index, group in enumerate(layout.groups):
             if len(which := (families.group == index).nonzero()[0]):
-                part = Slice.of(families, which, group.columns, [group.mean], units)
-                found = sample_statistics(group, part, units, layout.coefficients.size, layout.has_means)
+                theirs = [peer.moments.groups[peer.spec.groups.index(group_names[index])] for peer in peers or [model]]
+                part = Slice.of(families, which, group.columns, [each.mean for each in theirs], units)
+                found = sample_statistics(group, part, units, layout.coefficients.size, layout.has_means, theirs)
                 self.statistics[index] = found
                 self._roots.append(np.sqrt(found.count) * _weight_root(found, estimator, group_names[index]))
         parts = list(zip(self._roots, self.statistics.values(), strict=True))

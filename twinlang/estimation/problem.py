@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -30,21 +30,27 @@ Fingerprint = Callable[[Floats, Floats], tuple[Floats, Floats] | None]
 
 
 class Problem:
-    """`families` must hold only values that the model can use."""
+    """`families` must hold only values that the model can use.
 
-    def __init__(self, model: Compiled, families: Families, estimator: str) -> None:
+    `peers` are all the models, this one included, that are to be fitted to the same moments.
+    """
+
+    def __init__(self, model: Compiled, families: Families, estimator: str, peers: Sequence[Compiled] = ()) -> None:
         spec = model.spec
         if (count := len(spec.ordinal) * len(spec.members)) > MAX_ORDINAL:
             raise ModelError(
                 f"A family has {count} ordinal values, and the limit is {MAX_ORDINAL}. Model fewer traits or members."
             )
-        self.model, self.families, self.estimator = model, families, estimator
+        self.model, self.families, self.estimator, self.peers = model, families, estimator, peers
         self.units = Units.of(families, spec.ordinal)
         self.guide = Guide(model, families, self.units)
         self.space: Space = self.guide.space
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Problem, (self.model, self.families, self.estimator)
+        return Problem, (self.model, self.families, self.estimator, self.peers)
+
+    def on(self, families: Families) -> Problem:
+        return Problem(self.model, families, self.estimator, self.peers)
 
     @cached_property
     def objective(self) -> Objective:
@@ -57,7 +63,7 @@ class Problem:
     def objective_on(self, families: Families) -> Objective:
         model, units = self.model, self.units
         if not model.by_likelihood:
-            return LeastSquares(model.moments, families, units, self.estimator, model.spec.groups)
+            return LeastSquares(model, families, units, self.estimator, self.peers)
         layout = model.likelihood
         if not layout.is_plain:
             return self.familywise(families)

@@ -105,7 +105,7 @@ class Slice:
         if not np.isfinite(terms).all():
             names = sorted({datum.name for given in block.terms.inputs for datum in data_behind(given)})
             raise DataError(
-                f"A log, root or division in the model is undefined for {(~np.isfinite(terms).all(0)).sum()} families. "
+                "A log, root or division in the model is undefined for some families. "
                 f"Look for zero or negative values of {' or '.join(names)}; recode them, or drop them with --where."
             )
         return terms

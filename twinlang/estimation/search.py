@@ -113,6 +113,7 @@ def has_one_optimum(model: Compiled) -> bool:
             model.by_likelihood
             and len(model.spec.observed) == 1
             and not model.structure.constraints
+            and not model.outline.curved
             and all(family.solved == family.equations for family in model.structure.families)
             and all(len(group.covariance.terms) == 1 and not group.nodes for group in model.likelihood.groups)
             and len({part for part, _ in paths}) == len({value for _, value in paths if value.is_Symbol}) == len(paths)
@@ -166,6 +167,16 @@ def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
             yield guide.toward(theta, targets)
 
 
+def _one_sided_flips(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
+    """Where a path has one value for each sex or group, their signs relative to each other are rival optima."""
+    outline, features = problem.model.outline, problem.guide.features(theta)
+    steady = {part for part, varying in zip(outline.parts, outline.varying, strict=True) if not varying}
+    for part in dict.fromkeys(part for part in outline.parts if part.role == "loading" and part in steady):
+        rows = np.array([each == part for each in outline.parts])[:, None]
+        for value in np.unique(features[rows[:, 0]])[1:4] if not _is_own(problem.model, part.factors[0]) else ():
+            yield problem.guide.toward(theta, np.where(rows & (features == value), -features, features))
+
+
 def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int) -> None:
     for count, theta in enumerate(starts):
         if log.found and log.agreeing() >= wanted and (not log.rivals() or count >= 4 * wanted):
@@ -186,6 +197,10 @@ def search(
     for theta in given:
         log.run(problem.space.restore(theta))
     log.run(neutral, first)
+    for theta in guide.other_shapes:
+        log.run(problem.space.restore(theta))
+    for theta in _one_sided_flips(problem, log.found[0].theta) if log.found else ():
+        log.run(theta)
     moderated = bool(problem.model.outline.moderators)
     if moderated and not problem.integrates:
         log.run(_from_the_centre(problem))

@@ -7,6 +7,7 @@ from each family's influence on them, which allows for the estimated means.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,10 +46,17 @@ def _orthonormal(terms: Floats) -> Floats:
     return np.concatenate([np.ones((1, count)), np.sqrt(count) * rows[strengths > 1e-9 * np.sqrt(count)]])
 
 
-def sample_statistics(layout: GroupMoments, part: Slice, units: Units, slots: int, has_means: bool) -> Statistics:
+def sample_statistics(
+    layout: GroupMoments, part: Slice, units: Units, slots: int, has_means: bool, peers: Sequence[GroupMoments]
+) -> Statistics:
+    """Each column is regressed on the terms that it has in any of `peers`, so that they all fit the same statistics."""
     count, terms = len(part), part.fixed_terms(layout.mean, units)
     centres, scales = (each[:, 0] for each in units.of_columns(layout.columns))
-    bases = [_orthonormal(terms[row != 0]) for row in layout.mean.slots]
+    theirs = [(peer, terms if peer is layout else part.fixed_terms(peer.mean, units)) for peer in peers]
+    bases = [
+        _orthonormal(np.concatenate([each[peer.mean.slots[peer.columns.index(column)] != 0] for peer, each in theirs]))
+        for column in layout.columns
+    ]
     owner = np.repeat(np.arange(len(bases)), [len(basis) for basis in bases])
     regressors = np.concatenate(bases)
     is_mean = np.diff(owner, prepend=-1) > 0

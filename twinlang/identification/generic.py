@@ -7,12 +7,24 @@ from fractions import Fraction
 from itertools import islice
 
 import numpy as np
+from sympy import S
 
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Datum, Match
+from twinlang.algebra.meanings import Datum, Match, Score
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.estimation.problem import Fingerprint, Problem
+
+
+def _has_reference_level(model: Compiled, name: str) -> bool:
+    """Whether the model allows for a level that it does not name: with one, every variable still has a factor."""
+    symbols, structure = model.structure.symbols, model.structure
+    named = [each for each in structure.inputs if isinstance(each, Match) and isinstance(each.right, str)]
+    absent = {symbols[match]: S.Zero for match in named if match.left.name == name}
+    equations = [value for family in structure.families for value in family.solved.values()]
+    return len(model.spec.covariates[name].levels) < 2 or all(
+        symbols.find([e.xreplace(absent)], Score) for e in equations
+    )
 
 
 def generic_families(model: Compiled) -> Families:
@@ -43,7 +55,8 @@ def generic_families(model: Compiled) -> Families:
                 chosen = random.random(shape) < (0.5 if plain else 0.7)
                 values[name][chosen] = random.choice(special, chosen.sum())
         else:
-            levels[name] = (*covariate.levels, *("\0" * size for size in (1, 2)))[: max(len(covariate.levels), 2)]
+            unnamed = 2 if not covariate.levels else int(_has_reference_level(model, name))
+            levels[name] = (*covariate.levels, *("\0" * size for size in range(1, unnamed + 1)))
             values[name] = 1.0 * random.integers(len(levels[name]), size=shape)
     return Families(np.arange(count) % len(spec.groups), values, levels, np.ones(count, dtype=int))
 
