@@ -1,245 +1,31 @@
-"""A model expanded to families, from which everything numeric is derived when it is first needed."""
+"""A model with its whole parameter vector, from which everything numeric is derived when it is first needed."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property, lru_cache
-from itertools import combinations
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sympy import Expr, Symbol, exp
+from sympy import Expr, Symbol
 
-from twinlang.algebra import layouts, quantities
-from twinlang.algebra.family import Family, expand_family
+from twinlang.algebra import layouts
+from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.liability import liability
-from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
-from twinlang.algebra.outline import Outline, equation_parts, outline
-from twinlang.algebra.rescaling import at_origins, exponents
+from twinlang.algebra.meanings import Column, Param
+from twinlang.algebra.outline import Outline, outline
+from twinlang.algebra.remembering import Remembering
 from twinlang.algebra.signs import Occurs, sign_symmetries
-from twinlang.algebra.symbols import Symbols
-from twinlang.algebra.translate import UndefinedError
-from twinlang.algebra.validity import check_family
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
-from twinlang.language.expressions import Expression
-from twinlang.language.spec import Spec
 
-MAX_VALUES = 64
-
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from twinlang.algebra.structure import Structure
 
 
-class _Remembering:
-    @cached_property
-    def _memo(self) -> dict[object, Any]:
-        return {}
-
-    def once(self, key: object, make: Callable[[], T]) -> T:
-        """Remembers what a later stage derives from this model alone."""
-        if key not in self._memo:
-            self._memo[key] = make()
-        return self._memo[key]
-
-
-class Structure(_Remembering):
-    """What follows from a model's text alone. `origins` are central values of variables under exp: see `rescaling`."""
-
-    def __init__(self, spec: Spec, origins: Mapping[str, float] | None = None) -> None:
-        if (size := len(spec.observed) * len(spec.members)) > MAX_VALUES:
-            raise ModelError(f"A family has {size} observed values, and the limit is {MAX_VALUES}. Model fewer.")
-        self.spec, self.symbols, self._origins = spec, Symbols(), origins
-        for name in spec.parameters:
-            self.symbols[Param(name)]
-        self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
-        if origins:
-            self.symbols.origins = origins
-            for name, exponent in self._exponents.items():
-                self.symbols.rescaled[name] = self.symbols[Param(name)] * exp(-at_origins(self.symbols, exponent))
-            self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
-        for family in self.families:
-            check_family(family)
-        if spec.ordinal and self.skewed:
-            raise ModelError(
-                f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
-                "categories show nothing of the liability's shape. Drop the skew and kurt lines, or the ordinal line."
-            )
-        self.derived: dict[str, Expr] = {}
-        """Without those that a `fix` has left undefined, such as a genetic correlation with no genetic variance."""
-        for name, node in spec.derived.items():
-            with suppress(*[UndefinedError] * bool(spec.fixed)):
-                self.derived[name] = self._single(node)
-        self.constraints = [self._single(each.left) - self._single(each.right) for each in spec.constraints]
-        for constraint, value in zip(spec.constraints, self.constraints, strict=True):
-            if value.is_number and abs(value) > 1e-12:
-                raise constraint.span.error("this can never hold: no free parameter is left in it.")
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Another process compiles the model once, however many tasks carry it."""
-        return _restore, (self._pickled,)
-
-    @cached_property
-    def _pickled(self) -> bytes:
-        return pickle.dumps((self.spec, self._origins))
-
-    @cached_property
-    def _exponents(self) -> dict[str, Expr]:
-        parts = (equation_parts(family, column) for family in self.families for column in family.equations)
-        has_exp = any(equation.has(exp) for family in self.families for equation in family.equations.values())
-        return exponents(self.spec, self.symbols, (value for each in parts for _, value in each)) if has_exp else {}
-
-    @cached_property
-    def as_written(self) -> Structure:
-        """In the parameters that the user declared."""
-        return Structure(self.spec) if self._origins else self
-
-    def centred_on(self, values: Mapping[str, Floats]) -> Structure:
-        """The same model, in parameters that suit these data where the declared ones do not."""
-        origins = {}
-        for name in dict.fromkeys(datum.name for datum in self.symbols.find(self._exponents.values(), Datum).values()):
-            if (
-                name not in self.spec.ordinal
-                and abs(centre := np.nanmean(values[name])) > 2 * (spread := np.nanstd(values[name])) > 0
-            ):
-                unit = 2.0 ** np.floor(np.log2(spread))
-                origins[name] = float(np.round(centre / unit) * unit)
-        return self.once(tuple(origins.items()), lambda: Structure(self.spec, origins)) if origins else self
-
-    def _single(self, node: Expression) -> Expr:
-        return quantities.single_value(self.families, node)
-
-    def compiled(
-        self, likelihood: bool, categories: Mapping[str, int] | None = None, intercepts: Sequence[str] = ()
-    ) -> Compiled:
-        """An ordinal trait has two categories unless told. `intercepts` are added to those variables' means."""
-        counts = {name: (categories or {}).get(name, 2) for name in self.spec.ordinal}
-        key = (likelihood, tuple(counts.values()), tuple(intercepts))
-        return self.once(key, lambda: Compiled(self, likelihood, counts, intercepts))
-
-    @cached_property
-    def skewed(self) -> tuple[str, ...]:
-        """The factors that are not normal."""
-        return tuple(f for f in self.spec.factors if not all(each.factors.is_normal(f) for each in self.families))
-
-    @cached_property
-    def has_feedback(self) -> bool:
-        return any(len(loop) > 1 for family in self.families for loop in family.loops)
-
-    @property
-    def default_estimator(self) -> str:
-        return "adf" if (self.skewed or max(self.spec.orders) > 2) and not self.spec.ordinal else "ml"
-
-    @cached_property
-    def inputs(self) -> list[Datum | Match]:
-        """The covariates, and comparisons of them, that still matter after `fix`."""
-        everything = [value for family in self.families for value in _facts(family).values()]
-        return list(self.symbols.find(everything, Datum, Match).values())  # type: ignore[arg-type]
-
-    @cached_property
-    def covariates(self) -> tuple[str, ...]:
-        used = {datum.name for each in self.inputs for datum in data_behind(each)}
-        return tuple(name for name in self.spec.covariates if name in used)
-
-    @cached_property
-    def alike(self) -> tuple[int, ...]:
-        """For each member, the first with whom they can trade places without changing the model."""
-        labels = list(range(len(self.spec.members)))
-        for first, second in combinations(range(len(labels)), 2):
-            unsettled = labels[first] == first and labels[second] == second
-            if unsettled and all(_is_symmetric(family, first, second) for family in self.families):
-                labels[second] = first
-        return tuple(labels)
-
-    @cached_property
-    def closeness(self) -> dict[str, tuple[float, ...]]:
-        """For each group, the first two members' relatedness, for the kinds where it is always a plain number."""
-        kinds = dict.fromkeys(self.spec.factors.values() if len(self.spec.members) > 1 else ())
-        plain = [kind for kind in kinds if all(each.factors.related(kind, 0, 1).is_number for each in self.families)]
-        return {each.group: tuple(float(each.factors.related(kind, 0, 1)) for kind in plain) for each in self.families}
-
-    @cached_property
-    def loadings(self) -> dict[tuple[int, int], dict[tuple[str, str], Expr]]:
-        """By group and member: each path from a factor to a variable, as the equations write it."""
-        return {
-            (group, member): {
-                (name, part.factors[0]): value
-                for name in self.spec.observed
-                for part, value in equation_parts(family, Column(name, member))
-                if part.role == "loading"
-            }
-            for group, family in enumerate(self.families)
-            for member in dict.fromkeys(self.alike)
-        }
-
-    @cached_property
-    def moderated(self) -> tuple[str, ...]:
-        """The variables with a path that changes with a number in the data, or with a product of factors."""
-        family = self.families[0]
-        paths = self.loadings[0, 0].items()
-        varying = {name for (name, _), path in paths if self.symbols.find([path], Datum)}
-        return tuple(n for n in self.spec.observed if n in varying or not family.is_linear(family.solved[Column(n, 0)]))
-
-    @cached_property
-    def decompositions(self) -> dict[tuple[int, int], quantities.Decomposition]:
-        """By group and member, for one member of each set that are alike."""
-        known: dict[object, quantities.Decomposition] = {}
-        result = {}
-        for group, family in enumerate(self.families):
-            for member in dict.fromkeys(self.alike):
-                own = tuple(family.solved[Column(name, member)] for name in self.spec.observed)
-                alone = all(score.member == member for score in self.symbols.find(own, Score).values())
-                factors = family.factors
-                key = (
-                    own,
-                    *(tuple(each.items()) for each in (factors.within, factors.skew, factors.kurt)),
-                    alone or group,
-                )
-                if key not in known:
-                    known[key] = quantities.decompose(family, member)
-                result[group, member] = known[key]
-        return result
-
-
-@lru_cache(maxsize=256)
-def _restore(pickled: bytes) -> Structure:
-    return Structure(*pickle.loads(pickled))
-
-
-def _facts(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
-    """Everything that a model says of a family, by subject and by the members whom it concerns."""
-    factors, scores = family.factors, family.symbols.find(family.equations.values(), Score).values()
-    kinds = {family.spec.factors[score.factor] for score in scores}
-    return {
-        **{(column.name, (column.member,)): value for column, value in family.equations.items()},
-        **{(kind, (i, j)): value for (kind, i, j), value in factors.relatedness.items() if kind in kinds},
-        **{(names, (member,)): value for (names, member), value in factors.within.items()},
-    }
-
-
-def _is_symmetric(family: Family, first: int, second: int) -> bool:
-    other = {first: second, second: first}
-
-    def swap(meaning: Score | Column | Datum | Match) -> Score | Column | Datum | Match:
-        if not isinstance(meaning, Match):
-            name = meaning.factor if isinstance(meaning, Score) else meaning.name
-            return type(meaning)(name, other.get(meaning.member, meaning.member))
-        data = sorted(Datum(d.name, other.get(d.member, d.member)) for d in data_behind(meaning))
-        return Match(data[0], data[1] if len(data) > 1 else meaning.right)
-
-    facts, symbols = _facts(family), family.symbols
-    found: dict[Symbol, Score | Column | Datum | Match] = symbols.find(facts.values(), Score, Column, Datum, Match)
-    swapped = {symbol: symbols[swap(meaning)] for symbol, meaning in found.items()}
-    return all(
-        quantities.same_function(value.xreplace(swapped), facts[subject, tuple(other.get(m, m) for m in members)])
-        for (subject, members), value in facts.items()
-    )
-
-
-class Compiled(_Remembering):
-    """A model with its whole parameter vector: the declared parameters, then thresholds, then any free means."""
+class Compiled(Remembering):
+    """The declared parameters come first, then thresholds, then any free means."""
 
     def __init__(
         self, structure: Structure, likelihood: bool, categories: Mapping[str, int], intercepts: Sequence[str]
@@ -262,7 +48,7 @@ class Compiled(_Remembering):
         self.upper = np.array([each.upper for each in spec.parameters.values()] + [np.inf] * extra)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Structure.compiled, (self.structure, self.by_likelihood, self.categories, self._intercepts)
+        return type(self.structure).compiled, (self.structure, self.by_likelihood, self.categories, self._intercepts)
 
     def _add(self, name: str) -> Symbol:
         if name in self.spec.parameters or name in self.spec.fixed:

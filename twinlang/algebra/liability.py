@@ -27,7 +27,7 @@ class Liability:
 
 
 def liability(families: Sequence[Family], name: str, binary: bool) -> Liability:
-    means, variances, taken = [], [], set[Expr]()
+    means, variances, taken = list[Expr](), list[Expr](), set[Expr]()
     for family in families:
         for member in range(len(family.spec.members)):
             moments = Moments(family.symbols, family.factors, [family.solved[Column(name, member)]])

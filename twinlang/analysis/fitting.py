@@ -10,7 +10,8 @@ from numbers import Real
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.effort import forecast
 from twinlang.analysis.plausibility import check_intercepts, check_relatedness
 from twinlang.arrays import Floats

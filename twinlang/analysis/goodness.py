@@ -12,9 +12,10 @@ from twinlang.algebra.meanings import Column
 from twinlang.analysis.distributions import chi_square_tail
 from twinlang.analysis.fitting import Estimated
 from twinlang.arrays import Floats
+from twinlang.estimation.cells import pool
 from twinlang.estimation.least_squares import LeastSquares
 from twinlang.estimation.optimiser import minimise
-from twinlang.estimation.pooled import PooledLikelihood, pool
+from twinlang.estimation.pooled import PooledLikelihood
 from twinlang.estimation.sample import Slice
 from twinlang.estimation.space import Space, null_space
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.data.needs import Needs
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.estimation.problem import ESTIMATORS

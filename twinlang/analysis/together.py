@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.fitting import Estimated, compile_for
 from twinlang.analysis.matching import Matcher, with_groups
 from twinlang.analysis.needs import choose_estimator

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.api.shown import Shown
 from twinlang.report.biases import bias_blocks, bias_data
 from twinlang.report.document import Block

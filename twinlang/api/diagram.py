@@ -10,7 +10,7 @@ from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.language.problems import did_you_mean
 from twinlang.language.spec import Spec

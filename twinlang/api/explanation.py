@@ -7,7 +7,7 @@ from typing import Any
 
 from sympy import Expr
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.api.shown import Shown, warn
 from twinlang.report.document import Block
 from twinlang.report.explanations import explanation_blocks, explanation_data

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.language.problems import did_you_mean

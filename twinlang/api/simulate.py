@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.needs import needs_of
 from twinlang.api.shown import warn
 from twinlang.arrays import Floats

@@ -13,7 +13,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.structure import Structure
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimation.familywise import FamilyLikelihood

@@ -1,8 +1,5 @@
 """The normal likelihood with missing values, with its exact gradient and Hessian.
 
-Families with one covariance matrix form a *cell*. A large cell's families are replaced by a few made-up rows with the
-same sums of squares and products, so a model without moderators costs the same for any number of families.
-
 With W the inverse covariance of a cell of n families, u = W (y - mean) for each of its rows, and U the sum of u u':
 
     d(-2LL)  = tr((nW - U) dS) - 2 u' dm
@@ -15,16 +12,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
+from twinlang.estimation.cells import Cells, merge
 from twinlang.estimation.normal import LOG_2PI, SMALLEST_VARIANCE, chunk_length, hide_missing, sweep
 from twinlang.estimation.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
-from twinlang.estimation.sample import patterns, runs
 
 _SMALL = 300_000
 
@@ -35,60 +31,6 @@ class Expansion(Protocol):
     @property
     def jacobian(self) -> Floats: ...
     def bend(self, weights: Floats) -> Floats | float: ...
-
-
-@dataclass(frozen=True)
-class Cells:
-    """One group's data, in rows sorted by cell."""
-
-    mean_slots: Ints
-    covariance_slots: Ints
-    constant: Floats
-    """1 for each term of the mean that is the intercept's."""
-    mean_terms: Floats
-    values: Floats
-    covariance_terms: Floats
-    seen: Bools
-    counts: Ints
-    """Families in each cell."""
-    lengths: Ints
-    """Rows in each cell."""
-
-
-def pool(slots: tuple[Ints, Ints], terms: tuple[Floats, Floats], values: Floats, seen: Bools) -> Cells:
-    """`slots` and `terms` are those of the mean and of the covariance."""
-    keys = patterns(seen) if len(terms[1]) == 1 else np.concatenate([terms[1][:0:-1], patterns(seen)])
-    order, starts = runs(keys)
-    rows = np.concatenate([terms[0], values])[:, order]
-    counts = np.append(starts[1:], len(order)) - starts
-    lengths, width = counts.copy(), len(rows)
-    if (large := (counts > 4 * width).nonzero()[0]).size:
-        kept = np.ones(len(order), dtype=bool)
-        for start, count in zip(starts[large], counts[large], strict=True):
-            rows[:, start : start + width] = np.transpose(np.linalg.qr(rows[:, start : start + count].T, "r"))
-            kept[start + width : start + count] = False
-        rows, lengths[large] = rows[:, kept], width
-    first, split = order[starts], len(terms[0])
-    constant = np.zeros(split)
-    constant[0] = 1.0
-    return Cells(*slots, constant, rows[:split], rows[split:], terms[1][:, first], seen[:, first], counts, lengths)
-
-
-def _merge(groups: Sequence[Cells]) -> Cells:
-    """Small groups as one, each with its own terms: fewer, larger array operations."""
-
-    def diagonal(blocks: list[Floats]) -> Floats:
-        result = np.zeros((sum(len(block) for block in blocks), sum(block.shape[1] for block in blocks)))
-        row = column = 0
-        for block in blocks:
-            result[row : row + len(block), column : column + block.shape[1]] = block
-            row, column = row + len(block), column + block.shape[1]
-        return result
-
-    fields: dict[str, Any] = {name: [getattr(group, name) for group in groups] for name in Cells.__annotations__}
-    return Cells(
-        **{n: diagonal(each) if n.endswith("terms") else np.concatenate(each, -1) for n, each in fields.items()}
-    )
 
 
 class _Items:
@@ -232,7 +174,7 @@ class PooledLikelihood(Objective):
         width = sum(group.covariance_slots.size for group in groups) / 2
         self.size = cells * len(centres) ** 2
         if len(groups) > 1 and cells * width**2 < _SMALL:
-            groups = [_merge(groups)]
+            groups = [merge(groups)]
         self._groups = [_Group(group, centres, scales) for group in groups]
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:

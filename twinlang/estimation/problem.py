@@ -12,11 +12,12 @@ from twinlang.algebra.meanings import Datum, Match, data_behind
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
+from twinlang.estimation.cells import pool
 from twinlang.estimation.familywise import FamilyLikelihood
 from twinlang.estimation.guide import Guide
 from twinlang.estimation.least_squares import LeastSquares
 from twinlang.estimation.objective import Objective
-from twinlang.estimation.pooled import PooledLikelihood, pool
+from twinlang.estimation.pooled import PooledLikelihood
 from twinlang.estimation.sample import Slice, Units, runs
 from twinlang.estimation.space import Space
 

@@ -199,8 +199,8 @@ def search(
     log.run(neutral, first)
     for theta in guide.other_shapes:
         log.run(problem.space.restore(theta))
-    for theta in _one_sided_flips(problem, log.found[0].theta) if log.found else ():
-        log.run(theta)
+    for flipped in _one_sided_flips(problem, log.found[0].theta) if log.found else ():
+        log.run(flipped)
     moderated = bool(problem.model.outline.moderators)
     if moderated and not problem.integrates:
         log.run(_from_the_centre(problem))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.meanings import Column
+from twinlang.algebra.structure import Structure
 from twinlang.identification.generic import generic_problem
 from twinlang.identification.rank import is_moment_list
 

@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.meanings import Match
+from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families, label_key
 from twinlang.errors import DataError, TwinlangError

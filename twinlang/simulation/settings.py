@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.meanings import Column
+from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import label_key
 from twinlang.errors import TwinlangError

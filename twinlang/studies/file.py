@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.needs import choose_estimator
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from sympy import Expr, S
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas
 from twinlang.algebra.meanings import Centre, Datum, Match
+from twinlang.algebra.structure import Structure
 from twinlang.algebra.translate import Translator
 from twinlang.analysis.fitting import Estimated, estimate, require_identified
 from twinlang.analysis.nesting import Nesting, find_nestings

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.meanings import Column
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.needs import needs_of
 from twinlang.arrays import Floats
 from twinlang.data.families import Families

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import sympy
 from sympy import Expr, Symbol
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.meanings import Param
 from twinlang.algebra.quantities import Decomposition
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.fitting import require_identified
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.simulation.settings import family_counts, true_values

@@ -13,12 +13,12 @@ from random import Random
 import sympy
 from sympy import Dummy, Expr, S, Symbol
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.family import Family
 from twinlang.algebra.layouts import statistics_of
 from twinlang.algebra.meanings import Column, Param
 from twinlang.algebra.moments import Expectation, Moments
 from twinlang.algebra.quantities import same_function
+from twinlang.algebra.structure import Structure
 from twinlang.algebra.terms import expanded_size
 from twinlang.errors import ModelError
 from twinlang.teaching.expectations import readable

@@ -8,7 +8,7 @@ from itertools import combinations, islice
 
 from sympy import Add, S, Symbol
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.identification.counts import checked_form
 from twinlang.identification.rank import verdict

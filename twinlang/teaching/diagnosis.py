@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from sympy import Expr
 
-from twinlang.algebra.compiled import Structure
+from twinlang.algebra.structure import Structure
 from twinlang.identification.counts import Counts, checked_form, count
 from twinlang.identification.rank import verdict
 from twinlang.lazy import lazy

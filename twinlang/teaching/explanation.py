@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 from sympy import Expr
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.meanings import Datum
+from twinlang.algebra.structure import Structure
 from twinlang.teaching.conditioning import MAX_MODERATORS, Conditional, conditionals
 from twinlang.teaching.derivation import Derivation, derivations
 from twinlang.teaching.expectations import Moment, expected_moments, polynomial_columns

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled, Structure
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import statistics_of
 from twinlang.algebra.moments import Moments
+from twinlang.algebra.structure import Structure
 from twinlang.analysis.fitting import compile_for, estimate
 from twinlang.analysis.uncertainty import uncertainty
 from twinlang.arrays import Floats

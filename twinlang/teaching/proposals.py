@@ -15,8 +15,8 @@ from typing import Literal
 
 from sympy import Expr, S
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.meanings import Datum, Match
+from twinlang.algebra.structure import Structure
 from twinlang.language.expressions import Number
 from twinlang.language.spec import ONLY_GROUP, UNRELATED, Spec
 from twinlang.teaching.expectations import readable

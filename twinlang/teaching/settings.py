@@ -9,8 +9,8 @@ from numbers import Real
 
 from sympy import Expr, Rational, S, Symbol
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.meanings import Datum, Match, data_behind
+from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.language.problems import did_you_mean
 

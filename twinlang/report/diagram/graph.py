@@ -10,9 +10,9 @@ from typing import Literal
 
 from sympy import Expr, Mul, S
 
-from twinlang.algebra.compiled import Structure
 from twinlang.algebra.factors import translate_factors
 from twinlang.algebra.meanings import FAMILY, Column, Datum, Match, Param, Score, data_behind
+from twinlang.algebra.structure import Structure
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import Monomial, split
 from twinlang.algebra.translate import Translator
