@@ -61,7 +61,7 @@ BEST = {
     "nlmain_gxm": {"4A": (100, 100), "4B": (100, 100)},
     "nlmain": {"4*A": (100, 100), "4*B": (100, 99.4)},
 }
-# Ozaki et al., from the text: the mean bias and SD in points, and the percent of patterns where nnSEM's bias is smaller.
+# Ozaki et al., from the text: mean bias and SD in points, and the percent of patterns where nnSEM's bias is smaller.
 OZAKI = {
     ("four", "A"): ("-7.9", "14.8", "85"),
     ("four", "C"): ("mostly within 5", "under 9", "89"),

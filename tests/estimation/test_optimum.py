@@ -183,3 +183,10 @@ def test_a_fix_may_leave_a_derived_quantity_undefined():
     found = fit("use chol\nderive rg = corr(M, P, additive)", sample("use chol", CHOL), fix="a_m, a_c = 0")
     assert (found.converged, len(found.derived)) == (True, 0)
     assert any("rg undefined" in warning for warning in found.warnings)
+
+
+def test_a_likelihood_with_nothing_but_a_spike_names_the_family():
+    frame = sample("use gxe", ACE | {"b": 0, "alpha": 0, "kappa": 0, "epsilon": 0.15}, 300)
+    frame.loc[0, ["M1", "M2", "P1", "P2"]] = -4.0, -4.0, 1.0, 1.0
+    with pytest.raises(twinlang.NotConvergedError, match="M = -4 and -4"):
+        fit("use gxe", frame)

@@ -43,7 +43,8 @@ class Search:
 
 class _Log:
     def __init__(self, problem: Problem, tick: Callable[[], object]) -> None:
-        self.problem, self._tick, self.starts, self.spikes = problem, tick, 0, 0
+        self.problem, self._tick, self.starts = problem, tick, 0
+        self.spikes: list[Floats] = []
         self.found: list[Optimum] = []
         self.same = 0.25 if problem.integrates else SAME
 
@@ -60,7 +61,7 @@ class _Log:
             return False
         better = not self.found or found.value < self.found[0].value - self.same
         if better and is_spike(self.problem, found):
-            self.spikes += 1
+            self.spikes.append(found.theta)
             return False
         self.found = sorted([*self.found, found], key=lambda each: each.value)
         return better
@@ -213,6 +214,15 @@ def search(
     return _conclude(log)
 
 
+def _culprit(problem: Problem, theta: Floats) -> str:
+    """The family with the highest density."""
+    found, values = problem.familywise().by_family(theta, np.zeros((len(theta), 0))), problem.families.values
+    if found is None or not (moderators := problem.model.outline.moderators):
+        return "one family"
+    shown = (f"{name} = {' and '.join(f'{x:g}' for x in values[name][:, found[0].argmin()])}" for name in moderators)
+    return f"the family with {', '.join(shown)}"
+
+
 def _conclude(log: _Log) -> Search:
     """Polishes the best. If that fails to converge, the next best that is as good may do."""
     problem, solutions = log.problem, []
@@ -223,14 +233,18 @@ def _conclude(log: _Log) -> Search:
             solutions.append(solution)
             if solution.optimum.converged:
                 break
+        elif solution.optimum.value < np.inf:
+            log.spikes.append(solution.optimum.theta)
+    if not solutions and log.spikes:
+        raise NotConvergedError(
+            f"Every start ended at a spike, where no maximum exists: {_culprit(problem, log.spikes[0])} "
+            "has its variance run to zero. Leave out such a value with --where, or write the unique path with exp()."
+        )
     if not solutions:
         raise NotConvergedError(
-            "Every start ended at a spike, where one family's variance is zero and the likelihood has no maximum. "
-            "Look for pairs with identical values, or moderate the unique path through exp()."
-            if log.spikes
-            else "The objective is undefined at every start value tried. Give --start values at which every variance "
-            "is positive, and check that the bounds and constraints can all hold."
+            "The objective is undefined at every start value tried. Give --start values at which every variance is "
+            "positive, and check that the bounds and constraints can all hold."
         )
     best = min(solutions, key=lambda each: each.optimum.value - SAME * each.optimum.converged)
     rivals = tuple(log.rivals())
-    return Search(best, log.starts, log.agreeing(), rivals, log.spikes, ties[1] if len(ties) > 1 else None)
+    return Search(best, log.starts, log.agreeing(), rivals, len(log.spikes), ties[1] if len(ties) > 1 else None)
