@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 
@@ -75,3 +76,22 @@ def test_help_lists_every_command_and_loads_no_large_library():
     ).stdout
     assert all(name in printed for name in COMMANDS)
     assert printed.endswith("False\n")
+
+
+def test_a_fit_s_own_estimates_serve_as_values_and_it_pickles(data):
+    found = fit("use ace", data)
+    again = fit("use ace", data, start=found.parameters.estimate, fix=None)
+    assert again.minus2ll == pytest.approx(found.minus2ll)
+    assert fit("use ace", data, fix=found.parameters.estimate).minus2ll == pytest.approx(found.minus2ll)
+    assert pickle.loads(pickle.dumps(found)).shares.estimate.tolist() == pytest.approx(found.shares.estimate.tolist())
+
+
+def test_a_wrong_mean_is_what_power_and_bias_are_asked_about():
+    ace, values = twinlang.load("ace"), ACE | {"mu": 0.3}
+    assert ace.power(ace.fix({"mu": 0}), values).power > 0.99
+    assert ace.fix({"mu": 0}).bias(ace, values).to_dict()["bias"]["P"]["shared"] == pytest.approx(0.09, abs=1e-4)
+
+
+def test_a_model_of_skewness_has_no_limit_on_normal_data():
+    with pytest.raises(twinlang.NotIdentifiedError, match="no limit"):
+        twinlang.load("acde_skew_ce").bias("acde")

@@ -96,3 +96,29 @@ def test_dummy_coding_leaves_a_reference_level():
     assert fit(text, frame.assign(site=np.resize(["south", "west", "north"], len(frame)))).n_parameters == 6
     with pytest.raises(twinlang.NotIdentifiedError, match="by these data"):
         fit(text, frame.assign(site=np.resize(["south", "west"], len(frame))))
+
+
+@pytest.mark.parametrize(
+    ("text", "equations"),
+    [
+        ("use acde\nfix a^2 = 2*d^2", 3),
+        ("use ace\nfix a = 0.00001", 4),
+        (FACTORS + "param mu, a, c, e\nP = mu + exp(a)*A + exp(c)*C + exp(e)*E", 4),
+        ("use sibling_interaction", 5),
+    ],
+)
+def test_equations_are_told_apart_however_the_model_is_written(text, equations):
+    assert model(text).check().equations == equations
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "use ace\ncovariate age\nparam b\nP = mu + b*log(age - 10) + a*A + c*C + e*E",
+        "use ace\ncovariate age\nparam b\nP = mu + b*sqrt(-age) + a*A + c*C + e*E",
+        "use chol_gxm\nfix mu_m = 3500",
+        "use sex_limitation\nordinal P",
+    ],
+)
+def test_generic_data_suit_the_model(text):
+    assert model(text).check().identified

@@ -68,7 +68,7 @@ def _has_intercept(families: Sequence[Family], name: str) -> bool:
     rows, wanted = [], []
     for is_own, value in dict.fromkeys(equations) if candidates else ():
         slopes = [value.diff(candidate).xreplace(point) for candidate in candidates]
-        for case in cases(symbols, slopes):
+        for case in (case for case in cases(symbols, [value]) if value.xreplace(case) != 0):
             for _ in range(len(candidates) + 1):
                 data = {s: Float(random.uniform(0.2, 0.9)) for s in symbols.find(slopes, Datum, Column, Score)}
                 rows.append([complex(slope.xreplace(case | data)).real for slope in slopes])

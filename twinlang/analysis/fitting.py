@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 
@@ -17,6 +17,7 @@ from twinlang.analysis.plausibility import check_intercepts, check_relatedness
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import DataError, NotIdentifiedError, TwinlangError
+from twinlang.estimation.descent import finish
 from twinlang.estimation.problem import Problem
 from twinlang.estimation.search import Search, search
 from twinlang.estimation.usable import usable
@@ -29,6 +30,10 @@ from twinlang.language.problems import did_you_mean
 class Estimated:
     problem: Problem
     search: Search
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Compiled functions do not pickle, so the last descent is made again."""
+        return _resume, (self.problem, self.theta, replace(self.search, solution=None))  # type: ignore[arg-type]
 
     @property
     def theta(self) -> Floats:
@@ -53,12 +58,17 @@ class Estimated:
         )
 
 
-def require_identified(model: Compiled) -> None:
+@np.errstate(all="ignore")
+def _resume(problem: Problem, theta: Floats, found: Search) -> Estimated:
+    return Estimated(problem, replace(found, solution=finish(problem, theta)))
+
+
+def require_identified(model: Compiled, name: str = "") -> None:
     found = verdict(model)
     if not found.identified:
         raise NotIdentifiedError(
-            f"{model.spec.name} is not identified: no data could determine {', '.join(found.unidentified)} "
-            f"({found.parameters} parameters, rank {found.rank}). `twinlang check` says why, and lists cures."
+            f"{name or model.spec.name} is not identified: no data could determine {', '.join(found.unidentified)}. "
+            "`twinlang check` says why, and lists cures."
         )
 
 
@@ -73,8 +83,12 @@ def estimate(
     estimator: str,
     start: Mapping[str, float] | None = None,
     peers: Sequence[Structure] = (),
+    real: bool = False,
 ) -> Estimated:
-    """`start` is tried besides the automatic starts. `peers` are the models, this one included, to be compared."""
+    """`start` is tried besides the automatic starts. `peers` are the models, this one included, to be compared.
+
+    On `real` data a mean that the model fixes wrongly is a slip. On simulated data it is what is being studied.
+    """
     require_identified(compile_for(structure, families, estimator))
     model = compile_for(structure.centred_on(families.values), families, estimator)
     families = usable(model, families)
@@ -87,7 +101,8 @@ def estimate(
     began = time.thread_time()
     first = check_supplied(problem)
     seconds = time.thread_time() - began
-    check_intercepts(problem)
+    if real:
+        check_intercepts(problem)
     given = [_start_from(problem, start)] if start else []
     with forecast(problem, seconds) as tick:
         return Estimated(problem, search(problem, given, first, tick))

@@ -90,6 +90,7 @@ class Intervals:
         theta, space, spread = self._estimated.declared, self._estimated.problem.space, self.spread
         errors = spread.errors(self.as_declared(spread.root), self.as_declared(spread.flat))
         errors[errors < 1e-9 * np.linalg.norm(self.as_declared(space.basis), axis=1)] = 0.0
+        errors[np.minimum(theta - space.lower, space.upper - theta) < 1e-4 * errors] = np.nan
         errors[self._estimated.search.solution.optimum.held] = np.nan
         return np.array(
             [theta, errors, np.maximum(theta - Z * errors, space.lower), np.minimum(theta + Z * errors, space.upper)]

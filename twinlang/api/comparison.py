@@ -16,7 +16,7 @@ from twinlang.analysis.needs import needs_of
 from twinlang.analysis.nesting import Nesting, find_nestings
 from twinlang.analysis.together import check_same_statistics, common_estimator, common_families, never_worse
 from twinlang.api.fit import Fit
-from twinlang.api.model import Fixes, Model, ModelLike, as_model, fix_lines, split_options
+from twinlang.api.model import Fixes, Model, ModelLike, as_model, by_name, fix_lines, split_options
 from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
 from twinlang.data.arrange import read_families
@@ -109,10 +109,10 @@ def compare(
     A fix or a start value goes to each model that has the parameter. `bootstrap` is a number of samples to draw from
     each fitted null.
     """
-    named = _named(models)
+    named, start = _named(models), by_name("start", start)
     if len(named) < 2:
         raise TwinlangError("compare needs at least two models, then the data. For one model, use fit.")
-    if not isinstance(bootstrap, int) or not 0 <= bootstrap <= MAX_REPLICATES:
+    if bootstrap is True or not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_REPLICATES:
         raise TwinlangError(f"--bootstrap is a number of samples up to {MAX_REPLICATES:,}, such as 999.")
     if unknown := [name for name in start or () if all(name not in model.parameters for model in named.values())]:
         raise TwinlangError(f"--start names {unknown[0]}, which is a free parameter of none of the models.")
@@ -127,6 +127,7 @@ def compare(
             chosen,
             {name: value for name, value in (start or {}).items() if name in structure.spec.parameters},
             structures,
+            real=True,
         )
         for structure in structures
     ]

@@ -35,6 +35,10 @@ class Fit(FitResult, Reported):
         self.options = options
         """The keywords that repeat this fit."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For sending between processes: the optimum goes along, and the tables are computed again."""
+        return Fit, (self.estimated, self.inference, self.options, self.name)
+
     def blocks(self) -> Iterable[Block]:
         return fit_blocks(self)
 

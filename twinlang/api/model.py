@@ -66,6 +66,8 @@ class Model:
 
     def extend(self, *statements: str) -> Model:
         """This model with further lines, as if in a file that uses it."""
+        if not all(isinstance(each, str) for each in statements):
+            raise TwinlangError('`extend` takes lines of a model, as in extend("ordinal P", "fix c = 0").')
         if statements and statements not in self._extended:
             self._extended[statements] = Model(extend_spec(self.spec, statements))
         return self._extended[statements] if statements else self
@@ -82,13 +84,13 @@ class Model:
         """The expected moments: as numbers given `values`, and derived term by term for one `moment`."""
         from twinlang.api.explanation import Explanation
 
-        return Explanation(self.structure, values, moment)
+        return Explanation(self.structure, by_name("values", values), moment)
 
     def bias(self, truth: ModelLike, values: Mapping[str, float] | None = None, **options: Any) -> Bias:
         """What this model estimates when `truth` made the data."""
         from twinlang.api.bias import Bias
 
-        return Bias(self.structure, as_model(truth).structure, values, **options)
+        return Bias(self.structure, as_model(truth).structure, by_name("values", values), **options)
 
     def diagram(self, values: Mapping[str, float] | None = None) -> Diagram:
         from twinlang.api.diagram import Diagram
@@ -133,14 +135,14 @@ class Model:
         from twinlang.api.shown import warn
         from twinlang.data.arrange import read_families
 
-        structure = self.fix(fix).structure
+        structure, start = self.fix(fix).structure, by_name("start", start)
         reading, inference = split_options(options)
         chosen = choose_estimator(structure, estimator)
         if not structure.spec.ordinal:
             require_identified(structure.compiled(chosen == "ml"))
         families = read_families(data, structure.once("needs", lambda: needs_of([structure])), reading)
         given = {name: value for name, value in (("start", start), ("estimator", estimator)) if value}
-        fit = Fit(estimate(structure, families, chosen, start), inference, options | given)
+        fit = Fit(estimate(structure, families, chosen, start, real=True), inference, options | given)
         warn(fit.first_warnings)
         return fit
 
@@ -150,6 +152,8 @@ ModelLike: TypeAlias = Model | str | os.PathLike[str]
 
 def load(source: str | os.PathLike[str]) -> Model:
     """A model from a .twin file, or from the library by name."""
+    if not isinstance(source, str | os.PathLike):
+        raise TwinlangError(f"A model is a path or a library name here, not a {type(source).__name__}.")
     return Model(load_spec(source))
 
 
@@ -161,8 +165,15 @@ def as_model(model: ModelLike) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
+def by_name(keyword: str, values: Any) -> dict[str, float] | None:
+    """From a dict, or from a Series such as `fit.parameters.estimate`."""
+    if values is not None and not hasattr(values, "items"):
+        raise TwinlangError(f'`{keyword}` takes a dict such as {{"a": 0.7}}, not a {type(values).__name__}.')
+    return None if values is None else dict(values.items())
+
+
 def fix_lines(fixes: Fixes) -> list[str]:
-    if isinstance(fixes, Mapping):
+    if fixes is not None and hasattr(fixes, "items"):
         fixes = [f"{name} = {value}" for name, value in fixes.items()]
     return [f"fix {line}" for line in ([fixes] if isinstance(fixes, str) else fixes or ())]
 

@@ -149,7 +149,16 @@ class Guide:
         return theta, basis
 
     def toward(self, theta: Floats, targets: Floats) -> Floats | None:
-        return self.space.restore(self._approach(theta, targets, self._outline.curved)[0])
+        """A target may be out of reach, as a negative one is for `exp(b)`. A short, straight step is then taken."""
+        found, gaps = self._approach(theta, targets, self._outline.curved)[0], targets - self.features(theta)
+        if not np.linalg.norm(self.space.step_between(theta, found)) <= 3 * np.sqrt((gaps**2).mean(1).sum()) + 0.1:
+            found = self._inside(
+                theta
+                + self.space.basis
+                @ np.einsum("ijk,ij->k", self.jacobian(theta, self.space.basis), gaps)
+                / (3 * self._shape[0])
+            )
+        return self.space.restore(found)
 
     def scattered(self, seed: int, around: Floats | None = None, reach: float = 1.0) -> Iterator[Floats]:
         """Random feasible points around the neutral start. Paths vary most, and their slopes and the means least."""

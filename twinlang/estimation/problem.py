@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Datum, Match, data_behind
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
@@ -18,8 +17,9 @@ from twinlang.estimation.guide import Guide
 from twinlang.estimation.least_squares import LeastSquares
 from twinlang.estimation.objective import Objective
 from twinlang.estimation.pooled import PooledLikelihood
-from twinlang.estimation.sample import Slice, Units, runs
+from twinlang.estimation.sample import Slice, Units
 from twinlang.estimation.space import Space
+from twinlang.estimation.symmetries import symmetries_in
 
 ESTIMATORS = ("ml", "adf", "dwls", "uls")
 MAX_ORDINAL = 4
@@ -93,25 +93,7 @@ class Problem:
 
     @cached_property
     def sign_symmetries(self) -> list[tuple[int, ...]]:
-        """The sets of parameters whose signs can change together, for the kinds of family that these data hold."""
-        model, families = self.model, self.families
-        matches = [each for each in model.structure.inputs if isinstance(each, Match)]
-        if not any(isinstance(match.right, Datum) for match in matches):
-            return model.sign_symmetries
-        data = {d: families.values[d.name][d.member] for match in matches for d in data_behind(match)}
-        known = ~np.isnan(list(data.values())).any(0)
-        outcomes = self.units.inputs(matches, {datum: values[known] for datum, values in data.items()})
-        table = np.array([families.group[known], *outcomes.values()], dtype=int)
-        order, starts = runs(table)
-        seen = frozenset(map(tuple, table[:, order[starts]].T.tolist()))
-
-        def occurs(group: str, wanted: Mapping[Match, int]) -> bool:
-            rows = [row[1:] for row in seen if row[0] == model.spec.groups.index(group)]
-            return not rows or any(
-                all(wanted.get(m, x) == x for m, x in zip(matches, row, strict=True)) for row in rows
-            )
-
-        return model.once(seen, lambda: model.sign_symmetries_where(occurs))
+        return symmetries_in(self.model, self.families)
 
     def with_usual_signs(self, theta: Floats) -> Floats:
         """Of the solutions that differ only in signs, the one whose earliest parameters are not negative."""

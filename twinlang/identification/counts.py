@@ -47,14 +47,15 @@ def count(model: Compiled) -> Counts | None:
         for rows, slot in (*means, *zip(group.statistics, group.slots, strict=True)):
             statistics.append(Statistic(name, tuple(group.columns[row] for row in rows), int(slot)))
 
-    theta = next(generic_problem(model).guide.scattered(3))
-    direction = np.random.default_rng(0).uniform(0.5, 1.5, (len(theta), 1))
-    expansion = layout.coefficients.at(theta, {}, direction)
-    equations: dict[tuple[str, str], list[Statistic]] = {}
+    problem, random = generic_problem(model), np.random.default_rng(0)
+    theta = next(problem.guide.scattered(3, reach=0.2))
+    expansion = layout.coefficients.at(theta, {}, problem.space.basis @ random.uniform(0.5, 1.5, (len(theta), 1)))
+    points = expansion.values + 1j * expansion.jacobian[:, 0]
+    equations: dict[int, list[Statistic]] = {}
     for each in statistics:
-        value, slope = expansion.values[each.slot], expansion.jacobian[each.slot, 0]
-        if abs(slope) > 1e-13:
-            equations.setdefault((f"{value:.9e}", f"{slope:.9e}"), []).append(each)
+        if abs(points[each.slot].imag) > 1e-13 * abs(points[each.slot]):
+            same = np.abs(points - points[each.slot]) <= 1e-12 * abs(points[each.slot])
+            equations.setdefault(int(same.argmax()), []).append(each)
     variances = [each.columns[0].name for each in statistics if each.columns == each.columns[:1] * 2]
     return Counts(
         tuple(statistics), tuple(map(tuple, equations.values())), len(statistics) - len(variances) + len(set(variances))

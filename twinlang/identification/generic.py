@@ -7,10 +7,12 @@ from fractions import Fraction
 from itertools import islice
 
 import numpy as np
-from sympy import S
+from sympy import Float, Pow, S, log
 
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Datum, Match, Score
+from twinlang.algebra.exchange import facts_of
+from twinlang.algebra.meanings import Column, Datum, Match, Score
+from twinlang.algebra.outline import equation_parts
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.estimation.problem import Fingerprint, Problem
@@ -27,8 +29,29 @@ def _has_reference_level(model: Compiled, name: str) -> bool:
     )
 
 
+def _fixed_mean(model: Compiled, name: str) -> float:
+    parts = equation_parts(model.structure.families[0], Column(name, 0))
+    return next((float(value) for part, value in parts if part.role == "mean" and value.is_number), 0.0)
+
+
+def _in_domain(model: Compiled, name: str, values: Floats) -> Floats:
+    """The values, stretched if need be to where terms such as `log(age - 10)` exist."""
+    symbols, terms = model.structure.symbols, {}
+    for value in (value for family in model.structure.families for value in facts_of(family).values()):
+        for term in value.atoms(Pow, log):
+            meanings = [symbols.meaning(symbol) for symbol in term.free_symbols]
+            if len(meanings) == 1 and isinstance(meanings[0], Datum | Column) and meanings[0].name == name:
+                terms[term] = next(iter(term.free_symbols))
+    middle = (values - values.min()) / np.ptp(values) * 0.3 + 0.7
+    for each in (values, *(sign * size * middle for sign in (1, -1) for size in 1.3 ** np.arange(-8, 60))):
+        ends = (Float(each.min()), Float(each.max()))
+        if all(term.xreplace({symbol: end}).is_real for term, symbol in terms.items() for end in ends):
+            return each
+    return values
+
+
 def generic_families(model: Compiled) -> Families:
-    """Enough complete families for every parameter to show. Values are positive, so that logs and roots exist."""
+    """Enough complete families for every parameter to show."""
     spec, random = model.spec, np.random.default_rng(1)
     patterns = int(np.prod(list(model.categories.values()))) ** len(spec.members)
     count = (2 * len(model.names) + 40 + min(8 * patterns, 2000)) * len(spec.groups)
@@ -37,7 +60,9 @@ def generic_families(model: Compiled) -> Families:
     for name in spec.observed:
         shape = (len(spec.members), count)
         values[name] = (
-            1.0 * random.integers(len(levels[name]), size=shape) if name in levels else random.uniform(0.1, 3.5, shape)
+            1.0 * random.integers(len(levels[name]), size=shape)
+            if name in levels
+            else _in_domain(model, name, random.uniform(0.1, 3.5, shape) + _fixed_mean(model, name))
         )
     for name in model.structure.covariates:
         covariate = spec.covariates[name]
@@ -50,7 +75,7 @@ def generic_families(model: Compiled) -> Families:
                 if not isinstance(m.right, str)
             ]
             plain = any(isinstance(each, Datum) and each.name == name for each in model.structure.inputs)
-            values[name] = random.uniform(0.1, 0.9, shape)
+            values[name] = _in_domain(model, name, random.uniform(0.1, 0.9, shape))
             if special:
                 chosen = random.random(shape) < (0.5 if plain else 0.7)
                 values[name][chosen] = random.choice(special, chosen.sum())

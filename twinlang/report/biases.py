@@ -113,8 +113,12 @@ def bias_blocks(biased: Biased) -> Iterator[Block]:
         yield Paragraph(f"The variances of {name} are given {' and '.join({c.name: c for c in moderators})}.")
 
 
-def _plain(formulas: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _plain(each) if isinstance(each, Mapping) else as_json(each) for name, each in formulas.items()}
+def _plain(formulas: Mapping[str, Any], numeric: bool) -> dict[str, Any]:
+    """Among numbers, an exact zero is a number too."""
+    return {
+        name: _plain(each, numeric) if isinstance(each, Mapping) else 0.0 if numeric and each == 0 else as_json(each)
+        for name, each in formulas.items()
+    }
 
 
 def bias_data(biased: Biased) -> dict[str, Any]:
@@ -123,7 +127,7 @@ def bias_data(biased: Biased) -> dict[str, Any]:
     return {
         "name": biased.fitted.spec.name,
         "truth": biased.truth.spec.name,
-        **_plain({**vars(limits), "bias": _differences(limits)}),
+        **_plain({**vars(limits), "bias": _differences(limits)}, biased.numbers is not None),
         "valid_when": [as_json(each) for each in biased.valid_when],
         "method": "formula" if fit is None else "exact fit" if fit.errors is None else "simulation",
         "errors": fit and fit.errors,

@@ -19,6 +19,7 @@ from twinlang.analysis.together import common_estimator, common_families
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, NotConvergedError, NotIdentifiedError
+from twinlang.estimation.symmetries import symmetries_in
 from twinlang.studies.design import Candidate, Cell
 from twinlang.studies.population import Population
 
@@ -72,10 +73,10 @@ def _steady_shares(structure: Structure) -> dict[str, Expr]:
     }
 
 
-def true_quantities(source: Population) -> dict[str, float]:
+def true_quantities(source: Population, sample: Families) -> dict[str, float]:
     """With the signs that a fit would report, and with the parameters that the true model fixes."""
     model, theta = source.model, source.theta.copy()
-    for flips in map(list, model.sign_symmetries):
+    for flips in map(list, symmetries_in(model, sample)):
         theta[flips] *= np.sign(next((value for value in theta[flips] if value), 1.0))
     names, formulas = scored(model)
     return _fixed_values(model, theta) | dict(zip(names, formulas(theta, {}).tolist(), strict=True))
@@ -137,17 +138,17 @@ class Planner:
 
     def plan(self, cell: Cell) -> Plan:
         source = cell.population
-        source.draw([min(count, 200) for count in cell.counts], np.random.default_rng(0))
+        sample = source.draw([min(count, 200) for count in cell.counts], np.random.default_rng(0))
         models = {
             each.name: each.structure.compiled(each.estimator == "ml", source.model.categories)
             for each in cell.candidates
         }
-        for model in models.values():
-            require_identified(model)
+        for name, model in models.items():
+            require_identified(model, name)
         sets = comparable_sets(cell.candidates)
         nestings = {pair: found for names in sets if cell.tests for pair, found in self._nested(cell, names).items()}
         quantities = {name: scored(model)[0] for name, model in models.items()}
-        truth = true_quantities(source)
+        truth = true_quantities(source, sample)
         return Plan(cell.fingerprint, cell.name, cell.size, sum(cell.counts), truth, quantities, sets, nestings)
 
     def _nested(self, cell: Cell, names: Sequence[str]) -> Nestings:

@@ -11,8 +11,9 @@ from sympy import Expr, Symbol
 from twinlang.algebra.meanings import Param
 from twinlang.algebra.quantities import Decomposition
 from twinlang.algebra.structure import Structure
+from twinlang.analysis.cautions import needing_higher_moments
 from twinlang.analysis.fitting import require_identified
-from twinlang.errors import ModelError, TwinlangError
+from twinlang.errors import ModelError, NotIdentifiedError, TwinlangError
 from twinlang.simulation.settings import family_counts, true_values
 from twinlang.teaching.closed_form import ClosedForm, closed_form, simplified
 from twinlang.teaching.expectations import readable
@@ -57,19 +58,34 @@ def bias(
 ) -> Biased:
     _check_comparable(fitted, truth)
     categories = true_values(truth, values)[0].categories if values else {}
-    require_identified(fitted.compiled(fitted.default_estimator == "ml", categories))
+    require_identified(model := fitted.compiled(fitted.default_estimator == "ml", categories))
+    if (loose := needing_higher_moments(model)) and _is_normal(truth, values or {}):
+        raise NotIdentifiedError(
+            f"{fitted.spec.name} has no limit here: {', '.join(loose)} are not identified without higher moments, "
+            f"and {truth.spec.name} gives normal data. Give it a skewed factor, or fit a model of the covariances."
+        )
     result = Biased(fitted, truth, sizes=family_counts(fitted.spec, families or len(fitted.spec.groups)))
     if form := closed_form(fitted, truth):
         result = _with_formulas(result, form)
     if values or not truth.spec.parameters:
         return _with_numbers(result, values or {}, covariates)
     if form is None:
-        example = " ".join(f"{name}=..." for name in truth.spec.parameters)
+        example = " ".join(f"{name}=..." for name in truth.compiled(likelihood=True).names if name.isidentifier())
         raise TwinlangError(
             f"No formula was found for what {fitted.spec.name} estimates when {truth.spec.name} is true: it cannot "
             f"match the true moments exactly, or its equations are too hard to solve. Give true values: --set {example}"
         )
     return result
+
+
+def _is_normal(truth: Structure, values: Mapping[str, float]) -> bool:
+    point = {truth.symbols[Param(name)]: sympy.S(float(value)) for name, value in values.items()}
+    return all(
+        all(family.is_linear(value.xreplace(point)) for value in family.solved.values())
+        and not any(v.xreplace(point) for shape in (f.skew, f.kurt, f.coskew) for v in shape.values())
+        for family in truth.families
+        for f in [family.factors]
+    )
 
 
 def _check_comparable(fitted: Structure, truth: Structure) -> None:

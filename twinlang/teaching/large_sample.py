@@ -17,7 +17,7 @@ from twinlang.algebra.layouts import statistics_of
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.structure import Structure
 from twinlang.analysis.fitting import compile_for, estimate
-from twinlang.analysis.uncertainty import uncertainty
+from twinlang.analysis.intervals import Inference, Intervals
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, NotConvergedError, TwinlangError
@@ -57,9 +57,11 @@ def numeric_limit(
             f"{fitted.spec.name} does not converge on these true values, so it has no limit to give."
         )
     names = compile_for(fitted, families, fitted.default_estimator).names
-    spread = None if exact else np.linalg.norm(uncertainty(estimated, robust=True).root, axis=1)
-    errors = None if spread is None else dict(zip(names, spread.tolist(), strict=True))
-    return NumericLimit(dict(zip(names, estimated.theta.tolist(), strict=True)), sum(sizes), errors, families.warnings)
+    spread = None if exact else Intervals(estimated, Inference(robust=True)).wald_parameters()[:, 1]
+    errors = None if spread is None else dict(zip(names, np.nan_to_num(spread).tolist(), strict=True))
+    return NumericLimit(
+        dict(zip(names, estimated.declared.tolist(), strict=True)), sum(sizes), errors, families.warnings
+    )
 
 
 def _sample_size(fitted: Structure) -> int:
