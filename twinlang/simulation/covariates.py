@@ -81,7 +81,7 @@ def plan_covariates(
         if all(text is None for text in texts):
             distributions = [_default(covariate, structures)] * len(groups)
             warnings.append(_default_warning(covariate, distributions[0]))
-        elif None in texts:
+        elif any(text is None for text in texts):
             raise TwinlangError(f"The covariate {name} has no distribution in group {groups[texts.index(None)]}.")
         else:
             distributions = [parse_distribution(name, text) for text in texts]
