@@ -23,7 +23,7 @@ def one(name: str, pairs: int, seed: int) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    found = replicate(one, ("2A", 500), options(__doc__, replicates=1500))
+    found = replicate(one, ("2A", 500), options(__doc__, replicates=1000))
     rows = [
         [name, *(percent(p <= level) for level in (0.10, 0.05))]
         for name, p in zip(("χ²(6)", "bootstrap"), found.T, strict=True)

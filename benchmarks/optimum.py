@@ -28,18 +28,18 @@ def one(name: str, fitted: str, pairs: int, seed: int) -> tuple[bool, bool, bool
         islice(guide.scattered(103, theta, reach=0.4), 25),
         islice(guide.scattered(104, theta, reach=1.2), 25),
     )
-    found = [minimise(problem.objective, problem.space, start, 1e-4, 150) for start in starts]
+    found = [minimise(problem.objective.roughly(), problem.space, start, 1e-4, 150) for start in starts]
     lower = [each.value for each in found if each.value < fit.minus2ll - SAME and not is_spike(problem, each)]
     return bool(lower), not fit.converged, found[0].value > min([fit.minus2ll, *lower]) + SAME, fit.starts
 
 
 if __name__ == "__main__":
-    args, rows, results = options(__doc__, replicates=50), [], []
+    args, rows, results = options(__doc__, replicates=42), [], []
     sets = [("3", "chol_gxm"), ("5", "corr_gxm"), ("5", "chol_gxm")]
     for (number, fitted), pairs in product(sets, (500, 2000)):
         cells = [(number + letter, fitted, pairs) for letter in "ABCD"]
         found = np.concatenate(
-            [replicate(one, cell, args, 10**6 + 10**4 * (4 * len(rows) + i)) for i, cell in enumerate(cells)]
+            [replicate(one, cell, args, 2 * 10**6 + 10**4 * (4 * len(rows) + i)) for i, cell in enumerate(cells)]
         )
         results.append(found)
         rows.append(

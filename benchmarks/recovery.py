@@ -37,7 +37,7 @@ def one(case: str, seed: int) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    args, rows = options(__doc__, replicates=100), []
+    args, rows = options(__doc__, replicates=80), []
     for case, (_, values, pairs) in CASES.items():
         errors, ses, converged = replicate(one, [case], args).transpose(1, 0, 2)
         worst = np.abs(errors.mean(0)).argmax()

@@ -1,18 +1,15 @@
 """The best of several descents. How many, and from where, follows from the model's outline and from what they find.
 
 A linear model of one trait has one optimum, and gets one descent. Others get random starts until several agree.
-Where a path changes with a moderator, the likelihood has a wall wherever that path is zero for some family, and a
-descent stops at the first wall that it meets. So such models also start from the families with central moderator
-values, where no path comes near zero, and then hop: a weak or crossing path changes sign, or the slope of a
-unique path is stretched or shrunk.
+Moderated models also get the starts of `moves`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, islice
+from itertools import islice
 
 import numpy as np
 
@@ -20,13 +17,13 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.errors import NotConvergedError
 from twinlang.estimation.descent import Solution, explore, finish
+from twinlang.estimation.moves import from_the_centre, hops, one_sided_flips
 from twinlang.estimation.objective import Evaluation
 from twinlang.estimation.optimiser import Optimum
 from twinlang.estimation.problem import Problem
 
 SAME = 0.01
 """Optima whose values differ by less count as one."""
-_CENTRAL = 0.6
 
 
 @dataclass(frozen=True)
@@ -130,54 +127,6 @@ def _is_unstructured(model: Compiled) -> bool:
     return model.by_likelihood and traits > 3 and len(paths) == kinds * traits * (traits + 1) // 2
 
 
-def _from_the_centre(problem: Problem) -> Floats | None:
-    """The optimum for the families whose moderators are central."""
-    families, units, outline = problem.families, problem.units, problem.model.outline
-    distance = np.zeros(len(families))
-    for name in outline.moderators:
-        standard = np.abs(families.values[name] - units.centres[name]) / units.scales[name]
-        distance = np.fmax(distance, np.fmax.reduce(standard))
-    theta, central = problem.space.restore(problem.guide.neutral), distance <= np.quantile(distance, _CENTRAL)
-    if theta is None or central.all() or central.sum() < 4 * len(theta):
-        return None
-    return explore(problem, problem.objective_on(families.take(central)), theta).theta
-
-
-def _is_own(model: Compiled, factor: str) -> bool:
-    """Whether a factor can differ between the members of every group. Only its path keeps their variances apart."""
-    kind, pairs = model.spec.factors[factor], list(combinations(range(len(model.spec.members)), 2))
-    return all(family.factors.related(kind, *pair) != 1 for family in model.structure.families for pair in pairs)
-
-
-def _hops(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
-    guide, outline = problem.guide, problem.model.outline
-    features = guide.features(theta)
-    levels = features.mean(1, keepdims=True)
-    for part in dict.fromkeys(part for part in outline.parts if part.role in ("loading", "product")):
-        rows = np.array([each == part for each in outline.parts])
-        level, swing = levels[rows], (features - levels)[rows]
-        size, reach = np.abs(level).max(), np.abs(swing).max()
-        moves = []
-        if size < 0.3 or reach > size / 2:
-            moves.append(swing - level)
-        if reach > size / 2 and reach > 0.15 and _is_own(problem.model, part.factors[0]):
-            moves += [level + 0.8 * swing, level + 1.2 * swing]
-        for move in moves:
-            targets = features.copy()
-            targets[rows] = move
-            yield guide.toward(theta, targets)
-
-
-def _one_sided_flips(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
-    """Where a path has one value for each sex or group, their signs relative to each other are rival optima."""
-    outline, features = problem.model.outline, problem.guide.features(theta)
-    steady = {part for part, varying in zip(outline.parts, outline.varying, strict=True) if not varying}
-    for part in dict.fromkeys(part for part in outline.parts if part.role == "loading" and part in steady):
-        rows = np.array([each == part for each in outline.parts])[:, None]
-        for value in np.unique(features[rows[:, 0]])[1:4] if not _is_own(problem.model, part.factors[0]) else ():
-            yield problem.guide.toward(theta, np.where(rows & (features == value), -features, features))
-
-
 def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int) -> None:
     for count, theta in enumerate(starts):
         if log.found and log.agreeing() >= wanted and (not log.rivals() or count >= 4 * wanted):
@@ -200,14 +149,14 @@ def search(
     log.run(neutral, first)
     for theta in guide.other_shapes:
         log.run(problem.space.restore(theta))
-    for flipped in _one_sided_flips(problem, log.found[0].theta) if log.found else ():
+    for flipped in one_sided_flips(problem, log.found[0].theta) if log.found else ():
         log.run(flipped)
     moderated = bool(problem.model.outline.moderators)
     if moderated and not problem.integrates:
-        log.run(_from_the_centre(problem))
+        log.run(from_the_centre(problem))
     if (moderated or problem.integrates) and log.found:
         for _ in range(10):
-            if not any(log.run(theta) for theta in _hops(problem, log.found[0].theta)):
+            if not any(log.run(theta) for theta in hops(problem, log.found[0].theta, bool(log.rivals()))):
                 break
     wanted = 2 if moderated or problem.integrates or _is_unstructured(problem.model) else 3
     _until_agreed(log, islice(guide.scattered(0), 6 if problem.integrates else 30), wanted)
