@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cases import ACE, CHOL, GXM, LIABILITY, SKEWED, fit, sample
+from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, fit, sample
 
 ADE = {"mu": 0, "a": 0.5, "d": 0.7, "e": 0.5}
 
@@ -80,6 +80,14 @@ def test_variances_given_a_modelled_moderator_add_up_to_the_variance_seen_there(
     assert rows.variance.sum() == pytest.approx(there.var(), rel=0.03)
     assert rows.estimate.sum() == pytest.approx(1)
     assert ((rows.lower >= 0) & (rows.lower < rows.upper) & (rows.upper <= 1)).all()
+
+
+def test_broad_heritability_is_given_where_no_derive_line_gives_it():
+    frame, bare = sample("use ade", ADE), FACTORS.replace("C ~ shared", "D ~ dominance") + "param mu, a, d, e\n"
+    broad = fit(bare + "P = mu + a*A + d*D + e*E", frame, ci="profile").broad_shares.loc["P", "additive + dominance"]
+    declared = fit("use ade", frame, ci="profile")
+    assert broad.iloc[:4].tolist() == pytest.approx(declared.derived.loc["H2"].iloc[:4].tolist())
+    assert declared.broad_shares.empty
 
 
 def test_the_genetic_correlation_of_a_cholesky():

@@ -115,6 +115,23 @@ def shares(problem: Problem) -> list[Quantity]:
     return result
 
 
+def broad_shares(problem: Problem) -> list[Quantity]:
+    """The sum of the shares whose relatedness is 1 in some groups and less in others: in twins, broad heritability.
+
+    Data that divide it poorly may still determine it well. It is left out where a `derive` line already gives it.
+    """
+    model, structure, result = problem.model, problem.model.structure, []
+    parts, members = structure.decompositions[0, 0], len(model.spec.members)
+    for variable, by_kind in parts.variances.items() if members > 1 else ():
+        present = [kind for kind, variance in by_kind.items() if kind != MIXED and variance != 0]
+        kinds = [k for k in present if {f.factors.related(k, 0, 1) == 1 for f in structure.families} == {True, False}]
+        value = sum(by_kind[kind] for kind in kinds) / parts.totals[variable]
+        if len(kinds) > 1 and not any(same_function(value, each) for each in structure.derived.values()):
+            formula, (_, *limits) = _formula(model, value), _share(problem, (0, 0), variable, kinds[0])
+            result.append(Quantity((variable, " + ".join(kinds)), formula, _at(problem, formula), *limits))
+    return result
+
+
 def correlations(problem: Problem) -> list[Quantity]:
     limits = (-1.0, 1.0) if _variances_stay_positive(problem.model) else (-np.inf, np.inf)
     formulas = {

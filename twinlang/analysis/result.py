@@ -126,12 +126,19 @@ class FitResult:
                 found.add(share.key[0])
         return found
 
-    @lazy
-    def shares(self) -> pd.DataFrame:
-        items = quantities.shares(self._problem)
+    def _share_table(self, items: Sequence[Quantity]) -> pd.DataFrame:
         auto = self.inference.ci == "auto"
         methods = [self._method(auto and item.key[0] in self._doubtful_shares) for item in items]
         return _table(items, self._intervals.each(items, methods), ["variable", "kind"]).set_index(["variable", "kind"])
+
+    @lazy
+    def shares(self) -> pd.DataFrame:
+        return self._share_table(quantities.shares(self._problem))
+
+    @lazy
+    def broad_shares(self) -> pd.DataFrame:
+        """Sums of shares, such as additive plus dominance, that no `derive` line gives."""
+        return self._share_table(quantities.broad_shares(self._problem))
 
     @lazy
     def derived(self) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 from twinlang.analysis.comparison import EQUIVOCAL, ComparisonResult
 from twinlang.analysis.result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
-from twinlang.report.fits import ESTIMATOR_NAMES, account_blocks, estimates_table, fit_data
+from twinlang.report.fits import ESTIMATOR_NAMES, account_blocks, estimates_table, fit_data, shares_table
 from twinlang.report.numbers import fixed, probability
 
 
@@ -75,7 +75,7 @@ def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -
     yield from _tests(comparison)
     for fit in (fit for fit in fits if fit.name in comparison.best and len(fit.shares)):
         yield Heading(f"Variance shares under {fit.name}" + (", with moderators at their means" if fit.given else ""))
-        yield estimates_table(fit.shares, proportions=True)
+        yield shares_table(fit)
         yield from [estimates_table(fit.derived)] if len(fit.derived) else []
     yield from account_blocks(fits[0].data)
 

@@ -41,6 +41,10 @@ def estimates_table(frame: pd.DataFrame, proportions: bool = False) -> Table:
     return Table([*names, "estimate", "se", "2.5%", "97.5%", "interval"], rows, "l" * len(names) + "rrrrl")
 
 
+def shares_table(fit: FitResult) -> Table:
+    return estimates_table(pd.concat([fit.shares, fit.broad_shares]) if len(fit.broad_shares) else fit.shares, True)
+
+
 def _with_interval(estimate: float, lower: float, upper: float, *, precision: float = 0.1) -> str:
     return "{} [{}, {}]".format(*to_precision((estimate, lower, upper), precision))
 
@@ -89,7 +93,7 @@ def moderation_blocks(fit: FitResult) -> Iterator[Block]:
 def _share_blocks(fit: FitResult) -> Iterator[Block]:
     if len(fit.shares):
         yield Heading("Variance shares")
-        yield estimates_table(fit.shares, proportions=True)
+        yield shares_table(fit)
         if fit.shares_vary:
             first = f"group {fit.spec.groups[0]}, {fit.spec.members[0]}"
             yield Paragraph(f"They vary. These are for {first}, with covariates and moderators at their means.")
@@ -197,7 +201,10 @@ def fit_data(fit: FitResult) -> dict[str, Any]:
     more = ("df", "p", "aic", "bic", "starts", "starts_agreed", "rivals", "quadrature_error", "given", "warnings")
     return {
         **{name: getattr(fit, name) for name in (*scalars, *more)},
-        **{name: _nested(getattr(fit, name)) for name in ("parameters", "derived", "shares", "correlations")},
+        **{
+            name: _nested(getattr(fit, name))
+            for name in ("parameters", "derived", "shares", "broad_shares", "correlations")
+        },
         **{name: getattr(fit, name).to_dict("records") for name in ("shares_by", "paths_by", "moments")},
         "data": account_data(fit.data),
     }
