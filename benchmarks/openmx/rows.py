@@ -1,5 +1,6 @@
 """The rows of the benchmark. Each gives both sides the same table."""
 
+import compileall
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -71,6 +72,7 @@ def _command(folder: Path | None) -> Iterator[Line]:
         seconds, output = process([sys.executable, "-m", "twinlang", "fit", "ace", path, "--json"], path.parent)
         return Timed(seconds, *map(json.loads(output).get, ("minus2ll", "converged")))
 
+    compileall.compile_dir(Path(twinlang.__file__).parent, quiet=1)  # as pip does, and as R's packages are
     frame = samples.ace(twinlang.load("ace"), folder)
     with _saved(frame) as path:
         sides = repeated(partial(ours, path)), repeated(partial(_openmx, "cholesky.R", path, whole=True))

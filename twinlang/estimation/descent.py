@@ -65,6 +65,9 @@ def _evened(problem: Problem, space: Space, found: Optimum) -> tuple[Space, floa
     stretched only as far as the information shows, since one that is truly flat must stay so.
     """
     tangent = space.tangent(found.theta)
+    curves = np.linalg.eigvalsh(tangent.T @ found.curvature @ tangent)
+    if found.converged and curves.min(initial=np.inf) > 1e-4 * curves.max(initial=0):
+        return space, 1.0
     point = problem.objective.evaluate(found.theta, space.basis @ tangent, "expected")
     if not (tangent.size and point.value < np.inf and np.isfinite(point.curvature).all()):
         return space, 1.0

@@ -84,6 +84,17 @@ def _secant(hessian: Floats, step: Floats, change: Floats) -> Floats:
     return hessian + np.outer(error, error) / along if along**2 > 1e-8 * (error @ error) * (step @ step) else hessian
 
 
+def _with_hessian(objective: Objective, space: Space, theta: Floats, point: Evaluation) -> Evaluation:
+    """A costly Hessian is taken only along the constraints. Across them the curvature so far will do."""
+    if objective.has_quick_hessian or not len(space.constraints):
+        return objective.evaluate(theta, space.basis, "observed")
+    tangent = space.tangent(theta)
+    along = objective.evaluate(theta, space.basis @ tangent, "observed").curvature
+    return point._replace(
+        curvature=point.curvature + tangent @ (along - tangent.T @ point.curvature @ tangent) @ tangent.T
+    )
+
+
 def minimise(
     objective: Objective,
     space: Space,
@@ -119,7 +130,7 @@ def minimise(
             break
         if gain < tolerance or stuck:
             if not observed and (quick or confirm) and iteration < limit:
-                point, observed, far = objective.evaluate(theta, basis, "observed"), True, False
+                point, observed, far = _with_hessian(objective, space, theta, point), True, False
                 radius = max(radius, 1e-3)
                 continue
             promised = model.gain(model.step(max(radius, _TEST_RADIUS)))
