@@ -127,9 +127,10 @@ def _is_unstructured(model: Compiled) -> bool:
     return model.by_likelihood and traits > 3 and len(paths) == kinds * traits * (traits + 1) // 2
 
 
-def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int) -> None:
+def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int, hopped: bool) -> None:
+    """Without hops, random starts are all that there is, so each rival that shows earns more of them."""
     for count, theta in enumerate(starts):
-        if log.found and log.agreeing() >= wanted and (not log.rivals() or count >= 4 * wanted):
+        if log.found and log.agreeing() >= wanted and count >= 4 * wanted * min(len(log.rivals()), 1 if hopped else 4):
             return
         log.run(theta)
 
@@ -154,12 +155,12 @@ def search(
     moderated = bool(problem.model.outline.moderators)
     if moderated and not problem.integrates:
         log.run(from_the_centre(problem))
-    if (moderated or problem.integrates) and log.found:
+    if (hopped := moderated or problem.integrates) and log.found:
         for _ in range(10):
             if not any(log.run(theta) for theta in hops(problem, log.found[0].theta, bool(log.rivals()))):
                 break
-    wanted = 2 if moderated or problem.integrates or _is_unstructured(problem.model) else 3
-    _until_agreed(log, islice(guide.scattered(0), 6 if problem.integrates else 30), wanted)
+    wanted = 2 if hopped or _is_unstructured(problem.model) else 3
+    _until_agreed(log, islice(guide.scattered(0), 6 if problem.integrates else 30 if hopped else 50), wanted, hopped)
     return _conclude(log)
 
 
