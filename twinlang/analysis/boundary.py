@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from twinlang.analysis.matching import Matcher, fingerprint_on, with_groups
+from twinlang.analysis.matching import Matcher, with_groups
 from twinlang.arrays import Floats
 
 _NUDGE = 1e-4
@@ -30,7 +30,7 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     null, larger, space = matcher.source, matcher.target, matcher.target.space
     some = np.random.default_rng(0).permutation(len(null.families))[: 300 if larger.integrates else 5000]
     families = with_groups(null.families.take(some), null.model.spec.groups, larger.model.spec.groups)
-    fingerprint, _ = fingerprint_on(larger, 0, families)
+    fingerprint = larger.fingerprint(families)
 
     def slopes(theta: Floats, steps: Floats) -> Floats:
         found = fingerprint(theta, space.basis @ steps)

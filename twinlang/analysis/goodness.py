@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +33,6 @@ class MomentRow(NamedTuple):
 class Goodness:
     chi2: float | None = None
     df: int | None = None
-    scale: float = 1.0
-    """For dwls and uls: the objective's mean under the model, over df."""
     moments: tuple[MomentRow, ...] = ()
 
     @property
@@ -69,7 +67,7 @@ def _of_moments(estimated: Estimated, objective: LeastSquares) -> Goodness:
     spread = left.T @ objective.residual_covariance() @ left
     stretch = np.sqrt(df / (spread * spread).sum())
     chi2 = max(float(stretch * (estimated.value - np.trace(spread)) + df), 0.0)
-    return Goodness(chi2, df, float(np.trace(spread)) / df, tuple(rows))
+    return Goodness(chi2, df, tuple(rows))
 
 
 class _Itself(NamedTuple):
@@ -118,5 +116,4 @@ def _of_likelihood(estimated: Estimated) -> Goodness:
         shown = [number for number, entry in enumerate(entries) if together[entry[0], entry[-1]]]
         total, count, name = total + found.value, count + len(shown), problem.model.spec.groups[index]
         rows += [MomentRow(name, tuple(group.columns[c] for c in entries[n]), found.theta[n], start[n]) for n in shown]
-    result = Goodness(max(estimated.value - total, 0.0), count - estimated.n_parameters)
-    return replace(result, moments=tuple(rows))
+    return Goodness(max(estimated.value - total, 0.0), count - estimated.n_parameters, tuple(rows))

@@ -16,7 +16,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.estimation.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.estimation.optimiser import minimise
-from twinlang.estimation.problem import FINE, Fingerprint, Problem
+from twinlang.estimation.problem import Fingerprint, Problem
 
 _TRIES = 10
 _NEARLY_SINGULAR = 100
@@ -38,22 +38,18 @@ class _Mismatch(Objective):
         return Evaluation(float(gaps @ gaps), 2 * gaps @ jacobian, 2 * jacobian.T @ jacobian)
 
 
-def fingerprint_on(problem: Problem, count: int, families: Families | None = None) -> tuple[Fingerprint, Families]:
-    """On `families` (rows of this problem's own), or else on about `count` of its families that differ."""
-    if not problem.model.by_likelihood:
-        return problem.fingerprint(), problem.families
-    if families is None:
-        everything = problem.families
-        weights = np.random.default_rng(0).uniform(1, 2, (len(everything.values), len(problem.model.spec.members)))
-        keys = everything.group + 0.0
-        for weight, name in zip(weights, sorted(everything.values), strict=True):
-            standard = (everything.values[name] - problem.units.centres[name]) / problem.units.scales[name]
-            keys += weight[: len(standard)] @ np.nan_to_num(standard, nan=np.pi)
-        _, distinct = np.unique(np.sin(1e3 * keys), return_index=True)
-        groups = everything.group[distinct]
-        share = count // len(np.unique(groups))
-        families = everything.take(np.concatenate([distinct[groups == g][:share] for g in np.unique(groups)]))
-    return problem.familywise(families, level=FINE).by_family, families
+def _varied(problem: Problem, count: int) -> Families:
+    """About `count` of the problem's families that differ, from every group."""
+    families = problem.families
+    weights = np.random.default_rng(0).uniform(1, 2, (len(families.values), len(problem.model.spec.members)))
+    keys = families.group + 0.0
+    for weight, name in zip(weights, sorted(families.values), strict=True):
+        standard = (families.values[name] - problem.units.centres[name]) / problem.units.scales[name]
+        keys += weight[: len(standard)] @ np.nan_to_num(standard, nan=np.pi)
+    _, distinct = np.unique(np.sin(1e3 * keys), return_index=True)
+    groups = families.group[distinct]
+    share = count // len(np.unique(groups))
+    return families.take(np.concatenate([distinct[groups == g][:share] for g in np.unique(groups)]))
 
 
 class Matcher:
@@ -62,10 +58,9 @@ class Matcher:
     def __init__(self, source: Problem, target: Problem) -> None:
         self.source, self.target = source, target
         size = 3 * len(target.model.names) + (40 if source.integrates or target.integrates else 120)
-        self._own, families = fingerprint_on(source, size)
-        self._other, _ = fingerprint_on(
-            target, size, with_groups(families, source.model.spec.groups, target.model.spec.groups)
-        )
+        families = _varied(source, size) if source.model.by_likelihood else source.families
+        self._own = source.fingerprint(families)
+        self._other = target.fingerprint(with_groups(families, source.model.spec.groups, target.model.spec.groups))
         self._same = 1.0 if source.integrates or target.integrates else 1e-3
 
     def nearest(

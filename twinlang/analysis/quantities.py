@@ -89,12 +89,15 @@ def _variances_stay_positive(model: Compiled) -> bool:
         lower, upper = model.lower[model.theta.index(value)], model.upper[model.theta.index(value)]
         return lower >= 0 if len(names) == 1 else model.spec.covariances[names].standardised and max(-lower, upper) <= 1
 
-    paths = [path for each in model.structure.loadings.values() for path in each.values()]
-    variances = [(frozenset([""]), base) for path in paths for base in roots_in(path)]
-    declared = [
-        (names, value) for each in model.structure.families for (names, _), value in each.factors.within.items()
-    ]
-    return model.once(_variances_stay_positive, lambda: all(is_safe(*each) for each in (*variances, *declared)))
+    def decide() -> bool:
+        paths = [path for each in model.structure.loadings.values() for path in each.values()]
+        variances = [(frozenset([""]), base) for path in paths for base in roots_in(path)]
+        declared = [
+            (names, value) for each in model.structure.families for (names, _), value in each.factors.within.items()
+        ]
+        return all(is_safe(*each) for each in (*variances, *declared))
+
+    return model.once(_variances_stay_positive, decide)
 
 
 def _share(problem: Problem, place: tuple[int, int], variable: str, kind: str) -> tuple[Formulas, float, float]:

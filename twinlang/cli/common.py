@@ -28,16 +28,16 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     add_fix(parser)
 
 
-def fixes(args: argparse.Namespace) -> list[str]:
+def fixes(texts: Sequence[str] | None) -> list[str]:
     """`--fix c=0,d=0` is two fixes; `--fix c,d=0` and `--fix 'cov(X,Y)=0'` are one each."""
     one_fix = r"[^=]*=(?:[^=]*(?=,[^=]*=)|.*)|.+"
-    return [part.lstrip(",") for text in args.fix or () for part in re.findall(one_fix, text)]
+    return [part.lstrip(",") for text in texts or () for part in re.findall(one_fix, text)]
 
 
 def load_model(args: argparse.Namespace) -> Model:
     from twinlang.api.model import load
 
-    return load(args.model).fix(fixes(args))
+    return load(args.model).fix(fixes(args.fix))
 
 
 def add_values(parser: argparse.ArgumentParser, flag: str, text: str) -> None:

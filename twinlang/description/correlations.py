@@ -7,6 +7,7 @@ or thresholds, and its interval allows for their coming from the same families.
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -127,6 +128,7 @@ def _at_edge(joint: Joint, sign: int) -> Optimum:
 def _profile_limit(joint: Joint, best: Optimum, sign: int) -> float:
     from scipy.optimize import brentq
 
+    @cache
     def excess(z: float) -> float:
         found = joint.fit(_with_r(joint, joint.start, math.tanh(z)), hold="r")
         return math.sqrt(min(max(found.value - best.value, 0.0), 1e12)) - Z

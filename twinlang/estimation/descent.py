@@ -99,7 +99,8 @@ def _refine(problem: Problem, theta: Floats, levels: Ints) -> tuple[Ints, float]
         finest[pending] = reached <= levels[pending]
         changes = finer - own
         doubts = np.maximum(np.abs(changes), 0.2 * np.abs(own - coarser))
-        order = np.argsort(doubts)[~finest[np.argsort(doubts)]]
+        order = np.argsort(doubts)
+        order = order[~finest[order]]
         errors = np.maximum(np.abs(np.cumsum(changes[order])), np.sqrt(np.cumsum(doubts[order] ** 2)))
         pending = order[(errors < 0.4 * QUADRATURE_TOLERANCE).nonzero()[0].max(initial=-1) + 1 :]
         levels[pending] += 1

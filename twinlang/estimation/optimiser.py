@@ -37,7 +37,6 @@ class Optimum:
     """Of the Lagrangian, along the space's basis."""
     held: Bools
     """The parameters that a bound holds back."""
-    iterations: int = 0
 
 
 def _local(
@@ -118,9 +117,9 @@ def minimise(
         return Optimum(theta, point.value, point.value < np.inf, np.zeros((len(theta),) * 2), theta != theta)
     observed, far, converged = exact, not exact, False
     rounding = 1e-13 * abs(point.value) + 1e-11
-    for iteration in range(limit + 1):  # noqa: B007
+    for iteration in range(limit + 1):
         if not np.isfinite(point.gradient.sum() + point.curvature.sum()):
-            return Optimum(theta, point.value, False, np.zeros((len(theta),) * 2), theta != theta, iteration)
+            return Optimum(theta, point.value, False, np.zeros((len(theta),) * 2), theta != theta)
         model, hessian, held = _local(space, theta, point, objective.noise, radius)
         step = model.step(radius)
         gain = model.gain(step)
@@ -163,4 +162,4 @@ def minimise(
                 point = point._replace(curvature=midway - drift / 2)
         if ratio > 1e-3:
             theta, point, observed = trial, found, wanted == "observed"
-    return Optimum(theta, point.value, converged, hessian, held, iteration)
+    return Optimum(theta, point.value, converged, hessian, held)

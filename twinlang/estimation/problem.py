@@ -23,7 +23,7 @@ from twinlang.estimation.symmetries import symmetries_in
 
 ESTIMATORS = ("ml", "adf", "dwls", "uls")
 MAX_ORDINAL = 4
-FINE = 5
+_FINE = 5
 """A level of quadrature whose error cannot be mistaken for a difference between models."""
 
 Fingerprint = Callable[[Floats, Floats], tuple[Floats, Floats] | None]
@@ -85,9 +85,12 @@ class Problem:
         chosen = self.families if families is None else families
         return FamilyLikelihood(self.model.likelihood, chosen, self.units, level)
 
-    def fingerprint(self) -> Fingerprint:
-        """What the data determine, as numbers with a Jacobian: each family's log-density, or the moments."""
-        objective = self.familywise(level=FINE) if self.model.by_likelihood else self.objective
+    def fingerprint(self, families: Families | None = None) -> Fingerprint:
+        """What the data determine, as numbers with a Jacobian: each family's log-density, or the moments.
+
+        A likelihood's may be taken on some `families` only. Moments are always those of the whole sample.
+        """
+        objective = self.familywise(families, _FINE) if self.model.by_likelihood else self.objective
         assert isinstance(objective, FamilyLikelihood | LeastSquares)
         return objective.by_family if isinstance(objective, FamilyLikelihood) else objective.residuals
 

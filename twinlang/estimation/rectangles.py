@@ -17,10 +17,6 @@ _FAR = 35.0
 _LINE, _WINDOW = leggauss(24), leggauss(40)
 
 
-def _density(x: Floats) -> Floats:
-    return np.exp(-x * x / 2) / np.sqrt(2 * np.pi)
-
-
 def _face(limits: Floats, correlation: Floats, rows: list[int]) -> Floats:
     """The density of `rows` at their limits, times the probability that the others are below theirs."""
     matrix = correlation.copy()

@@ -10,7 +10,7 @@ import numpy as np
 from twinlang.arrays import Floats
 from twinlang.errors import NotIdentifiedError
 from twinlang.estimation.objective import Evaluation
-from twinlang.estimation.problem import FINE, Problem
+from twinlang.estimation.problem import Problem
 from twinlang.identification.generic import generic_points
 from twinlang.identification.rank import moved_by, null_directions, singular_model
 
@@ -49,7 +49,7 @@ def check_supplied(problem: Problem) -> Evaluation | None:
 def _nulls(problem: Problem) -> Iterator[Floats]:
     if problem.integrates:
         some = np.random.default_rng(0).permutation(len(problem.families))[:300]
-        fingerprint = problem.familywise(problem.families.take(some), level=FINE).by_family
+        fingerprint = problem.fingerprint(problem.families.take(some))
         for theta, _, jacobian in generic_points(problem, fingerprint):
             yield null_directions(problem, theta, jacobian)
         return

@@ -8,6 +8,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from itertools import pairwise
 from typing import Any
@@ -160,6 +161,7 @@ class FormulaTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str | Basic]]
 
+    @cached_property
     def _plain(self) -> Table:
         rows = [[cell if isinstance(cell, str) else as_text(cell) for cell in row] for row in self.rows]
         return Table(self.header, rows, "l" * len(self.header))
@@ -168,13 +170,13 @@ class FormulaTable:
         return max(map(len, self.text().splitlines())) <= WIDTH
 
     def text(self) -> str:
-        return self._plain().text()
+        return self._plain.text()
 
     def html(self) -> str:
-        return self._plain().html()
+        return self._plain.html()
 
     def markdown(self) -> str:
-        return self._plain().markdown()
+        return self._plain.markdown()
 
     def latex(self) -> str:
         head, *lines = (

@@ -65,7 +65,7 @@ def share_plots(fit: FitResult) -> dict[str, Figure]:
     axes.axvline(0, color=FAINT, lw=0.8)
     left, right = axes.get_xlim()
     axes.set(xlim=(left, max(right, 1)), ylim=(ys[-1] + 0.7, -0.7), xlabel="share of variance, with 95% interval")
-    if len(fit.shares_over(2)):
+    if fit.shares_vary:
         axes.set_title(f"{fit.spec.groups[0]}, {fit.spec.members[0]}, with any moderator at its mean", loc="left")
     return {"shares": figure}
 

@@ -24,7 +24,7 @@ from twinlang.estimation.optimiser import minimise
 from twinlang.estimation.problem import Fingerprint, Problem
 from twinlang.simulation.draw import redraw
 from twinlang.studies.design import Candidate
-from twinlang.studies.plan import shared_families
+from twinlang.studies.plan import scaled, shared_families
 from twinlang.studies.population import Population
 from twinlang.studies.summaries import mean_and_error
 
@@ -78,7 +78,7 @@ def divergence(source: Population, counts: Sequence[int], pair: Sequence[Candida
         return Divergence(max(null.value - true.value, 0.0) / len(families))
     costly = by_likelihood and any(each.likelihood.integrates for each in models)
     size = 100_000 if not by_likelihood else 500 if costly else 4000
-    sizes = [count and max(round(count * size / sum(counts)), 1) for count in counts]
+    sizes = scaled(counts, size, 1)
     first = source.draw([count * (5 if by_likelihood and not costly else 1) for count in sizes], rng)
     null, true = _fit(pair, shared_families(pair, first))
     truth = true.problem.model.from_declared(source.theta[: len(true.theta)])
@@ -114,7 +114,7 @@ def _exact_sample(source: Population, counts: Sequence[int], rng: np.random.Gene
     times = -(-5000 // min(count for count in smallest if count))
     sizes = [count * times for count in smallest]
     if sum(sizes) > 1_000_000:
-        sizes = [count and max(round(count * 1_000_000 / sum(counts)), 100) for count in counts]
+        sizes = scaled(counts, 1_000_000, 100)
     families, layout = source.draw(sizes, rng), source.model.likelihood
     coefficients = layout.coefficients.at(source.theta, {}, np.zeros((len(source.theta), 0))).values
     for index, group in enumerate(layout.groups):

@@ -19,7 +19,7 @@ from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.simulation.settings import family_counts, is_number, probability, whole_number
 from twinlang.studies.design import Candidate, Cell, Design, Scoring
-from twinlang.studies.population import Population, population
+from twinlang.studies.population import READING, Population, population
 from twinlang.studies.rules import check_rule, read_rule
 from twinlang.studies.sections import Section, look_up, read_toml, within
 
@@ -33,7 +33,7 @@ _INHERITED = (
 _CELL = ("name", "set", "vary", *_INHERITED)
 _SCORING = ("title", "alpha", "power", "power_alpha", "equivocal", "quantities", "rules")
 _TOP = (*_INHERITED, "seed", "cells", "models", "values", "grids", *_SCORING)
-_READING = ("file", "bind", "group_column", "groups", "where", "levels", "sheet", "decimal")
+_READING = ("file", *READING)
 
 _Choice = tuple[str, Mapping[str, Any]]
 """A label, and the values that it stands for."""

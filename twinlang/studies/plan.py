@@ -116,9 +116,14 @@ def shared_families(candidates: Sequence[Candidate], families: Families) -> Fami
     return common_families([each.structure for each in candidates], families, candidates[0].estimator)[0]
 
 
+def scaled(counts: Sequence[int], total: int, least: int) -> list[int]:
+    """In the same proportions. An empty group stays empty."""
+    return [count and max(round(count * total / sum(counts)), least) for count in counts]
+
+
 def pilot_fits(source: Population, counts: Sequence[int], candidates: Sequence[Candidate]) -> list[Estimated]:
     """The models fitted to one sample of a fair size. Nesting belongs to the models, so any sample will do."""
-    sizes = [count and max(round(count * _PILOT / sum(counts)), _PILOT // 10) for count in counts]
+    sizes = scaled(counts, _PILOT, _PILOT // 10)
 
     def fits(seed: int) -> list[Estimated]:
         families = shared_families(candidates, source.draw(sizes, np.random.default_rng(seed)))

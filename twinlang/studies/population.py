@@ -22,7 +22,7 @@ from twinlang.simulation.settings import missing_chances, true_values
 if TYPE_CHECKING:
     from twinlang.data.sources import Data
 
-_READING = ("bind", "group_column", "groups", "where", "levels", "sheet", "decimal")
+READING = ("bind", "group_column", "groups", "where", "levels", "sheet", "decimal")
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def population(
 ) -> Population:
     """Its samples also hold the covariates that the `fitted` models read. `reading` is for `covariates_from`."""
     for name in reading:
-        if name not in _READING or covariates_from is None:
+        if name not in READING or covariates_from is None:
             known = f"`{name}` says how to read a table of covariates, and none is given."
-            raise TwinlangError(known if name in _READING else f"There is no option `{name}`.")
+            raise TwinlangError(known if name in READING else f"There is no option `{name}`.")
     if not isinstance(covariates, Mapping | None):
         raise TwinlangError(
             '`covariates` takes a dict such as {"age": "normal(40, 10)"}; a table is `covariates_from`.'

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     options = data_options(args) | common.estimation_options(args)
     start = common.named_numbers("--start", args.start)
     comparison = compare(
-        args.models, args.data, fix=common.fixes(args), start=start, bootstrap=args.bootstrap, **options
+        args.models, args.data, fix=common.fixes(args.fix), start=start, bootstrap=args.bootstrap, **options
     )
     common.show(comparison, args)
     outputs.write_outputs(comparison, args)
