@@ -3,8 +3,8 @@
 from harness import model, options, percent, print_table, replicate
 from mechanisms import mechanism
 
-from twinlang.analysis.comparison import null_statistics
-from twinlang.analysis.distributions import chi_square_tail
+from twinlang.inference.comparison import null_statistics
+from twinlang.probability import chi_square_tail
 
 SAMPLES = 39
 

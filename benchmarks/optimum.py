@@ -7,8 +7,8 @@ from harness import model, options, print_table, replicate
 from mechanisms import mechanism
 
 import twinlang
-from twinlang.estimation.optimiser import minimise
-from twinlang.estimation.search import SAME, is_spike
+from twinlang.optimise.trust_region import minimise
+from twinlang.search.multistart import SAME, is_spike
 
 
 def one(name: str, fitted: str, pairs: int, seed: int) -> tuple[bool, bool, bool, int]:
@@ -20,13 +20,13 @@ def one(name: str, fitted: str, pairs: int, seed: int) -> tuple[bool, bool, bool
     except twinlang.NotConvergedError:
         return True, True, True, 0
     problem, theta = fit.estimated.problem, fit.estimated.theta
-    guide = problem.guide
+    start_values = problem.start_values
     starts = chain(
-        [guide.neutral],
-        islice(guide.scattered(101, reach=1.0), 29),
-        islice(guide.scattered(102, reach=2.0), 20),
-        islice(guide.scattered(103, theta, reach=0.4), 25),
-        islice(guide.scattered(104, theta, reach=1.2), 25),
+        [start_values.neutral],
+        islice(start_values.scattered(101, reach=1.0), 29),
+        islice(start_values.scattered(102, reach=2.0), 20),
+        islice(start_values.scattered(103, theta, reach=0.4), 25),
+        islice(start_values.scattered(104, theta, reach=1.2), 25),
     )
     found = [minimise(problem.objective.roughly(), problem.space, start, 1e-4, 150) for start in starts]
     lower = [each.value for each in found if each.value < fit.minus2ll - SAME and not is_spike(problem, each)]

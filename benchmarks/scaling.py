@@ -28,7 +28,7 @@ def cholesky(traits: int, lines: str = "") -> tuple[str, dict[str, float]]:
     symbols, first = twinlang.parse(text).structure.symbols, {}
     values = dict.fromkeys(twinlang.parse(text).parameters, 0.0)
     for (variable, factor), path in paths.items():
-        values[symbols.meaning(path).name] = 0.55 if first.setdefault(factor, variable) == variable else 0.15
+        values[symbols.atom(path).name] = 0.55 if first.setdefault(factor, variable) == variable else 0.15
     return text, values
 
 

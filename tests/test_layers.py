@@ -3,7 +3,7 @@ from pathlib import Path
 
 import twinlang
 
-ORDER = """language algebra data estimation identification simulation analysis
+ORDER = """language algebra data observed optimise estimators search identification simulation fitting inference
 description teaching studies report api cli"""
 
 

@@ -4,7 +4,7 @@ import sympy
 from cases import FACTORS, model, sample
 
 import twinlang
-from twinlang.algebra.meanings import Column
+from twinlang.algebra.atoms import Column
 from twinlang.algebra.moments import Moments
 
 a, c, d, e, s, k, b, g = sympy.symbols("a c d e s k b g")

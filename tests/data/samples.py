@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from twinlang.data.arrange import read_families
-from twinlang.data.needs import Needs
 from twinlang.data.options import DataOptions
+from twinlang.data.requirements import Requirements
 from twinlang.errors import DataError
 from twinlang.language.spec import Covariate
 
@@ -15,7 +15,7 @@ SEX = Covariate("sex", per_family=False, numeric=False, levels=("male",))
 WITH_SIBLING = {"members": ("twin1", "twin2", "sib"), "alike": (0, 0, 1)}
 
 
-def needs(**changes):
+def required(**changes):
     usual = {
         "members": ("twin1", "twin2"),
         "groups": ("MZ", "DZ"),
@@ -25,14 +25,14 @@ def needs(**changes):
         "alike": (0, 0),
         "closeness": {"MZ": (1.0, 1.0), "DZ": (0.5, 1.0)},
     }
-    return Needs(**usual | changes)
+    return Requirements(**usual | changes)
 
 
-ORDINAL = needs(ordinal=("P",))
+ORDINAL = required(ordinal=("P",))
 
 
 def read(data, model=None, **options):
-    families = read_families(data, model or needs(), DataOptions(**options))
+    families = read_families(data, model or required(), DataOptions(**options))
     assert families.account.rows_used == families.input_rows.sum()
     return families
 

@@ -15,9 +15,9 @@ from data.samples import (
     assert_holds,
     cut,
     lengthen,
-    needs,
     read,
     refusal,
+    required,
     twins,
     unordered,
 )
@@ -30,7 +30,7 @@ from twinlang.language.spec import ONLY_GROUP, Covariate
 FRAME = twins()
 LONG = lengthen(FRAME)
 SEXES = FRAME.assign(sex1=["female", "female", "male"] * 20, sex2=["female", "male", "male"] * 20)
-BY_SEX = needs(covariates=(SEX,))
+BY_SEX = required(covariates=(SEX,))
 
 
 def parse(*arguments):
@@ -109,13 +109,13 @@ def test_group_codes_of_any_type_and_the_account():
 
 
 def test_a_model_with_one_group():
-    model = needs(groups=(ONLY_GROUP,), closeness={})
+    model = required(groups=(ONLY_GROUP,), closeness={})
     assert len(read(FRAME.drop(columns="zyg"), model)) == 60
     assert read(FRAME, model, groups={"MZ": "MZ"}).group.tolist() == [0] * 30
 
 
 def test_covariates():
-    model = needs(covariates=(AGE, Covariate("rG", True, True, ())))
+    model = required(covariates=(AGE, Covariate("rG", True, True, ())))
     frame = FRAME.assign(age=np.arange(60.0) + 20, rG=[1, 0.5] * 30)
     for data, options in ((frame, {}), (lengthen(frame), {"family": "fam"})):
         values = read(data, model, **options).values
@@ -199,7 +199,7 @@ def test_a_condition_on_a_stem_keeps_people_as_in_long_data():
 @pytest.mark.parametrize("seed", range(5))
 def test_order_of_rows_and_twins_and_layout_do_not_count(seed):
     rng = np.random.default_rng(seed)
-    model = needs(covariates=(AGE,))
+    model = required(covariates=(AGE,))
     frame = twins(200, seed).round().assign(age1=rng.integers(20, 24, 200), age2=rng.integers(20, 24, 200))
     expected = unordered(read(frame, model))
     assert unordered(read(frame.sample(frac=1, random_state=seed), model)) == expected
@@ -225,13 +225,13 @@ def test_unnumbered_twins_are_not_sorted_by_score():
 
 def test_an_absent_twin_is_missing_throughout():
     frame = lengthen(FRAME.assign(age=30)).dropna()
-    families = read(frame, needs(covariates=(AGE,)), family="fam", member_column="num")
+    families = read(frame, required(covariates=(AGE,)), family="fam", member_column="num")
     assert_holds(families, FRAME)
     np.testing.assert_array_equal(np.isnan(families.values["age"]), np.isnan(families.values["P"]))
 
 
 def test_siblings():
-    model, frame = needs(**WITH_SIBLING), FRAME.assign(P200=twins(seed=1)["P1"])
+    model, frame = required(**WITH_SIBLING), FRAME.assign(P200=twins(seed=1)["P1"])
     long = lengthen(frame).sample(frac=1, random_state=0)
     options = {"family": "fam", "member_column": "num", "members": {"sib": 200}}
     for families in (read(long, model, **options), read(frame.rename(columns={"P200": "P_sib"}), model)):
@@ -268,6 +268,6 @@ def test_a_group_written_once_a_family():
 
 def test_a_label_is_the_same_in_every_unicode_form():
     frame = twins(gaps=False).assign(sex=np.tile(["f\u00e9e", "fe\u0301e", "male", "\uff4dale"], 15))
-    families = read(frame.replace({"MZ": "\uff2d\uff3a"}), needs(covariates=(SEX,)))
+    families = read(frame.replace({"MZ": "\uff2d\uff3a"}), required(covariates=(SEX,)))
     assert_holds(families, frame)
     np.testing.assert_array_equal(families.values["sex"][0], np.tile([0, 0, 1, 1], 15))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from data.samples import AGE, ORDINAL, assert_holds, cut, mirrored, needs, read, refusal, twins
+from data.samples import AGE, ORDINAL, assert_holds, cut, mirrored, read, refusal, required, twins
 
 FRAME = twins(300)
 LIKERT = cut(FRAME, 21, 24, 26, 29).pipe(lambda frame: frame.assign(P1=frame["P1"] + 1, P2=frame["P2"] + 1))
@@ -35,7 +35,7 @@ def test_several_codes_are_named_at_once():
 
 def test_missing_codes_in_categories_and_covariates():
     assert "--missing=9" in refusal(planted(cut(FRAME, 25), 9), ORDINAL)
-    assert "age is -1" in refusal(FRAME.assign(age=[-1, *np.linspace(18, 90, 299)]), needs(covariates=(AGE,)))
+    assert "age is -1" in refusal(FRAME.assign(age=[-1, *np.linspace(18, 90, 299)]), required(covariates=(AGE,)))
 
 
 HONEST = {
@@ -72,7 +72,7 @@ def test_traits_that_cannot_be_continuous():
     assert "no values" in refusal(FRAME.assign(P1=np.nan, P2=np.nan))
 
 
-@pytest.mark.parametrize(("frame", "model"), [(FRAME, needs()), (LIKERT, needs()), (cut(FRAME, 26), ORDINAL)])
+@pytest.mark.parametrize(("frame", "model"), [(FRAME, required()), (LIKERT, required()), (cut(FRAME, 26), ORDINAL)])
 def test_double_entry(frame, model):
     stacked = pd.concat([frame, mirrored(frame)])
     for doubled in (stacked, stacked.sort_values("fam", kind="stable")):
@@ -115,13 +115,13 @@ def test_swapped_labels():
 
 @pytest.mark.parametrize(("value", "count"), [(250, 1), (2.5, 2), (0, 60), (-5555, 100)])
 def test_outliers(value, count):
-    (warning,) = read(planted(FRAME, value, count), needs(closeness={})).warnings
+    (warning,) = read(planted(FRAME, value, count), required(closeness={})).warnings
     assert f"row 0: P2 is {value}, a far outlier" in warning
 
 
 @pytest.mark.parametrize(("limit", "bounds"), [("floor", (21, None)), ("ceiling", (None, 28))])
 def test_floors_and_ceilings_matter_only_under_moderation(limit, bounds):
     frame = FRAME.assign(P1=FRAME["P1"].clip(*bounds), P2=FRAME["P2"].clip(*bounds))
-    assert limit in read(frame, needs(moderated=("P",))).warnings[0]
+    assert limit in read(frame, required(moderated=("P",))).warnings[0]
     assert not read(frame).warnings
-    assert not read(FRAME, needs(moderated=("P",))).warnings
+    assert not read(FRAME, required(moderated=("P",))).warnings

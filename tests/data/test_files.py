@@ -11,10 +11,10 @@ import pyreadstat
 import pytest
 from data.samples import ORDINAL, assert_holds, cut, lengthen, read, refusal, twins
 
-from twinlang.data.contents import group_labels, variables
 from twinlang.data.numerals import column_numbers
 from twinlang.data.options import DataOptions
 from twinlang.data.sources import open_table
+from twinlang.data.survey import group_labels, variables
 
 FRAME = twins()
 CSV = FRAME.to_csv(index=False)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, model, quietly, sample
 
-from twinlang.analysis.fitting import compile_for
-from twinlang.analysis.needs import needs_of
 from twinlang.data.arrange import read_families
 from twinlang.data.options import DataOptions
-from twinlang.estimation.problem import Problem
-from twinlang.estimation.usable import usable
+from twinlang.fitting.data_request import requirements_of
+from twinlang.fitting.estimate import compile_for
+from twinlang.observed.usable import usable
+from twinlang.search.problem import Problem
 
 EXP = FACTORS + "covariate M\nparam mu, b, a, c, e, g\nP = mu + b*M + a*A + c*C + e*exp(g*M)*E"
 CASES = {
@@ -28,7 +28,7 @@ CASES = {
 def problem_of(text, values, estimator):
     structure = model(text).structure
     frame = sample(text, values, 150, missing=0.15)
-    families = quietly(read_families, frame, needs_of([structure]), DataOptions())
+    families = quietly(read_families, frame, requirements_of([structure]), DataOptions())
     compiled = compile_for(structure, families, estimator)
     return Problem(compiled, usable(compiled, families), estimator)
 
@@ -37,7 +37,7 @@ def problem_of(text, values, estimator):
 def test_gradient_and_hessian(name):
     problem = problem_of(*CASES[name])
     objective = problem.familywise(level=5) if problem.integrates else problem.objective
-    theta, basis, step = next(problem.guide.scattered(5, reach=0.3)), problem.space.basis, 1e-4
+    theta, basis, step = next(problem.start_values.scattered(5, reach=0.3)), problem.space.basis, 1e-4
     point = objective.evaluate(theta, basis, "observed")
     ahead, behind = ([objective.evaluate(theta + sign * step * each, basis) for each in basis.T] for sign in (1, -1))
     gradient = [(one.value - other.value) / (2 * step) for one, other in zip(ahead, behind, strict=True)]
@@ -49,7 +49,7 @@ def test_gradient_and_hessian(name):
 @pytest.mark.parametrize("name", ["pooled", "moderated"])
 def test_pooled_and_familywise_likelihoods_agree(name):
     problem = problem_of(*CASES[name])
-    theta, basis = next(problem.guide.scattered(5, reach=0.3)), problem.space.basis
+    theta, basis = next(problem.start_values.scattered(5, reach=0.3)), problem.space.basis
     pooled, single = problem.objective.evaluate(theta, basis), problem.familywise().evaluate(theta, basis)
     assert pooled.value == pytest.approx(single.value, abs=1e-8)
     assert pooled.gradient == pytest.approx(single.gradient, abs=1e-7)

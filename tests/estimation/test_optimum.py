@@ -8,7 +8,7 @@ from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, fit, minus2ll, mod
 from scipy import optimize
 
 import twinlang
-from twinlang.estimation.optimiser import minimise
+from twinlang.optimise.trust_region import minimise
 
 EXP = FACTORS + "covariate M\nparam mu, b, a, c, e, g\nP = mu + b*M + a*A + c*C + e*exp(g*M)*E"
 MODERATED = {"chol_gxm": ("use chol_gxm", GXM), "exp": (EXP, ACE | {"b": 0.2, "g": 0.2})}
@@ -98,7 +98,8 @@ def test_a_path_that_crosses_zero_does_not_trap_the_search(seed):
     found = fit("use chol_gxm", sample("use chol_gxm", GXM | {"epsilon_u": 0.335}, 250, seed))
     problem = found.estimated.problem
     others = [
-        minimise(problem.objective, problem.space, start, 1e-4) for start in islice(problem.guide.scattered(99), 25)
+        minimise(problem.objective, problem.space, start, 1e-4)
+        for start in islice(problem.start_values.scattered(99), 25)
     ]
     assert found.converged
     assert found.minus2ll < min(each.value for each in others) + 0.01

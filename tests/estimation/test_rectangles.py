@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from twinlang.estimation.rectangles import rectangle
+from twinlang.estimators.rectangles import rectangle
 
 
 def one_factor(lower, upper, loadings):

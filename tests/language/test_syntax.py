@@ -26,7 +26,7 @@ P = mu - b*(sex == "male")
 """
 
 
-def meaning(spec):
+def atom(spec):
     parameters = [(p.name, p.lower, p.upper) for p in spec.parameters.values()]
     return replace(spec, name="", text="", parameters={}), parameters
 
@@ -75,7 +75,7 @@ def test_arithmetic_agrees_with_python():
     ],
 )
 def test_ways_of_typing(typed):
-    assert meaning(parse_spec(typed)) == meaning(parse_spec(MODEL))
+    assert atom(parse_spec(typed)) == atom(parse_spec(MODEL))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

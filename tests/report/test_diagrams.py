@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import twinlang
 from twinlang.cli.main import main
-from twinlang.report.diagram.wording import number
+from twinlang.report.diagram.labels import number
 
 TEMPLATES = ("cholesky", "direct", "common-pathway", "independent-pathway", "simplex")
 AE = "use twins\nobserved P\nlatent A ~ additive\nlatent E ~ unique\nparam a, e, b\n"

@@ -7,8 +7,8 @@ import pytest
 from scipy import optimize, stats
 
 import twinlang
-from twinlang.analysis.nesting import Nesting
 from twinlang.cli.main import main
+from twinlang.inference.nesting import Nesting
 from twinlang.studies import noncentral
 
 pytestmark = pytest.mark.filterwarnings("ignore::twinlang.TwinlangWarning")

@@ -5,7 +5,7 @@ from itertools import islice, product
 
 from sympy import Expr, Integer, Symbol
 
-from twinlang.algebra.meanings import Datum, Match, data_behind
+from twinlang.algebra.atoms import Datum, Match, data_behind
 from twinlang.algebra.symbols import Symbols
 
 _MOST = 256

@@ -24,7 +24,7 @@ _Entry = tuple[tuple[int, ...], tuple[int, ...], Rational]
 
 
 @dataclass(frozen=True)
-class Table:
+class ProductTable:
     places: Ints
     """One row for each axis of the result."""
     paths: Ints
@@ -33,7 +33,7 @@ class Table:
     numbers: Floats
 
     @classmethod
-    def of(cls, entries: Sequence[_Entry], axes: int) -> Table:
+    def of(cls, entries: Sequence[_Entry], axes: int) -> ProductTable:
         degree = max((len(paths) for _, paths, _ in entries), default=0)
         places = np.array([place for place, _, _ in entries], dtype=int).reshape(len(entries), axes)
         padded = [paths + (-1,) * (degree - len(paths)) for _, paths, _ in entries]
@@ -77,15 +77,15 @@ class Coefficients:
             for polynomial, slot in slots.polynomials.items()
             for product, number in polynomial
         )
-        self.values = Table.of(self._entries, 1)
+        self.values = ProductTable.of(self._entries, 1)
 
     @cached_property
-    def slopes(self) -> Table:
-        return Table.of(_differentiate(self._entries), 2)
+    def slopes(self) -> ProductTable:
+        return ProductTable.of(_differentiate(self._entries), 2)
 
     @cached_property
-    def bends(self) -> Table:
-        return Table.of(_differentiate(_differentiate(self._entries)), 3)
+    def bends(self) -> ProductTable:
+        return ProductTable.of(_differentiate(_differentiate(self._entries)), 3)
 
     def at(self, theta: Floats, centres: Inputs, basis: Floats) -> Expansion:
         paths = np.append(self.paths(theta, centres), 1.0)
@@ -111,10 +111,12 @@ class Expansion:
     _by_path: Floats
     _path_jacobian: Floats
 
-    def bend(self, weights: Floats) -> Floats:
+    def weighted_hessian(self, weights: Floats) -> Floats:
         """The weighted sum of the coefficients' Hessians. It is all the curvature left where a path is zero."""
         table, count = self._source.bends, len(self._paths) - 1
         slot, first, second = table.places
         by_path = np.bincount(first * count + second, weights[slot] * table.products(self._paths), count * count)
         result = self._path_jacobian.T @ by_path.reshape(count, count) @ self._path_jacobian
-        return result + self._source.paths.bend(self._theta, self._centres, weights @ self._by_path, self._basis)
+        return result + self._source.paths.weighted_hessian(
+            self._theta, self._centres, weights @ self._by_path, self._basis
+        )

@@ -10,12 +10,12 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from twinlang.algebra import layouts
+from twinlang.algebra.atoms import Column, Param
+from twinlang.algebra.caching import Caching
+from twinlang.algebra.elements import FreeElements, elements
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.liability import liability
-from twinlang.algebra.meanings import Column, Param
-from twinlang.algebra.outline import Outline, outline
-from twinlang.algebra.remembering import Remembering
 from twinlang.algebra.signs import Occurs, sign_symmetries
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from twinlang.algebra.structure import Structure
 
 
-class Compiled(Remembering):
+class Compiled(Caching):
     """The declared parameters come first, then thresholds, then any free means."""
 
     def __init__(
@@ -91,8 +91,8 @@ class Compiled(Remembering):
         return layouts.moment_layout(self.structure.families, self.shifts, self.theta)
 
     @cached_property
-    def outline(self) -> Outline:
-        return outline(self.structure.families, self.shifts, self.thresholds, self.theta)
+    def elements(self) -> FreeElements:
+        return elements(self.structure.families, self.shifts, self.thresholds, self.theta)
 
     @cached_property
     def constraints(self) -> Smooth:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from sympy import Expr, Symbol
 
 from twinlang.algebra import quantities
+from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Column, Datum, Match, Score, data_behind
 
 
 def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
@@ -23,16 +23,16 @@ def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
 def is_symmetric(family: Family, first: int, second: int) -> bool:
     other = {first: second, second: first}
 
-    def swap(meaning: Score | Column | Datum | Match) -> Score | Column | Datum | Match:
-        if not isinstance(meaning, Match):
-            name = meaning.factor if isinstance(meaning, Score) else meaning.name
-            return type(meaning)(name, other.get(meaning.member, meaning.member))
-        data = sorted(Datum(d.name, other.get(d.member, d.member)) for d in data_behind(meaning))
-        return Match(data[0], data[1] if len(data) > 1 else meaning.right)
+    def swap(atom: Score | Column | Datum | Match) -> Score | Column | Datum | Match:
+        if not isinstance(atom, Match):
+            name = atom.factor if isinstance(atom, Score) else atom.name
+            return type(atom)(name, other.get(atom.member, atom.member))
+        data = sorted(Datum(d.name, other.get(d.member, d.member)) for d in data_behind(atom))
+        return Match(data[0], data[1] if len(data) > 1 else atom.right)
 
     facts, symbols = facts_of(family), family.symbols
     found: dict[Symbol, Score | Column | Datum | Match] = symbols.find(facts.values(), Score, Column, Datum, Match)
-    swapped = {symbol: symbols[swap(meaning)] for symbol, meaning in found.items()}
+    swapped = {symbol: symbols[swap(atom)] for symbol, atom in found.items()}
     return all(
         quantities.same_function(value.xreplace(swapped), facts[subject, tuple(other.get(m, m) for m in members)])
         for (subject, members), value in facts.items()

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from sympy import Expr, Rational, S, sqrt
 
-from twinlang.algebra.meanings import Score
+from twinlang.algebra.atoms import Score
 from twinlang.algebra.translate import Translator
 from twinlang.errors import ModelError
 from twinlang.language.expressions import Expression

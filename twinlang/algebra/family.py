@@ -10,8 +10,8 @@ import sympy
 from sympy import Expr
 from sympy.utilities.iterables import strongly_connected_components
 
+from twinlang.algebra.atoms import Column, Datum, Score
 from twinlang.algebra.factors import Factors, translate_factors
-from twinlang.algebra.meanings import Column, Datum, Score
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_TERMS, expanded_size, split
 from twinlang.algebra.translate import Translator

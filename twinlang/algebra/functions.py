@@ -8,7 +8,7 @@ import numpy as np
 from sympy import Expr, Symbol, lambdify
 from sympy.printing.pycode import PythonCodePrinter
 
-from twinlang.algebra.meanings import Centre, Datum, Input, Match
+from twinlang.algebra.atoms import Centre, Datum, Input, Match
 from twinlang.algebra.symbols import Symbols
 from twinlang.arrays import Floats
 
@@ -105,7 +105,7 @@ class Smooth(Formulas):
         result[places] = function(*self._values(theta, inputs))
         return result
 
-    def bend(self, theta: Floats, inputs: Inputs, weights: Floats, basis: Floats) -> Floats | float:
+    def weighted_hessian(self, theta: Floats, inputs: Inputs, weights: Floats, basis: Floats) -> Floats | float:
         """The weighted sum of the expressions' Hessians, in the coordinates that `basis` spans."""
         if self._second is None:
             return 0.0

@@ -14,9 +14,9 @@ from itertools import combinations, islice
 import sympy
 from sympy import Expr
 
+from twinlang.algebra.atoms import Column, Datum, Score
 from twinlang.algebra.factors import Factors
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Column, Datum, Score
 from twinlang.algebra.terms import Monomial, split
 from twinlang.errors import ModelError
 

@@ -13,11 +13,11 @@ from math import comb
 import numpy as np
 from sympy import Expr, Mul, Symbol
 
+from twinlang.algebra.atoms import Column, Datum, Match, data_behind
 from twinlang.algebra.coefficients import Coefficients, Slots
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
 from twinlang.algebra.integration import LinearForm, linear_forms
-from twinlang.algebra.meanings import Column, Datum, Match, data_behind
 from twinlang.algebra.moments import Expectation, Moments
 from twinlang.algebra.terms import order_key
 from twinlang.arrays import Bools, Ints
@@ -28,13 +28,13 @@ MAX_PIECES = 12_000
 
 
 @dataclass(frozen=True)
-class Block:
+class TermBlock:
     """The mean vector or the covariance matrix of one group. The first term is 1."""
 
     terms: Formulas
     slots: Ints
     """The terms are on the last axis."""
-    needs: Mapping[Datum, Bools]
+    depends_on: Mapping[Datum, Bools]
     """For each value in the data, the entries that are unknown without it."""
 
 
@@ -42,8 +42,8 @@ class Block:
 class GroupLayout:
     columns: tuple[Column, ...]
     """The observed values, then the scores to integrate over."""
-    mean: Block
-    covariance: Block
+    mean: TermBlock
+    covariance: TermBlock
     nodes: tuple[Column, ...]
     stand_ins: tuple[Column, ...]
     """Observed values that take the place of a score. Where one is missing, it is integrated over as well."""
@@ -74,7 +74,7 @@ class LikelihoodLayout:
 @dataclass(frozen=True)
 class GroupMoments:
     columns: tuple[Column, ...]
-    mean: Block
+    mean: TermBlock
     statistics: tuple[tuple[int, ...], ...]
     """The central moments, as indices into `columns`."""
     slots: Ints
@@ -95,7 +95,7 @@ class MomentLayout:
 
 def _block(
     entries: Mapping[tuple[int, ...], Expectation], size: int, slots: Slots, family: Family, theta: Sequence[Symbol]
-) -> Block:
+) -> TermBlock:
     found = {terms for entry in entries.values() for terms in entry.coefficients}
     order = sorted(found | {()}, key=lambda terms: (len(terms), list(map(order_key, terms))))
     position = {terms: at for at, terms in enumerate(order)}
@@ -103,12 +103,14 @@ def _block(
     for place, entry in entries.items():
         for terms in sorted(entry.coefficients, key=position.__getitem__):
             table[(*place, position[terms])] = table[(*place[::-1], position[terms])] = slots(entry.coefficients[terms])
-    needs: dict[Datum, Bools] = {}
+    depends_on: dict[Datum, Bools] = {}
     for at, terms in enumerate(order):
         for given in family.symbols.find(terms, Datum, Match).values():
             for datum in data_behind(given):  # type: ignore[arg-type]
-                needs[datum] = needs.get(datum, False) | (table[..., at] != 0)
-    return Block(Formulas([Mul(*terms) for terms in order], theta, family.symbols, cse=len(order) > 3), table, needs)
+                depends_on[datum] = depends_on.get(datum, False) | (table[..., at] != 0)
+    return TermBlock(
+        Formulas([Mul(*terms) for terms in order], theta, family.symbols, cse=len(order) > 3), table, depends_on
+    )
 
 
 def _group_layout(

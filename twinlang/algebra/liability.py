@@ -11,9 +11,9 @@ from random import Random
 import numpy as np
 from sympy import Expr, Float, S
 
+from twinlang.algebra.atoms import Column, Datum, Param, Score
 from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Column, Datum, Param, Score
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.terms import split
 

@@ -20,8 +20,8 @@ from typing import Any, TypeAlias
 from sympy import QQ, Add, Expr, Mul, Rational, Symbol
 from sympy.polys.rings import PolyElement, PolyRing
 
+from twinlang.algebra.atoms import Centre, Datum, Match, Score
 from twinlang.algebra.factors import Factors
-from twinlang.algebra.meanings import Centre, Datum, Match, Score
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_DEGREE, Monomial, Terms, order_key, roots_in, split
 from twinlang.errors import ModelError

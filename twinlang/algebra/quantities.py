@@ -11,8 +11,8 @@ from random import Random
 import sympy
 from sympy import Expr, S
 
+from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.moments import Moments, NotPolynomialError
 from twinlang.algebra.terms import split
 from twinlang.algebra.translate import Translator

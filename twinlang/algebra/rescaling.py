@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from sympy import Expr, Mul, Rational, S, exp
 
-from twinlang.algebra.meanings import Column, Datum, Param
+from twinlang.algebra.atoms import Column, Datum, Param
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import split
 from twinlang.language.spec import Spec
@@ -22,10 +22,10 @@ def exponents(spec: Spec, symbols: Symbols, paths: Iterable[Expr]) -> dict[str, 
         inside = {symbol for power in powers for symbol in power.free_symbols}
         for monomial, coefficient in split(path, inside).items() if powers else ():
             for factor in Mul.make_args(coefficient) if monomial and set(monomial) <= powers else ():
-                if factor.is_Symbol and isinstance(meaning := symbols.meaning(factor), Param):
-                    parameter = spec.parameters[meaning.name]
+                if factor.is_Symbol and isinstance(atom := symbols.atom(factor), Param):
+                    parameter = spec.parameters[atom.name]
                     if {abs(parameter.lower), abs(parameter.upper)} <= {0, float("inf")}:
-                        found.setdefault(meaning.name, sum(power.args[0] for power in monomial))
+                        found.setdefault(atom.name, sum(power.args[0] for power in monomial))
     return found
 
 

@@ -9,9 +9,9 @@ from itertools import combinations, combinations_with_replacement
 
 from sympy import Expr, Symbol
 
+from twinlang.algebra.atoms import Match, Score
 from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Match, Score
 from twinlang.errors import ModelError
 
 Occurs = Callable[[str, Mapping[Match, int]], bool]
@@ -86,7 +86,7 @@ def sign_symmetries(
         facts: list[tuple[Sequence[Score], Expr]] = [((), equation) for equation in family.equations.values()]
         facts += _cumulants(family, list(scores.values()))
         for case in cases(symbols, [value for _, value in facts]):
-            if not occurs(family.group, {symbols.meaning(symbol): int(value) for symbol, value in case.items()}):
+            if not occurs(family.group, {symbols.atom(symbol): int(value) for symbol, value in case.items()}):
                 continue
             parities.renew(scores)
             for group, value in facts:

@@ -12,12 +12,12 @@ import numpy as np
 from sympy import Expr, exp
 
 from twinlang.algebra import quantities
+from twinlang.algebra.atoms import Column, Datum, Match, Param, Score, data_behind
+from twinlang.algebra.caching import Caching
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of, is_symmetric
 from twinlang.algebra.family import expand_family
-from twinlang.algebra.meanings import Column, Datum, Match, Param, Score, data_behind
-from twinlang.algebra.outline import equation_parts
-from twinlang.algebra.remembering import Remembering
 from twinlang.algebra.rescaling import at_origins, exponents
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.translate import UndefinedError
@@ -30,7 +30,7 @@ from twinlang.language.spec import Spec
 MAX_VALUES = 64
 
 
-class Structure(Remembering):
+class Structure(Caching):
     """`origins` are central values of variables under exp: see `rescaling`."""
 
     def __init__(self, spec: Spec, origins: Mapping[str, float] | None = None) -> None:
@@ -72,7 +72,7 @@ class Structure(Remembering):
 
     @cached_property
     def _exponents(self) -> dict[str, Expr]:
-        parts = (equation_parts(family, column) for family in self.families for column in family.equations)
+        parts = (equation_elements(family, column) for family in self.families for column in family.equations)
         has_exp = any(equation.has(exp) for family in self.families for equation in family.equations.values())
         return exponents(self.spec, self.symbols, (value for each in parts for _, value in each)) if has_exp else {}
 
@@ -152,7 +152,7 @@ class Structure(Remembering):
             (group, member): {
                 (name, part.factors[0]): value
                 for name in self.spec.observed
-                for part, value in equation_parts(family, Column(name, member))
+                for part, value in equation_elements(family, Column(name, member))
                 if part.role == "loading"
             }
             for group, family in enumerate(self.families)

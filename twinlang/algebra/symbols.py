@@ -5,36 +5,36 @@ from typing import Any, TypeVar
 
 from sympy import Expr, Symbol
 
-from twinlang.algebra.meanings import Centre, Column, Datum, Match, Meaning, Param, Score
+from twinlang.algebra.atoms import Atom, Centre, Column, Datum, Match, Param, Score
 
 M = TypeVar("M")
 
 
 class Symbols:
     def __init__(self) -> None:
-        self._symbols: dict[Meaning, Symbol] = {}
-        self._meanings: dict[Symbol, Meaning] = {}
+        self._symbols: dict[Atom, Symbol] = {}
+        self._atoms: dict[Symbol, Atom] = {}
         self.rescaled: dict[str, Expr] = {}
         """What stands for a declared parameter, where that is not its symbol alone."""
         self.origins: Mapping[str, float] = {}
 
-    def __getitem__(self, meaning: Meaning) -> Symbol:
-        if meaning not in self._symbols:
+    def __getitem__(self, atom: Atom) -> Symbol:
+        if atom not in self._symbols:
             symbol = Symbol(f"x{len(self._symbols):05}")
-            self._symbols[meaning], self._meanings[symbol] = symbol, meaning
-        return self._symbols[meaning]
+            self._symbols[atom], self._atoms[symbol] = symbol, atom
+        return self._symbols[atom]
 
-    def meaning(self, symbol: Symbol) -> Any:
-        return self._meanings[symbol]
+    def atom(self, symbol: Symbol) -> Any:
+        return self._atoms[symbol]
 
     def find(self, expressions: Iterable[Expr], *kinds: type[M]) -> dict[Symbol, M]:
         """The symbols of these kinds that occur in the expressions, in the order in which they were made."""
         found = sorted({symbol for each in expressions for symbol in each.free_symbols}, key=lambda s: s.name)
-        return {symbol: meaning for symbol in found if isinstance(meaning := self._meanings[symbol], kinds)}
+        return {symbol: atom for symbol in found if isinstance(atom := self._atoms[symbol], kinds)}
 
-    def label(self, meaning: Meaning, members: int) -> str:
+    def label(self, atom: Atom, members: int) -> str:
         """The name that a reader sees: `a`, `P[1]`, or `sex[1] == "male"`."""
-        match meaning:
+        match atom:
             case Param(name):
                 return name
             case Centre(name):
@@ -47,5 +47,5 @@ class Symbols:
 
     def readable(self, expression: Expr, members: int) -> Expr:
         """The expression in the model's own names. It is for display, and must not be compiled."""
-        named = {s: Symbol(self.label(self._meanings[s], members)) for s in expression.free_symbols}
+        named = {s: Symbol(self.label(self._atoms[s], members)) for s in expression.free_symbols}
         return expression.xreplace(named)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sympy
 from sympy import Expr
 
-from twinlang.algebra.meanings import FAMILY, Column, Datum, Match, Param, Score
+from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Param, Score
 from twinlang.algebra.rescaling import centred_exp
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_TERMS, expanded_size
@@ -100,11 +100,11 @@ class Translator:
         return base**exponent
 
     def _comparison(self, node: syntax.Comparison, member: int) -> Expr:
-        left = self._symbols.meaning(self(node.left, member))
+        left = self._symbols.atom(self(node.left, member))
         if isinstance(node.right, syntax.Text | syntax.Number):
             equal = self._symbols[Match(left, node.right.value)]
         else:
-            first, second = sorted([left, self._symbols.meaning(self(node.right, member))])
+            first, second = sorted([left, self._symbols.atom(self(node.right, member))])
             equal = sympy.S.One if first == second else self._symbols[Match(first, second)]
         return equal if node.equal else 1 - equal
 

@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 from sympy import Expr, S
 
+from twinlang.algebra.atoms import Score
 from twinlang.algebra.cases import cases
 from twinlang.algebra.factors import relatedness_line
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Score
 
 _SLACK = 1e-9
 

@@ -8,13 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twinlang.analysis.comparison import ComparisonResult
-from twinlang.analysis.fitting import estimate
-from twinlang.analysis.intervals import MAX_REPLICATES
-from twinlang.analysis.matching import with_groups
-from twinlang.analysis.needs import needs_of
-from twinlang.analysis.nesting import Nesting, find_nestings
-from twinlang.analysis.together import check_same_statistics, common_estimator, common_families, never_worse
 from twinlang.api.fit import Fit
 from twinlang.api.model import Fixes, Model, ModelLike, as_model, by_name, fix_lines, split_options
 from twinlang.api.reported import Reported
@@ -22,6 +15,13 @@ from twinlang.api.shown import warn
 from twinlang.data.arrange import read_families
 from twinlang.data.sources import Data
 from twinlang.errors import TwinlangError
+from twinlang.fitting.common_sample import check_same_statistics, common_estimator, common_families, never_worse
+from twinlang.fitting.data_request import requirements_of
+from twinlang.fitting.estimate import estimate
+from twinlang.fitting.matching import with_groups
+from twinlang.inference.comparison import ComparisonResult
+from twinlang.inference.intervals import MAX_REPLICATES
+from twinlang.inference.nesting import Nesting, find_nestings
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
 
@@ -119,7 +119,7 @@ def compare(
     reading, inference = split_options(options)
     names, structures = list(named), [model.structure for model in _fixed(list(named.values()), fix)]
     chosen = common_estimator(structures, names, estimator)
-    families, losers = common_families(structures, read_families(data, needs_of(structures), reading), chosen)
+    families, losers = common_families(structures, read_families(data, requirements_of(structures), reading), chosen)
     estimated = [
         estimate(
             structure,

@@ -12,7 +12,7 @@ from twinlang.data.sources import Data
 from twinlang.description.reading import Traits, read_pairs
 from twinlang.description.result import DescriptionResult
 from twinlang.errors import TwinlangError
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.report.descriptions import description_blocks, description_data
 from twinlang.report.document import Block
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.dot import dot_text
 from twinlang.report.diagram.graph import build_graph

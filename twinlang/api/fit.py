@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twinlang.analysis.fitting import Estimated
-from twinlang.analysis.intervals import Inference
-from twinlang.analysis.result import FitResult
 from twinlang.api.reported import Reported
+from twinlang.fitting.estimate import Estimated
+from twinlang.inference.fit_result import FitResult
+from twinlang.inference.intervals import Inference
 from twinlang.report.document import Block
 from twinlang.report.fits import fit_blocks, fit_data
 from twinlang.report.saving import model_files

@@ -13,13 +13,12 @@ import numpy as np
 from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from twinlang.analysis.intervals import Inference
     from twinlang.api.bias import Bias
     from twinlang.api.check import Check
     from twinlang.api.diagram import Diagram
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from twinlang.api.power import Power
     from twinlang.data.options import DataOptions
     from twinlang.data.sources import Data
+    from twinlang.inference.intervals import Inference
 
 Fixes: TypeAlias = Mapping[str, float | str] | Sequence[str] | str | None
 """`{"c": 0}`, or what follows `fix` in a model file: `"c = 0"`, `["c = 0", "var(F) = 1"]`."""
@@ -129,18 +129,18 @@ class Model:
     ) -> Fit:
         """`data` is a DataFrame or a path. `options` say how to read it (`bind`, `groups`, ...) and which intervals
         to give (`ci`, `robust`, `replicates`, `seed`, `jobs`)."""
-        from twinlang.analysis.fitting import estimate, require_identified
-        from twinlang.analysis.needs import choose_estimator, needs_of
         from twinlang.api.fit import Fit
         from twinlang.api.shown import warn
         from twinlang.data.arrange import read_families
+        from twinlang.fitting.data_request import choose_estimator, requirements_of
+        from twinlang.fitting.estimate import estimate, require_identified
 
         structure, start = self.fix(fix).structure, by_name("start", start)
         reading, inference = split_options(options)
         chosen = choose_estimator(structure, estimator)
         if not structure.spec.ordinal:
             require_identified(structure.compiled(chosen == "ml"))
-        families = read_families(data, structure.once("needs", lambda: needs_of([structure])), reading)
+        families = read_families(data, structure.once("needs", lambda: requirements_of([structure])), reading)
         given = {name: value for name, value in (("start", start), ("estimator", estimator)) if value}
         fit = Fit(estimate(structure, families, chosen, start, real=True), inference, options | given)
         warn(fit.first_warnings)
@@ -179,8 +179,8 @@ def fix_lines(fixes: Fixes) -> list[str]:
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, Inference]:
-    from twinlang.analysis.intervals import Inference
     from twinlang.data.options import DataOptions
+    from twinlang.inference.intervals import Inference
 
     reading, inference = ({field.name for field in fields(kind)} for kind in (DataOptions, Inference))
     for name in options.keys() - reading - inference:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinlang.analysis.nesting import Nesting
-from twinlang.analysis.together import common_estimator
 from twinlang.api.model import ModelLike, as_model
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import ModelError, TwinlangError
+from twinlang.fitting.common_sample import common_estimator
+from twinlang.inference.nesting import Nesting
 from twinlang.report.document import Block
 from twinlang.report.studies import power_blocks
 from twinlang.simulation.settings import family_counts, probability, whole_number
@@ -26,7 +26,7 @@ from twinlang.studies.plan import Plan, Planner
 from twinlang.studies.population import population
 from twinlang.studies.replicate import Task
 from twinlang.studies.running import run_tasks
-from twinlang.studies.summaries import rate_and_error
+from twinlang.studies.tables import rate_and_error
 
 _NONE = 1e-9
 """A noncentrality per family below this is rounding."""

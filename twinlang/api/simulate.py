@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from twinlang.algebra.structure import Structure
-from twinlang.analysis.needs import needs_of
 from twinlang.api.shown import warn
 from twinlang.arrays import Floats
 from twinlang.data.binding import bind_columns
@@ -18,6 +17,7 @@ from twinlang.data.names import GROUP_COLUMNS, Names
 from twinlang.data.options import DataOptions
 from twinlang.data.sources import open_table
 from twinlang.errors import DataError
+from twinlang.fitting.data_request import requirements_of
 from twinlang.language.spec import ONLY_GROUP, Spec
 from twinlang.simulation.settings import family_counts, whole_number
 from twinlang.studies.population import population
@@ -84,7 +84,7 @@ def _reads_back(structure: Structure, names: Mapping[str, list[str]]) -> bool:
     header = [_group_name(structure.spec), *(label for each in names.values() for label in each)]
     try:
         table = open_table(pd.DataFrame([range(len(header))], columns=header), DataOptions())
-        binding = bind_columns(Names(table), needs_of([structure]), DataOptions(group_column=header[0]))
+        binding = bind_columns(Names(table), requirements_of([structure]), DataOptions(group_column=header[0]))
     except DataError:
         return False
     return {name: [header[at] for at in found] for name, found in binding.variables.items()} == names

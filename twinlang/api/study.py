@@ -22,7 +22,7 @@ from twinlang.studies.file import read_design
 from twinlang.studies.outcomes import Outcomes
 from twinlang.studies.running import run_study
 from twinlang.studies.store import Store
-from twinlang.studies.summaries import summarise
+from twinlang.studies.tables import summarise
 
 
 class Study(Shown):

@@ -13,14 +13,14 @@ from twinlang.data.double_entry import one_row_a_family, single_entries
 from twinlang.data.families import Account, Families
 from twinlang.data.grouping import Grouping, assign_groups
 from twinlang.data.names import Names
-from twinlang.data.needs import Needs
 from twinlang.data.options import KEEP_ONE, DataOptions
+from twinlang.data.outliers import outlier_warnings
 from twinlang.data.people import gather_people
+from twinlang.data.requirements import Requirements
 from twinlang.data.roles import assign_roles
 from twinlang.data.rows import Rows
 from twinlang.data.selection import FAILS_WHERE, Selection, select
 from twinlang.data.sources import Data, open_table
-from twinlang.data.tails import outlier_warnings
 from twinlang.errors import DataError
 
 NOTHING_OBSERVED = "no trait observed in the family"
@@ -31,20 +31,20 @@ MISSING_CODE = "declared with --missing"
 Coder = Callable[[Variable, DataOptions], Coded]
 
 
-def read_families(data: Data, needs: Needs, options: DataOptions, coder: Coder | None = None) -> Families:
+def read_families(data: Data, required: Requirements, options: DataOptions, coder: Coder | None = None) -> Families:
     """`data` is a DataFrame, a path, "-" for standard input, or a table from `open_table`.
 
     `coder` codes the traits where no model says which of them are ordinal.
     """
     table = open_table(data, options)
     names = Names(table)
-    binding = bind_columns(names, needs, options)
-    selection = select(table, names, binding, needs, options)
+    binding = bind_columns(names, required, options)
+    selection = select(table, names, binding, required, options)
     candidates = [selection.columns[k] for k in binding.groups]
-    grouping = assign_groups(candidates, selection.rows, selection.extract.rows, needs, options)
-    arranger = _Arranger(table.names, binding, selection, grouping, needs, options, coder)
+    grouping = assign_groups(candidates, selection.rows, selection.extract.rows, required, options)
+    arranger = _Arranger(table.names, binding, selection, grouping, required, options, coder)
     families = arranger.long() if binding.long else arranger.wide()
-    cautions = (*swapped_label_warnings(families, needs), *floor_warnings(families, needs))
+    cautions = (*swapped_label_warnings(families, required), *floor_warnings(families, required))
     earlier = (*selection.extract.warnings, *binding.warnings, *grouping.warnings)
     return replace(families, warnings=earlier + families.warnings + cautions)
 
@@ -55,13 +55,13 @@ class _Arranger:
     binding: Binding
     selection: Selection
     grouping: Grouping
-    needs: Needs
+    required: Requirements
     options: DataOptions
     coder: Coder | None
 
     @property
     def per_family(self) -> list[str]:
-        return [covariate.name for covariate in self.needs.covariates if covariate.per_family]
+        return [covariate.name for covariate in self.required.covariates if covariate.per_family]
 
     def wide(self) -> Families:
         rows, label = self.selection.rows, self.grouping.index
@@ -73,7 +73,7 @@ class _Arranger:
             if name in self.per_family:
                 values[name] = _shared(name, variable.values, rows, np.arange(len(rows.index))[None])
             else:
-                values[name] = np.repeat(variable.values, len(self.needs.members) // len(variable.values), axis=0)
+                values[name] = np.repeat(variable.values, len(self.required.members) // len(variable.values), axis=0)
                 if self.selection.failing is not None:
                     values[name][self.selection.failing[:, rows.index]] = np.nan
         families = self._families(rows, label[rows.index], np.ones(len(rows.index), dtype=np.intp), values, coded)
@@ -87,12 +87,12 @@ class _Arranger:
         selection, binding = self.selection, self.binding
         assert binding.family is not None and selection.identity is not None
         member = None if binding.member is None else selection.columns[binding.member]
-        roles = assign_roles(member, selection.rows, selection.extract.rows, self.needs, self.options)
+        roles = assign_roles(member, selection.rows, selection.extract.rows, self.required, self.options)
         identifiers = selection.extract.cells[binding.family]
         people = gather_people(selection.rows, selection.identity, identifiers, self.grouping, roles)
         rows = people.rows
         coded = self._coded(rows)
-        seats = people.seats([variable.values[0] for variable in coded.values()], self.needs)
+        seats = people.seats([variable.values[0] for variable in coded.values()], self.required)
         values = {name: np.append(variable.values[0], np.nan)[seats] for name, variable in coded.items()}
         values |= {name: _shared(name, values[name], rows, seats) for name in self.per_family}
         families = self._families(rows, people.group, (seats >= 0).sum(axis=0), values, coded)
@@ -110,10 +110,10 @@ class _Arranger:
     def _coded(self, rows: Rows) -> dict[str, Coded]:
         rows.require_some()
         coded = {}
-        for name in self.needs.traits:
-            code = self.coder or (code_ordinal if name in self.needs.ordinal else code_continuous)
+        for name in self.required.traits:
+            code = self.coder or (code_ordinal if name in self.required.ordinal else code_continuous)
             coded[name] = code(self._variable(name, rows), self.options)
-        for covariate in self.needs.covariates:
+        for covariate in self.required.covariates:
             coded[covariate.name] = code_covariate(self._variable(covariate.name, rows), covariate, self.options)
         return coded
 
@@ -139,24 +139,24 @@ class _Arranger:
         if selection.failing is not None:
             dropped[f"the member {FAILS_WHERE}"] = [
                 failing & selection.columns[k].filled()
-                for trait in self.needs.traits
+                for trait in self.required.traits
                 for k, failing in zip(variables[trait], selection.failing, strict=True)
             ]
         counts = {reason: sum(int(cells[rows.index].sum()) for cells in own) for reason, own in dropped.items()}
         return {reason: count for reason, count in counts.items() if count}
 
     def _observed(self, families: Families) -> Bools:
-        return ~np.logical_and.reduce([np.isnan(families.values[name]).all(axis=0) for name in self.needs.traits])
+        return ~np.logical_and.reduce([np.isnan(families.values[name]).all(axis=0) for name in self.required.traits])
 
     def _single_entries(self, families: Families, rows: Rows) -> Families:
         choice, kept = self.options.double_entry, None
-        traits = [families.values[name] for name in self.needs.traits]
+        traits = [families.values[name] for name in self.required.traits]
         if self.binding.family is not None and self.selection.identity is not None:
             identifiers = self.selection.extract.cells[self.binding.family]
             family = self.selection.identity[rows.index]
             kept = one_row_a_family(family, identifiers, families.group, traits, rows, choice)
-        if kept is None and len(self.needs.members) > 1:
-            covariates = [families.values[covariate.name] for covariate in self.needs.covariates]
+        if kept is None and len(self.required.members) > 1:
+            covariates = [families.values[covariate.name] for covariate in self.required.covariates]
             kept = single_entries(families.group, traits, covariates, rows, choice)
         if kept is not None:
             return families.keep(kept, SECOND_ENTRY)

@@ -9,32 +9,32 @@ import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
-from twinlang.data.needs import Needs
+from twinlang.data.requirements import Requirements
 
 _FALSE_ALARM_RATE = 0.005
 _FEWEST_PAIRS = 10
 
 
-def swapped_label_warnings(families: Families, needs: Needs) -> Iterator[str]:
+def swapped_label_warnings(families: Families, required: Requirements) -> Iterator[str]:
     """A one-sided test of Fisher's z for each trait and pair of groups, with Bonferroni's correction."""
-    closeness = needs.closeness
+    closeness = required.closeness
     ordered = [
         (close, far)
-        for close, far in permutations([group for group in needs.groups if group in closeness], 2)
+        for close, far in permutations([group for group in required.groups if group in closeness], 2)
         if closeness[close] != closeness[far] and all(map(operator.ge, closeness[close], closeness[far]))
     ]
-    if not ordered or len(needs.members) < 2:
+    if not ordered or len(required.members) < 2:
         return
-    for trait in needs.traits:
+    for trait in required.traits:
         first, second = families.values[trait][:2]
         group = np.where(np.isnan(first + second), -1, families.group)
-        found = {name: _correlation(first[group == k], second[group == k]) for k, name in enumerate(needs.groups)}
+        found = {name: _correlation(first[group == k], second[group == k]) for k, name in enumerate(required.groups)}
         for close, far in ordered:
             (r_close, n_close), (r_far, n_far) = found[close], found[far]
             if min(n_close, n_far) < _FEWEST_PAIRS or not r_far > r_close:
                 continue
             z = (math.atanh(r_far) - math.atanh(r_close)) / math.sqrt(1 / (n_far - 3) + 1 / (n_close - 3))
-            if math.erfc(z / math.sqrt(2)) / 2 * len(ordered) * len(needs.traits) < _FALSE_ALARM_RATE:
+            if math.erfc(z / math.sqrt(2)) / 2 * len(ordered) * len(required.traits) < _FALSE_ALARM_RATE:
                 yield (
                     f"{far} pairs are clearly more alike in {trait} (r = {r_far:.2f}, {n_far:,} pairs) than the more "
                     f"closely related {close} pairs (r = {r_close:.2f}, {n_close:,} pairs). "
@@ -43,9 +43,9 @@ def swapped_label_warnings(families: Families, needs: Needs) -> Iterator[str]:
                 return
 
 
-def floor_warnings(families: Families, needs: Needs) -> Iterator[str]:
-    for trait in needs.moderated:
-        if trait in needs.ordinal or trait not in needs.traits:
+def floor_warnings(families: Families, required: Requirements) -> Iterator[str]:
+    for trait in required.moderated:
+        if trait in required.ordinal or trait not in required.traits:
             continue
         values = families.values[trait]
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)

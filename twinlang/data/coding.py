@@ -9,12 +9,12 @@ from itertools import permutations
 import numpy as np
 
 from twinlang.arrays import Floats
-from twinlang.data.column import Column
+from twinlang.data.column import SourceColumn
 from twinlang.data.families import label_key
 from twinlang.data.numerals import is_number
 from twinlang.data.options import DataOptions
+from twinlang.data.outliers import stop_at_missing_codes
 from twinlang.data.rows import Rows
-from twinlang.data.tails import stop_at_missing_codes
 from twinlang.data.wording import listing, printable, suggestion, typed
 from twinlang.errors import DataError
 from twinlang.language.spec import Covariate
@@ -34,9 +34,9 @@ class Coded:
 @dataclass(frozen=True)
 class Variable:
     name: str
-    columns: Sequence[Column]
+    columns: Sequence[SourceColumn]
     """In the rows that are used."""
-    whole: Sequence[Column]
+    whole: Sequence[SourceColumn]
     """In all rows."""
     rows: Rows
 
@@ -120,7 +120,7 @@ def _range(variable: Variable, values: Floats) -> tuple[float, float]:
     return low, high
 
 
-def distinct_labels(columns: Sequence[Column]) -> dict[str, str]:
+def distinct_labels(columns: Sequence[SourceColumn]) -> dict[str, str]:
     """Each distinct label by its key, with a spelling that does not depend on the order of rows."""
     labels = sorted({label for column in columns for label in column.categories()[1]})
     return dict(sorted({label_key(label): label for label in labels}.items()))

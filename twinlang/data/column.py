@@ -22,7 +22,7 @@ _TRUTH_LABELS = {0.0: "False", 1.0: "True"}
 
 
 @dataclass(frozen=True)
-class Column:
+class SourceColumn:
     name: str
     numbers: Floats
     """NaN where the cell is a word or missing."""
@@ -33,20 +33,20 @@ class Column:
     """Whether `words` are in an order that means something."""
     value_labels: Mapping[float, str] = field(default_factory=dict)
 
-    def take(self, rows: Ints) -> Column:
+    def take(self, rows: Ints) -> SourceColumn:
         word = None if self.word is None else self.word[rows]
-        return Column(self.name, self.numbers[rows], self.words, word, self.ordered, self.value_labels)
+        return SourceColumn(self.name, self.numbers[rows], self.words, word, self.ordered, self.value_labels)
 
-    def blanked(self, cells: Bools) -> Column:
+    def blanked(self, cells: Bools) -> SourceColumn:
         word = None if self.word is None else np.where(cells, -1, self.word)
         return replace(self, numbers=np.where(cells, np.nan, self.numbers), word=word)
 
-    def unordered(self) -> Column:
+    def unordered(self) -> SourceColumn:
         """An ordered column holds even its numerals as words; this turns them back into numbers."""
         if self.word is None or not self.ordered:
             return self
         numbers = np.array([*map(number, self.words), np.nan])[self.word]
-        return Column(self.name, numbers, self.words, np.where(np.isnan(numbers), self.word, -1))
+        return SourceColumn(self.name, numbers, self.words, np.where(np.isnan(numbers), self.word, -1))
 
     def filled(self) -> Bools:
         numeric = ~np.isnan(self.numbers)
@@ -99,31 +99,31 @@ class Cells:
     usual_mark: str = "."
     """The decimal mark to expect in such a source."""
 
-    def column(self, decimal: str | None) -> Column:
+    def column(self, decimal: str | None) -> SourceColumn:
         values = self.values
         if isinstance(values, np.ndarray):
             if values.dtype.kind in "fiub":
                 labels = _TRUTH_LABELS if values.dtype.kind == "b" else self.value_labels
-                return Column(self.name, values.astype(float), value_labels=labels)
+                return SourceColumn(self.name, values.astype(float), value_labels=labels)
             if values.dtype.kind == "T" and (decimal or self.usual_mark) == ".":
                 with suppress(ValueError):
-                    return Column(self.name, _plain_numbers(values))
+                    return SourceColumn(self.name, _plain_numbers(values))
         index, texts = self._distinct()
         keys = [label_key(text) for text in texts]
         if set() < set(keys) - BLANKS <= _TRUTH.keys():
             truths = np.array([_TRUTH.get(key, np.nan) for key in keys] + [np.nan])
-            return Column(self.name, truths[index], value_labels=_TRUTH_LABELS)
+            return SourceColumn(self.name, truths[index], value_labels=_TRUTH_LABELS)
         numbers = np.array(column_numbers(texts, decimal, self.usual_mark) + [np.nan])
         wordy = [i for i in np.flatnonzero(np.isnan(numbers[:-1])).tolist() if keys[i] not in BLANKS]
         if not wordy:
-            return Column(self.name, numbers[index])
+            return SourceColumn(self.name, numbers[index])
         ordered = isinstance(values, pd.Categorical) and bool(values.ordered)
         if ordered:
             numbers[:] = np.nan
             wordy = [i for i, key in enumerate(keys) if key not in BLANKS]
         position = np.full(len(numbers), -1)
         position[wordy] = np.arange(len(wordy))
-        return Column(self.name, numbers[index], tuple(texts[i] for i in wordy), position[index], ordered)
+        return SourceColumn(self.name, numbers[index], tuple(texts[i] for i in wordy), position[index], ordered)
 
     def identities(self) -> Ints:
         """Each cell's rank among the distinct identifiers, or -1. No digit is lost, however long the identifier."""

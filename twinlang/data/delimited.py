@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from twinlang.data.extract import Table
+from twinlang.data.extract import SourceTable
 from twinlang.data.grid import Grid, Header, Row, find_header, grid_table
 from twinlang.data.options import DataOptions
 from twinlang.errors import DataError
@@ -13,7 +13,7 @@ from twinlang.errors import DataError
 _DELIMITERS = "\t;|, "
 
 
-def text_table(source: str, text: str, options: DataOptions) -> Table:
+def text_table(source: str, text: str, options: DataOptions) -> SourceTable:
     """The delimiter is the first under which the header is as wide as the data."""
     data, start = text.encode(), text[:200_000]
     readings: list[tuple[Grid, Header | None]] = []

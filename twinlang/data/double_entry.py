@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.column import Cells
+from twinlang.data.occurrences import occurrence_numbers
 from twinlang.data.options import GENUINE, KEEP_ONE
 from twinlang.data.rows import Rows
-from twinlang.data.turns import turns
 from twinlang.errors import DataError
 
 _LOG_CHANCE = math.log(1e-6)
@@ -76,9 +76,9 @@ class _Pairs:
 
     def first_entries(self) -> Bools:
         """The k-th row of a cell in one order is the partner of its k-th row in the other; the earlier is kept."""
-        turn = turns(3 * self.cell + self.order)
+        turn = occurrence_numbers(3 * self.cell + self.order)
         couple = np.where(self.order == 0, turn // 2, turn)
-        return turns(self.cell * len(turn) + couple) == 0
+        return occurrence_numbers(self.cell * len(turn) + couple) == 0
 
 
 def single_entries(

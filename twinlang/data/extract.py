@@ -22,7 +22,7 @@ class Extract:
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     """An open table. It can be read many times, even if it came from standard input."""
 
     source: str

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinlang.data.column import Cells
-from twinlang.data.extract import Extract, Table
+from twinlang.data.extract import Extract, SourceTable
 from twinlang.data.families import label_key
 from twinlang.data.names import GROUP_COLUMNS
 from twinlang.data.numerals import BLANKS, is_number
@@ -90,7 +90,7 @@ def find_header(grid: Grid, options: DataOptions) -> Header | None:
     return Header(tuple(names), head[at + skipped][0], skipped, len(names) == width, merit(at)[1])
 
 
-def grid_table(grid: Grid, header: Header | None, options: DataOptions) -> Table:
+def grid_table(grid: Grid, header: Header | None, options: DataOptions) -> SourceTable:
     if header is None:
         if not grid.head():
             raise DataError(f"{grid.source} is empty.")
@@ -103,7 +103,7 @@ def grid_table(grid: Grid, header: Header | None, options: DataOptions) -> Table
             f"--columns names {counted(len(options.columns), 'column')}, "
             f"but {grid.unit} {line} of {grid.source} has {len(cells)}. Name every column, in order."
         )
-    return Table(grid.source, header.names, partial(_read, grid, header))
+    return SourceTable(grid.source, header.names, partial(_read, grid, header))
 
 
 def _filled(cell: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from twinlang.data.extract import Table
+from twinlang.data.extract import SourceTable
 from twinlang.data.families import label_key
 from twinlang.data.wording import listing, suggestion
 from twinlang.errors import DataError
@@ -20,7 +20,7 @@ _PREFIXED_STEM = re.compile(r"(?:twin|tw|t)[._ -]?1[._ -]*(.+)", re.I)
 class Names:
     """A table's column names. Case and spaces count only where two columns differ in nothing else."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: SourceTable) -> None:
         self.source = table.source
         self.names = table.names
         self._keys = [label_key(name) for name in table.names]

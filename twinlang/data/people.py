@@ -10,10 +10,10 @@ import numpy as np
 from twinlang.arrays import Floats, Ints
 from twinlang.data.column import Cells
 from twinlang.data.grouping import BLANK, OTHER, Grouping
-from twinlang.data.needs import Needs
+from twinlang.data.occurrences import occurrence_numbers
+from twinlang.data.requirements import Requirements
 from twinlang.data.roles import Roles
 from twinlang.data.rows import Rows
-from twinlang.data.turns import turns
 from twinlang.data.wording import counted, listing
 from twinlang.errors import DataError
 
@@ -31,15 +31,15 @@ class People:
     identifiers: Cells
     warnings: tuple[str, ...]
 
-    def seats(self, values: Sequence[Floats], needs: Needs) -> Ints:
+    def seats(self, values: Sequence[Floats], required: Requirements) -> Ints:
         """Members by families: an index into the rows, or -1 for an absent member. `values` hold each row's data."""
-        seats = np.full((len(needs.members), len(self.group)), -1)
+        seats = np.full((len(required.members), len(self.group)), -1)
         role = self.roles.role[self.rows.index]
         for k, members in enumerate(self.roles.members):
             own = np.flatnonzero(role == k)
-            turn = turns(self.family[own])
+            turn = occurrence_numbers(self.family[own])
             if own.size and turn.max() >= len(members):
-                raise self._crowded(own, own[(turn >= len(members)).argmax()], [needs.members[m] for m in members])
+                raise self._crowded(own, own[(turn >= len(members)).argmax()], [required.members[m] for m in members])
             block = np.full((len(self.group), len(members)), -1)
             block[self.family[own], turn] = own
             seats[list(members)] = (self._in_order(block, values) if len(members) > 1 else block).T

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinlang.arrays import Bools, Ints
-from twinlang.data.column import Column
+from twinlang.data.column import SourceColumn
 from twinlang.data.families import label_key
-from twinlang.data.needs import Needs
 from twinlang.data.options import DataOptions
+from twinlang.data.requirements import Requirements
 from twinlang.data.rows import Rows
 from twinlang.data.wording import listing, model_name
 from twinlang.errors import DataError
@@ -24,29 +24,31 @@ class Roles:
     """For every row of the table, its role or -1."""
     named: Bools
     """For every row of the table, whether its code names a member."""
-    column: Column | None = None
+    column: SourceColumn | None = None
 
 
-def assign_roles(column: Column | None, rows: Rows, size: int, needs: Needs, options: DataOptions) -> Roles:
+def assign_roles(
+    column: SourceColumn | None, rows: Rows, size: int, required: Requirements, options: DataOptions
+) -> Roles:
     """Rows that no --member names go to the members that no --member names. Only the codes of `rows` count."""
     role = np.full(size, -1)
-    everyone = tuple(range(len(needs.members)))
+    everyone = tuple(range(len(required.members)))
     if column is None:
-        _require_alike(everyone, needs)
+        _require_alike(everyone, required)
         return Roles((everyone,), role + 1, role >= 0)
-    roles = _named_roles(column, role, rows, needs, options)
+    roles = _named_roles(column, role, rows, required, options)
     named = role >= 0
     rest = tuple(k for k in everyone if not any(k in members for members in roles))
     if not rest:
         return Roles(tuple(roles), role, named, column)
-    _require_alike(rest, needs)
+    _require_alike(rest, required)
     others = rows.index[~named[rows.index]]
     index, labels = column.take(others).categories()
     codes = sorted(set(map(label_key, labels)), key=lambda key: (len(key), key))
     if len(codes) > len(rest) and roles:
         raise DataError(
             f"{rows.source}: {column.name} also holds {listing(labels)}, which are too many codes for "
-            f"{listing(needs.members[k] for k in rest)}. Give every member's codes with --member; "
+            f"{listing(required.members[k] for k in rest)}. Give every member's codes with --member; "
             "other rows are then left out."
         )
     if len(codes) == len(rest):
@@ -58,11 +60,13 @@ def assign_roles(column: Column | None, rows: Rows, size: int, needs: Needs, opt
     return Roles(tuple(roles), role, named, column)
 
 
-def _named_roles(column: Column, role: Ints, rows: Rows, needs: Needs, options: DataOptions) -> list[tuple[int, ...]]:
+def _named_roles(
+    column: SourceColumn, role: Ints, rows: Rows, required: Requirements, options: DataOptions
+) -> list[tuple[int, ...]]:
     """Fills in `role`. A code that is a member's own name needs no --member."""
-    given = {model_name("--member", name, needs.members, "member"): codes for name, codes in options.members.items()}
+    given = {model_name("--member", name, required.members, "member"): codes for name, codes in options.members.items()}
     roles: list[tuple[int, ...]] = []
-    for k, member in enumerate(needs.members):
+    for k, member in enumerate(required.members):
         cells = column.matches(given.get(member, [member]))
         if not cells.any():
             if member in given:
@@ -77,16 +81,16 @@ def _named_roles(column: Column, role: Ints, rows: Rows, needs: Needs, options: 
             roles.append((k,))
         elif np.array_equal(cells, role == shared):
             roles[shared] += (k,)
-            _require_alike(roles[shared], needs)
+            _require_alike(roles[shared], required)
         else:
-            raise DataError(f"--member gives {needs.members[roles[shared][0]]} and {member} some of the same codes.")
+            raise DataError(f"--member gives {required.members[roles[shared][0]]} and {member} some of the same codes.")
     return roles
 
 
-def _require_alike(members: tuple[int, ...], needs: Needs) -> None:
-    different = [k for k in members if needs.alike[k] != needs.alike[members[0]]]
+def _require_alike(members: tuple[int, ...], required: Requirements) -> None:
+    different = [k for k in members if required.alike[k] != required.alike[members[0]]]
     if different:
-        first, other = needs.members[members[0]], needs.members[different[0]]
+        first, other = required.members[members[0]], required.members[different[0]]
         raise DataError(
             f"The model treats {first} and {other} differently, so the data must say which row is which. "
             f"Name the column with --member-column, and give {other} its own codes with --member {other}=CODES."

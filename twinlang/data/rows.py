@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
-from twinlang.data.column import Column
+from twinlang.data.column import SourceColumn
 from twinlang.data.numerals import is_number
 from twinlang.data.wording import counted, listing, printable, typed
 from twinlang.errors import DataError
@@ -46,7 +46,7 @@ class Rows:
             reasons = "; ".join(f"{reason}: {counted(n, 'row')}" for reason, n in Counter(self.left_out).most_common())
             raise DataError(f"{self.source} has no rows of data" + (f" to use ({reasons})." if reasons else "."))
 
-    def numbers(self, column: Column, if_categories: str = "") -> Floats:
+    def numbers(self, column: SourceColumn, if_categories: str = "") -> Floats:
         """A column of these rows, which must hold finite numbers. A dash is taken as missing."""
         column = column.unordered()
         if column.word is not None:
@@ -63,7 +63,7 @@ class Rows:
             )
         return column.numbers
 
-    def _not_numbers(self, column: Column, wrong: Ints, if_categories: str) -> DataError:
+    def _not_numbers(self, column: SourceColumn, wrong: Ints, if_categories: str) -> DataError:
         text = column.label(wrong[0])
         if is_number(text):
             cure = "which can be read in two ways. Give the decimal mark with --decimal point or --decimal comma."

@@ -7,11 +7,11 @@ import numpy as np
 
 from twinlang.arrays import Bools, Ints
 from twinlang.data.binding import Binding
-from twinlang.data.column import Cells, Column
-from twinlang.data.extract import Extract, Table
+from twinlang.data.column import Cells, SourceColumn
+from twinlang.data.extract import Extract, SourceTable
 from twinlang.data.names import Names
-from twinlang.data.needs import Needs
 from twinlang.data.options import DataOptions
+from twinlang.data.requirements import Requirements
 from twinlang.data.rows import Rows
 from twinlang.data.where import Condition, parse_condition
 from twinlang.errors import DataError
@@ -22,7 +22,7 @@ FAILS_WHERE = "does not meet --where"
 @dataclass(frozen=True)
 class Selection:
     extract: Extract
-    columns: Mapping[int, Column]
+    columns: Mapping[int, SourceColumn]
     """In all rows, with the missing codes blanked."""
     coded_missing: Mapping[int, Bools]
     """The cells that held a missing code."""
@@ -33,9 +33,11 @@ class Selection:
     """Members by all rows: those who fail a condition on a stem."""
 
 
-def select(table: Table, names: Names, binding: Binding, needs: Needs, options: DataOptions) -> Selection:
+def select(
+    table: SourceTable, names: Names, binding: Binding, required: Requirements, options: DataOptions
+) -> Selection:
     condition = parse_condition(options.where) if options.where else None
-    tested = {name: _tested_columns(name, names, binding, needs) for name in (condition.names if condition else ())}
+    tested = {name: _tested_columns(name, names, binding, required) for name in (condition.names if condition else ())}
     measured = {k for columns in (*binding.variables.values(), *tested.values()) for k in columns}
     labelling = {*binding.groups, binding.member} - {None}
     wanted = {k for k in measured | labelling if k is not None}
@@ -45,7 +47,7 @@ def select(table: Table, names: Names, binding: Binding, needs: Needs, options: 
     columns = {k: extract.cells[k].column(options.decimal) for k in wanted}
     codes = dict.fromkeys(measured - labelling - {binding.family}, options.missing)
     for name, own in options.missing_in.items():
-        for k in _named_columns(name, names, binding, needs):
+        for k in _named_columns(name, names, binding, required):
             codes[k] = codes.get(k, ()) + own
     coded_missing = {k: columns[k].matches(codes[k]) for k in wanted if codes.get(k)}
     columns |= {k: columns[k].blanked(cells) for k, cells in coded_missing.items()}
@@ -67,7 +69,7 @@ def _identity(cells: Cells, own_codes: tuple[str, ...], options: DataOptions) ->
     return np.where(cells.column(".").matches(codes), -1, identity) if codes else identity
 
 
-def _passing(condition: Condition, tested: Mapping[str, list[Column]], rows: Rows) -> Bools:
+def _passing(condition: Condition, tested: Mapping[str, list[SourceColumn]], rows: Rows) -> Bools:
     """One row of answers, or one for each member if the condition names a stem."""
     condition.check_labels(tested)
     members = range(max(map(len, tested.values()), default=1))
@@ -75,24 +77,24 @@ def _passing(condition: Condition, tested: Mapping[str, list[Column]], rows: Row
     return np.array([condition.holds(view, rows.numbers) for view in views])
 
 
-def _tested_columns(name: str, names: Names, binding: Binding, needs: Needs) -> tuple[int, ...]:
+def _tested_columns(name: str, names: Names, binding: Binding, required: Requirements) -> tuple[int, ...]:
     single = names.find(name)
     if single is not None:
         return (single,)
-    found = binding.variables.get(name) or (None if binding.long else names.suffixed(name, needs.members))
+    found = binding.variables.get(name) or (None if binding.long else names.suffixed(name, required.members))
     if not found:
         raise DataError(f'--where: {names.lacks(name)} If it is a label, put it in quotes: "{name}".')
     return found
 
 
-def _named_columns(name: str, names: Names, binding: Binding, needs: Needs) -> tuple[int, ...]:
+def _named_columns(name: str, names: Names, binding: Binding, required: Requirements) -> tuple[int, ...]:
     """The columns that `--missing NAME=...` means: a variable's, or a column and those that have it as their stem."""
-    if name in binding.variables or name in needs.unused:
+    if name in binding.variables or name in required.unused:
         return binding.variables.get(name, ())
     single = names.find(name)
     found = [] if single is None else [single]
     if not binding.long:
-        found += [*names.numbered(name), *names.named(name, needs.members)]
+        found += [*names.numbered(name), *names.named(name, required.members)]
     if not found:
         raise DataError(f"--missing {name}: {names.lacks(name)}")
     return tuple(dict.fromkeys(found))

@@ -17,7 +17,7 @@ import pandas as pd
 
 from twinlang.data.column import Cells, cell_text
 from twinlang.data.delimited import text_table
-from twinlang.data.extract import Extract, Table
+from twinlang.data.extract import Extract, SourceTable
 from twinlang.data.families import label_key
 from twinlang.data.grid import Grid, Row, find_header, grid_table
 from twinlang.data.options import DataOptions, code_text
@@ -25,16 +25,16 @@ from twinlang.data.wording import listing
 from twinlang.errors import DataError, TwinlangError
 from twinlang.text import decode
 
-Data: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Table
+Data: TypeAlias = pd.DataFrame | str | os.PathLike[str] | SourceTable
 
 MOST_UNPACKED_BYTES = 4 << 30
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(data: Data, options: DataOptions) -> Table:
+def open_table(data: Data, options: DataOptions) -> SourceTable:
     """A file's kind is told by its first bytes. A table that is already open is returned as it is."""
-    if isinstance(data, Table):
+    if isinstance(data, SourceTable):
         return data
     if isinstance(data, pd.DataFrame):
         return _frame_table(data, options)
@@ -111,7 +111,7 @@ def _cells(name: str, series: pd.Series, value_labels: Mapping[Any, str] | None 
     return Cells(name, values, labels)
 
 
-def _frame_table(frame: pd.DataFrame, options: DataOptions) -> Table:
+def _frame_table(frame: pd.DataFrame, options: DataOptions) -> SourceTable:
     """Named levels of the index count as columns, and the parts of a pivoted name are joined by `_`."""
     labels = frame.columns.tolist()
     own = ["_".join(filter(None, map(code_text, name))) if type(name) is tuple else code_text(name) for name in labels]
@@ -127,10 +127,10 @@ def _frame_table(frame: pd.DataFrame, options: DataOptions) -> Table:
         cells = {k: _cells(names[k], series(k)) for k in positions}
         return Extract(cells, len(frame), lambda row: f"row {frame.index[row]}")
 
-    return Table("the DataFrame", names, read)
+    return SourceTable("the DataFrame", names, read)
 
 
-def _labelled_table(source: str, content: bytes, kind: str, options: DataOptions) -> Table:
+def _labelled_table(source: str, content: bytes, kind: str, options: DataOptions) -> SourceTable:
     """The file's own missing codes are applied, and its value labels kept."""
     import pyreadstat
 
@@ -148,7 +148,7 @@ def _labelled_table(source: str, content: bytes, kind: str, options: DataOptions
         cells = {k: _cells(names[k], _numeric_if_possible(frame[own[k]]), labels.get(own[k])) for k in positions}
         return Extract(cells, len(frame), lambda row: f"case {row + 1}")
 
-    return Table(source, names, read)
+    return SourceTable(source, names, read)
 
 
 def _numeric_if_possible(series: pd.Series) -> pd.Series:
@@ -156,7 +156,7 @@ def _numeric_if_possible(series: pd.Series) -> pd.Series:
     return series.infer_objects() if series.dtype == object else series
 
 
-def _workbook_table(source: str, content: bytes, options: DataOptions) -> Table:
+def _workbook_table(source: str, content: bytes, options: DataOptions) -> SourceTable:
     with _reading(source, "Excel"), pd.ExcelFile(io.BytesIO(content)) as book:
         sheets = [str(name) for name in book.sheet_names]
         if options.sheet is not None:

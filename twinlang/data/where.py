@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from twinlang.arrays import Bools, Floats
-from twinlang.data.column import Column
+from twinlang.data.column import SourceColumn
 from twinlang.data.families import label_key
 from twinlang.data.numerals import number
 from twinlang.data.options import code_text
@@ -36,7 +36,7 @@ class Condition:
     names: tuple[str, ...]
     """The columns that it reads. The tree calls them _0, _1 and so on."""
 
-    def holds(self, columns: Mapping[str, Column], numbers: Callable[[Column], Floats]) -> Bools:
+    def holds(self, columns: Mapping[str, SourceColumn], numbers: Callable[[SourceColumn], Floats]) -> Bools:
         """A comparison with a missing value is neither true nor false, and keeps no row, even under `not`."""
         walk = _Walk({f"_{k}": columns[name] for k, name in enumerate(self.names)}, numbers)
         try:
@@ -44,7 +44,7 @@ class Condition:
         except (SyntaxError, RecursionError):
             raise _unreadable(self.text) from None
 
-    def check_labels(self, columns: Mapping[str, list[Column]]) -> None:
+    def check_labels(self, columns: Mapping[str, list[SourceColumn]]) -> None:
         """A label that no row holds is a typing slip, under which `!=` would quietly keep everything."""
         for node in ast.walk(self.tree):
             sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
@@ -86,7 +86,7 @@ def _unreadable(text: str) -> DataError:
     return DataError(f"Cannot understand --where {listing([text])}. {_FORM}")
 
 
-def _check_label(name: str, value: Any, columns: list[Column]) -> None:
+def _check_label(name: str, value: Any, columns: list[SourceColumn]) -> None:
     if any(column.matches([code_text(value)]).any() for column in columns):
         return
     if not isinstance(value, str) and any(not np.isnan(column.numbers).all() for column in columns):
@@ -99,8 +99,8 @@ def _check_label(name: str, value: Any, columns: list[Column]) -> None:
 class _Walk:
     """Truth is 0, 1 or a half for unknown, so that `and` is the least and `or` the greatest."""
 
-    columns: Mapping[str, Column]
-    numbers: Callable[[Column], Floats]
+    columns: Mapping[str, SourceColumn]
+    numbers: Callable[[SourceColumn], Floats]
 
     def truth(self, node: ast.expr) -> Floats:
         match node:
@@ -116,7 +116,7 @@ class _Walk:
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Floats:
         sides = [self._operand(left), self._operand(right)]
-        columns = [side for side in sides if isinstance(side, Column)]
+        columns = [side for side in sides if isinstance(side, SourceColumn)]
         if not columns:
             raise SyntaxError
         if type(op) in _ORDERS:
@@ -131,13 +131,13 @@ class _Walk:
             raise SyntaxError
         return np.where(np.logical_and.reduce([column.filled() for column in columns]), result, _UNKNOWN)
 
-    def _operand(self, node: ast.expr) -> Column | list[str]:
+    def _operand(self, node: ast.expr) -> SourceColumn | list[str]:
         if isinstance(node, ast.Name) and node.id in self.columns:
             return self.columns[node.id]
         return [_constant(item) for item in (node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node])]
 
-    def _quantity(self, side: Column | list[str]) -> Floats | float:
-        if isinstance(side, Column):
+    def _quantity(self, side: SourceColumn | list[str]) -> Floats | float:
+        if isinstance(side, SourceColumn):
             return self.numbers(side)
         if len(side) != 1 or np.isnan(number(side[0])):
             raise SyntaxError
@@ -153,7 +153,7 @@ def _constant(node: ast.expr) -> str:
     raise SyntaxError
 
 
-def _same(first: Column, second: Column) -> Bools:
+def _same(first: SourceColumn, second: SourceColumn) -> Bools:
     ranks: dict[str, int] = {}
     words = [
         np.array([ranks.setdefault(label_key(word), len(ranks)) for word in column.words] + [np.nan])[

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from twinlang.data.families import label_key
 from twinlang.errors import DataError
-from twinlang.language.problems import closest
+from twinlang.language.mistakes import closest
 
 
 def printable(text: str) -> str:

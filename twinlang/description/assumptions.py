@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinlang.analysis.distributions import chi_square_tail
 from twinlang.arrays import Floats, Ints
 from twinlang.data.wording import listing
 from twinlang.description.correlations import pearson
-from twinlang.description.likelihood import Joint, Part, cell_numbers, contingency, continuous_part, ordinal_part
+from twinlang.description.likelihood import Joint, Submodel, cell_numbers, contingency, continuous_part, ordinal_part
+from twinlang.probability import chi_square_tail
 
 FEWEST_PAIRS = 5
 _ALMOST_ONE = 0.9999
@@ -92,7 +92,7 @@ def _rename(equal: list[tuple[str, str]], group: int, name: str) -> Hashable:
 
 
 def _sequence(
-    parts: Mapping[str, Part], groups: Mapping[str, Floats], kinds: tuple[str, ...], constant: float = 0.0
+    parts: Mapping[str, Submodel], groups: Mapping[str, Floats], kinds: tuple[str, ...], constant: float = 0.0
 ) -> Tested:
     """Each hypothesis keeps those before it and is tested against the last. `constant` restores the data's units."""
     notes: tuple[str, ...] = ()

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinlang.analysis.ellipsoid import Z
 from twinlang.arrays import Floats, Ints
 from twinlang.description.likelihood import LARGEST_R, Counted, Joint, cell_numbers, contingency, ordinal_part
-from twinlang.estimation.optimiser import Optimum
+from twinlang.optimise.trust_region import Optimum
+from twinlang.probability import Z
 
 _FEWEST = 4
 _CLASSES = 10

@@ -17,13 +17,13 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.families import Families
-from twinlang.estimation.familywise import FamilyLikelihood
-from twinlang.estimation.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
-from twinlang.estimation.optimiser import Optimum, minimise
-from twinlang.estimation.problem import Problem
-from twinlang.estimation.sample import Units
-from twinlang.estimation.space import Space
+from twinlang.estimators.familywise import FamilyLikelihood
 from twinlang.language.load import parse_spec
+from twinlang.observed.group_data import Units
+from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
+from twinlang.optimise.space import Space
+from twinlang.optimise.trust_region import Optimum, minimise
+from twinlang.search.problem import Problem
 
 LARGEST_R = 0.999999
 
@@ -52,7 +52,7 @@ def _structure(equations: str) -> Structure:
 
 
 @dataclass(frozen=True)
-class Part:
+class Submodel:
     model: Compiled
     objective: Objective
     start: dict[str, float]
@@ -64,13 +64,13 @@ def _as_families(pairs: Floats) -> Families:
     return Families(np.zeros(size, dtype=np.intp), {"X": pairs[:1], "Y": pairs[1:]}, {}, np.ones(size, dtype=np.intp))
 
 
-def continuous_part(pairs: Floats, r: float) -> Part:
+def continuous_part(pairs: Floats, r: float) -> Submodel:
     """`pairs` has two rows, in units of about one standard deviation. `r` is a start."""
     model = _structure(_CONTINUOUS).compiled(True, {})
     start = {"r": r}
     for name, row in zip("XY", pairs, strict=True):
         start |= {f"{name}_mean": float(np.nanmean(row)), f"{name}_sd": float(np.nanstd(row))}
-    return Part(model, Problem(model, _as_families(pairs), "ml").objective, start)
+    return Submodel(model, Problem(model, _as_families(pairs), "ml").objective, start)
 
 
 class Counted(FamilyLikelihood):
@@ -82,7 +82,7 @@ class Counted(FamilyLikelihood):
         self._counts = counts[self._order]
 
 
-def ordinal_part(table: Ints) -> Part:
+def ordinal_part(table: Ints) -> Submodel:
     """`table` counts X by Y, with a last row and column for missing values. Every category must occur.
 
     The part's families are the cells that are not empty, in the order of `table.nonzero()`.
@@ -95,7 +95,7 @@ def ordinal_part(table: Ints) -> Part:
     for name, margin in (("X", table.sum(1)[:-1]), ("Y", table.sum(0)[:-1])):
         below = margin.cumsum()[:-1] / margin.sum()
         start |= {f"{name}_t{k}": NormalDist().inv_cdf(share) for k, share in enumerate(below, 1)}
-    return Part(model, Counted(model, cells, table[table > 0]), start)
+    return Submodel(model, Counted(model, cells, table[table > 0]), start)
 
 
 def cell_numbers(pairs: Floats, sizes: Sequence[int]) -> Ints:
@@ -111,7 +111,7 @@ def contingency(cells: Ints, sizes: Sequence[int]) -> Ints:
 class Joint(Objective):
     """`rename` takes a part's number and one of its parameters."""
 
-    def __init__(self, parts: Sequence[Part], rename: Callable[[int, str], Hashable]) -> None:
+    def __init__(self, parts: Sequence[Submodel], rename: Callable[[int, str], Hashable]) -> None:
         self.parts = parts
         self.has_quick_hessian, self.noise = parts[0].objective.has_quick_hessian, parts[0].objective.noise
         keys = [[rename(k, name) for name in part.model.names] for k, part in enumerate(parts)]

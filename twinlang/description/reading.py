@@ -8,13 +8,13 @@ import pandas as pd
 
 from twinlang.data.arrange import read_families
 from twinlang.data.coding import Coded, Variable, code_continuous, code_ordinal, distinct_labels
-from twinlang.data.contents import PAIR, group_labels, variables
-from twinlang.data.extract import Table
+from twinlang.data.extract import SourceTable
 from twinlang.data.families import Families, label_key
 from twinlang.data.names import Names
-from twinlang.data.needs import Needs
 from twinlang.data.options import DataOptions
+from twinlang.data.requirements import Requirements
 from twinlang.data.sources import Data, open_table
+from twinlang.data.survey import PAIR, group_labels, variables
 from twinlang.data.wording import listing, suggestion
 from twinlang.errors import DataError
 from twinlang.language.spec import ONLY_GROUP
@@ -61,7 +61,7 @@ def read_pairs(data: Data, traits: Traits, options: DataOptions) -> Pairs:
     groups, options, warnings = _groups(table, options)
     closeness = {group: (_CLOSENESS[label_key(group)],) for group in groups if label_key(group) in _CLOSENESS}
     try:
-        families = read_families(table, Needs(PAIR, groups, wanted, (), (), (0, 0), closeness), options, coder)
+        families = read_families(table, Requirements(PAIR, groups, wanted, (), (), (0, 0), closeness), options, coder)
     except DataError:
         coder.require_some(table.source, wanted)
         raise
@@ -127,7 +127,7 @@ def _refuse_identifier(variable: Variable) -> None:
             raise DataError("it looks like an identifier. Name it to have it described.")
 
 
-def _found(table: Table, options: DataOptions, coder: _Coder) -> dict[str, tuple[str, ...]]:
+def _found(table: SourceTable, options: DataOptions, coder: _Coder) -> dict[str, tuple[str, ...]]:
     names, found = Names(table), dict[str, tuple[str, ...]]()
     for name, bound in variables(table, options).items():
         try:
@@ -157,7 +157,7 @@ def _check_scales(traits: Traits, wanted: Sequence[str]) -> None:
                 raise DataError(f"Both --ordinal and --continuous name {name}. Choose one.")
 
 
-def _groups(table: Table, options: DataOptions) -> tuple[tuple[str, ...], DataOptions, tuple[str, ...]]:
+def _groups(table: SourceTable, options: DataOptions) -> tuple[tuple[str, ...], DataOptions, tuple[str, ...]]:
     """The groups, the options that read them, and any warning."""
     if options.groups:
         return tuple(options.groups), options, ()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twinlang.arrays import Floats
-from twinlang.description import summaries
+from twinlang.description import trait_statistics
 from twinlang.description.assumptions import Test, continuous_tests, ordinal_tests
 from twinlang.description.correlations import Correlation, in_classes, pearson, polychoric
 from twinlang.description.reading import Pairs
@@ -50,25 +50,25 @@ class DescriptionResult:
 
     def _summarise(self, values: dict[str, dict[str, Floats]]) -> None:
         each = [(trait, group, pairs) for trait, groups in values.items() for group, pairs in groups.items()]
-        counts = ((trait, group, *summaries.counts(pairs)) for trait, group, pairs in each)
-        self.counts = _frame(counts, ["trait", "group"], summaries.Counts._fields)
+        counts = ((trait, group, *trait_statistics.counts(pairs)) for trait, group, pairs in each)
+        self.counts = _frame(counts, ["trait", "group"], trait_statistics.PairCounts._fields)
         moments = (
-            (trait, group, twin, *summaries.distribution(row))
+            (trait, group, twin, *trait_statistics.distribution(row))
             for trait, group, pairs in each
             if trait not in self.levels
             for twin, row in enumerate(pairs, 1)
         )
-        self.distributions = _frame(moments, ["trait", "group", "twin"], summaries.Distribution._fields)
+        self.distributions = _frame(moments, ["trait", "group", "twin"], trait_statistics.TraitDistribution._fields)
         keys = ["trait", "group", "category"]
         categories = [
             ((trait, group, label), pairs, k)
             for trait, group, pairs in each
             for k, label in enumerate(self.levels.get(trait, ()))
         ]
-        shares = ((*key, *summaries.prevalence(pairs, k)) for key, pairs, k in categories)
-        self.prevalences = _frame(shares, keys, summaries.Prevalence._fields)
-        rates = ((*key, *summaries.concordance(pairs, k)) for key, pairs, k in categories)
-        self.concordances = _frame(rates, keys, summaries.Concordance._fields)
+        shares = ((*key, *trait_statistics.prevalence(pairs, k)) for key, pairs, k in categories)
+        self.prevalences = _frame(shares, keys, trait_statistics.Prevalence._fields)
+        rates = ((*key, *trait_statistics.concordance(pairs, k)) for key, pairs, k in categories)
+        self.concordances = _frame(rates, keys, trait_statistics.Concordance._fields)
 
     def _correlate(self, values: dict[str, dict[str, Floats]]) -> None:
         columns = [*Correlation._fields, "method"]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twinlang.algebra.atoms import Column
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Column
 from twinlang.algebra.structure import Structure
 from twinlang.identification.generic import generic_problem
 from twinlang.identification.rank import is_moment_list
@@ -48,7 +48,7 @@ def count(model: Compiled) -> Counts | None:
             statistics.append(Statistic(name, tuple(group.columns[row] for row in rows), int(slot)))
 
     problem, random = generic_problem(model), np.random.default_rng(0)
-    theta = next(problem.guide.scattered(3, reach=0.2))
+    theta = next(problem.start_values.scattered(3, reach=0.2))
     expansion = layout.coefficients.at(theta, {}, problem.space.basis @ random.uniform(0.5, 1.5, (len(theta), 1)))
     points = expansion.values + 1j * expansion.jacobian[:, 0]
     equations: dict[int, list[Statistic]] = {}

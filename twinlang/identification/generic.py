@@ -9,13 +9,13 @@ from itertools import islice
 import numpy as np
 from sympy import Float, Pow, S, log
 
+from twinlang.algebra.atoms import Column, Datum, Match, Score
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of
-from twinlang.algebra.meanings import Column, Datum, Match, Score
-from twinlang.algebra.outline import equation_parts
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
-from twinlang.estimation.problem import Fingerprint, Problem
+from twinlang.search.problem import Fingerprint, Problem
 
 
 def _has_reference_level(model: Compiled, name: str) -> bool:
@@ -30,7 +30,7 @@ def _has_reference_level(model: Compiled, name: str) -> bool:
 
 
 def _fixed_mean(model: Compiled, name: str) -> float:
-    parts = equation_parts(model.structure.families[0], Column(name, 0))
+    parts = equation_elements(model.structure.families[0], Column(name, 0))
     return next((float(value) for part, value in parts if part.role == "mean" and value.is_number), 0.0)
 
 
@@ -39,8 +39,8 @@ def _in_domain(model: Compiled, name: str, values: Floats) -> Floats:
     symbols, terms = model.structure.symbols, {}
     for value in (value for family in model.structure.families for value in facts_of(family).values()):
         for term in value.atoms(Pow, log):
-            meanings = [symbols.meaning(symbol) for symbol in term.free_symbols]
-            if len(meanings) == 1 and isinstance(meanings[0], Datum | Column) and meanings[0].name == name:
+            atoms = [symbols.atom(symbol) for symbol in term.free_symbols]
+            if len(atoms) == 1 and isinstance(atoms[0], Datum | Column) and atoms[0].name == name:
                 terms[term] = next(iter(term.free_symbols))
     middle = (values - values.min()) / np.ptp(values) * 0.3 + 0.7
     for each in (values, *(sign * size * middle for sign in (1, -1) for size in 1.3 ** np.arange(-8, 60))):
@@ -95,7 +95,7 @@ def generic_points(
     problem: Problem, fingerprint: Fingerprint, around: Floats | None = None, reach: float = 0.6
 ) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Random feasible parameters at which the model is defined, with the fingerprint and its Jacobian there."""
-    for theta in islice(problem.guide.scattered(7, around, reach), 25):
+    for theta in islice(problem.start_values.scattered(7, around, reach), 25):
         found = fingerprint(theta, problem.space.basis)
         if found is not None and np.isfinite(found[1]).all():
             yield theta, *found

@@ -16,10 +16,10 @@ import numpy as np
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
-from twinlang.estimation.problem import Problem
-from twinlang.estimation.space import Space
 from twinlang.identification import modular
 from twinlang.identification.generic import generic_points, generic_problem
+from twinlang.optimise.space import Space
+from twinlang.search.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _numeric(model: Compiled) -> Verdict:
     if not model.names:
         return Verdict(0, 0, (), exact=True)
     problem, results = generic_problem(model), []
-    if next(problem.guide.scattered(0), None) is None:
+    if next(problem.start_values.scattered(0), None) is None:
         raise ModelError(
             "No parameter values obey all the constraints and bounds"
             + (", with an ordinal trait's mean at 0 and variance at 1" if model.spec.ordinal else "")

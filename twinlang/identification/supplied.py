@@ -9,10 +9,10 @@ import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.errors import NotIdentifiedError
-from twinlang.estimation.objective import Evaluation
-from twinlang.estimation.problem import Problem
 from twinlang.identification.generic import generic_points
 from twinlang.identification.rank import moved_by, null_directions, singular_model
+from twinlang.optimise.objective import Evaluation
+from twinlang.search.problem import Problem
 
 
 def _uninformed(problem: Problem, theta: Floats, information: Floats, threshold: float) -> Floats:
@@ -24,7 +24,7 @@ def _uninformed(problem: Problem, theta: Floats, information: Floats, threshold:
 def check_supplied(problem: Problem) -> Evaluation | None:
     """Raises unless these data identify the model. Returns the objective at the neutral start, to save a step."""
     space, objective = problem.space, problem.objective
-    start = space.restore(problem.guide.neutral)
+    start = space.restore(problem.start_values.neutral)
     first = None if start is None else objective.evaluate(start, space.basis, "expected")
     if start is not None and first is not None and first.value < np.inf and np.isfinite(first.curvature.sum()):
         doubted = problem.integrates and any(_gaps(problem))
@@ -53,7 +53,7 @@ def _nulls(problem: Problem) -> Iterator[Floats]:
         for theta, _, jacobian in generic_points(problem, fingerprint):
             yield null_directions(problem, theta, jacobian)
         return
-    for theta in islice(problem.guide.scattered(7, reach=0.6), 25):
+    for theta in islice(problem.start_values.scattered(7, reach=0.6), 25):
         point = problem.objective.evaluate(theta, problem.space.basis, "expected")
         if point.value < np.inf and np.isfinite(point.curvature.sum()):
             yield _uninformed(problem, theta, point.curvature, 1e-13)

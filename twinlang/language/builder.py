@@ -14,7 +14,7 @@ from twinlang.language import limits
 from twinlang.language.constants import constant
 from twinlang.language.expressions import Expression, Name
 from twinlang.language.lines import Passage
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.language.source import Span
 from twinlang.language.statements import (
     FACTOR_MOMENTS,

@@ -7,8 +7,8 @@ from twinlang.language.contents import check_contents
 from twinlang.language.covariates import describe_covariates
 from twinlang.language.declarations import check_declarations
 from twinlang.language.expressions import Expression, Number
+from twinlang.language.mistakes import Mistake, refuse
 from twinlang.language.outline import Outline, lay_out
-from twinlang.language.problems import Problem, refuse
 from twinlang.language.pruning import Pruned, prune
 from twinlang.language.resolve import lost_twins, resolve
 from twinlang.language.source import Span
@@ -17,23 +17,23 @@ from twinlang.language.statements import SECOND_MOMENTS, Assignment
 
 
 def check(name: str, sources: Sources) -> Spec:
-    outline, problems = lay_out({file.label: file for file in sources.files}, sources.own)
+    outline, mistakes = lay_out({file.label: file for file in sources.files}, sources.own)
     resolved = resolve(outline)
     pruned = prune(outline, [each.line for each in resolved])
     kept = set(map(id, pruned.lines))
     for each in resolved:
         if id(each.line) in kept or not outline.inherited(each.line):
-            problems += each.problems
-    problems += [*check_declarations(outline, pruned, problems), *lost_twins(outline)]
+            mistakes += each.mistakes
+    mistakes += [*check_declarations(outline, pruned, mistakes), *lost_twins(outline)]
     start = Span(sources.own, 1, 1, 1, next(iter(outline.files[sources.own].text.splitlines()), ""))
-    if not problems and not outline.declarations("observed"):
+    if not mistakes and not outline.declarations("observed"):
         message = "this file has no observed variable. Add `observed P` and its equation, or `use` it from a model."
-        problems.append(Problem(start, message))
-    refuse([*problems, *pruned.problems])
+        mistakes.append(Mistake(start, message))
+    refuse([*mistakes, *pruned.mistakes])
 
-    covariates, problems = describe_covariates(outline, pruned.lines)
+    covariates, mistakes = describe_covariates(outline, pruned.lines)
     spare = [each.line for each in resolved if each.line.keyword == "let" and id(each.line) not in kept]
-    refuse([*problems, *check_contents(outline, [*pruned.lines, *(s for s in spare if not outline.inherited(s))])])
+    refuse([*mistakes, *check_contents(outline, [*pruned.lines, *(s for s in spare if not outline.inherited(s))])])
     return _assemble(name, sources, outline, pruned, covariates, start)
 
 

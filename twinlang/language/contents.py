@@ -10,8 +10,8 @@ from twinlang.language import expressions as ex
 from twinlang.language import limits
 from twinlang.language.constants import combined
 from twinlang.language.expressions import Expression
+from twinlang.language.mistakes import Mistake, circle
 from twinlang.language.outline import Outline
-from twinlang.language.problems import Problem, circle
 from twinlang.language.statements import FACTOR_MOMENTS, Assignment
 from twinlang.language.traversal import children, names_in
 
@@ -40,7 +40,7 @@ class Contents:
     value: float | None = None
 
 
-def check_contents(outline: Outline, lines: Sequence[Assignment]) -> list[Problem]:
+def check_contents(outline: Outline, lines: Sequence[Assignment]) -> list[Mistake]:
     """Definitions are taken in an order in which each needs only earlier ones, so no chain is followed by recursion."""
     definitions = {name: line for line in lines if (name := outline.defines(line))}
     graph = {name: [n for n in names_in(line.value) if n in definitions] for name, line in definitions.items()}
@@ -49,20 +49,20 @@ def check_contents(outline: Outline, lines: Sequence[Assignment]) -> list[Proble
     except CycleError as error:
         names = error.args[1][::-1]
         message = f"`{names[0]}` is defined in terms of itself: {circle(names)}. Write one of these without the other."
-        return [Problem(definitions[names[0]].span, message)]
+        return [Mistake(definitions[names[0]].span, message)]
     checker = _Checker(outline)
     for name in order:
         checker.define(name, definitions[name])
     for line in lines:
         if not outline.defines(line):
             checker.check(line)
-    return checker.problems
+    return checker.mistakes
 
 
 class _Checker:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
-        self.problems: list[Problem] = []
+        self.mistakes: list[Mistake] = []
         self.defined: dict[str, Contents] = {}
         self.bounds = {d.name: d.bounds for d in outline.declarations("param")}
         self.variables = {
@@ -72,9 +72,9 @@ class _Checker:
         }
 
     def define(self, name: str, line: Assignment) -> None:
-        known = len(self.problems)
+        known = len(self.mistakes)
         contents = self.check(line)
-        self.defined[name] = contents if len(self.problems) == known else Contents({})
+        self.defined[name] = contents if len(self.mistakes) == known else Contents({})
         if name in self.bounds:
             self._check_range(line, contents.value, self.bounds[name], f"`{name}` is bounded to")
 
@@ -85,9 +85,9 @@ class _Checker:
         for contents in sides:
             for part, node in contents.parts.items():
                 if reason := _objection("derive" if is_constraint else line.keyword, part):
-                    self.problems.append(Problem(node.span, f"{self._naming(node, part)}, {reason}"))
+                    self.mistakes.append(Mistake(node.span, f"{self._naming(node, part)}, {reason}"))
         if is_constraint and all(side.value is not None for side in sides):
-            self.problems.append(Problem(line.span, "this `fix` has no free parameter to act on. Remove it."))
+            self.mistakes.append(Mistake(line.span, "this `fix` has no free parameter to act on. Remove it."))
         if line.keyword == "corr":
             self._check_range(line, sides[-1].value, (-1, 1), "a correlation lies in")
         return sides[-1]
@@ -96,7 +96,7 @@ class _Checker:
         lower, upper = bounds
         if value is not None and not lower - _ROUNDING * abs(lower) <= value <= upper + _ROUNDING * abs(upper):
             message = f"{rule} [{lower:g}, {upper:g}], so it cannot be {value:g}. Choose a value in that range."
-            self.problems.append(Problem(line.value.span, message))
+            self.mistakes.append(Mistake(line.value.span, message))
 
     def _naming(self, node: Expression, part: Part) -> str:
         if not isinstance(node, ex.Name):
@@ -144,7 +144,7 @@ class _Checker:
             case ex.Moment():
                 if Part.MOMENT in parts:
                     message = f"`{node.function}(...)` cannot hold another variance, covariance or correlation."
-                    self.problems.append(Problem(parts[Part.MOMENT].span, f"{message} Move this one outside."))
+                    self.mistakes.append(Mistake(parts[Part.MOMENT].span, f"{message} Move this one outside."))
                 parts = {Part.MOMENT: node}
         depth = 1 + max((contents.depth for contents in inner), default=0)
         return Contents(parts, depth, degree, combined(node, [contents.value for contents in inner]))
@@ -156,7 +156,7 @@ class _Checker:
                 f"the parameter `{operand.name}` is the same for every member. "
                 f"For one that differs, declare two and write `{{{node.member}: x, else: y}}`."
             )
-            self.problems.append(Problem(operand.span, message))
+            self.mistakes.append(Mistake(operand.span, message))
 
 
 def _objection(keyword: str, part: Part) -> str | None:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from twinlang.language import expressions as ex
+from twinlang.language.mistakes import Mistake
 from twinlang.language.outline import Outline
-from twinlang.language.problems import Problem
 from twinlang.language.spec import Covariate
 from twinlang.language.statements import Assignment
 from twinlang.language.traversal import subject, walk
 
 
-def describe_covariates(outline: Outline, lines: Sequence[Assignment]) -> tuple[dict[str, Covariate], list[Problem]]:
+def describe_covariates(outline: Outline, lines: Sequence[Assignment]) -> tuple[dict[str, Covariate], list[Mistake]]:
     declared = outline.declarations("covariate")
     as_number: dict[str, ex.Name] = {}
     levels: defaultdict[str, list[str]] = defaultdict(list)
@@ -28,8 +28,8 @@ def describe_covariates(outline: Outline, lines: Sequence[Assignment]) -> tuple[
         d.name: Covariate(d.name, d.per_family, d.name in as_number, tuple(dict.fromkeys(levels[d.name])))
         for d in declared
     }
-    problems = [
-        Problem(
+    mistakes = [
+        Mistake(
             as_number[c.name].span,
             f"`{c.name}` is used as a number here, but is compared with text elsewhere. "
             f'Use it one way: `({c.name} == "{c.levels[0]}")` is 0 or 1.',
@@ -37,4 +37,4 @@ def describe_covariates(outline: Outline, lines: Sequence[Assignment]) -> tuple[
         for c in covariates.values()
         if c.numeric and c.levels
     ]
-    return covariates, problems
+    return covariates, mistakes

@@ -5,49 +5,49 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from twinlang.language.expressions import Name
+from twinlang.language.mistakes import MOST_SHOWN, Mistake, closest
 from twinlang.language.outline import Outline
-from twinlang.language.problems import MOST_SHOWN, Problem, closest
 from twinlang.language.pruning import Pruned
 from twinlang.language.resolve import unknown_kind, wrong_role
 from twinlang.language.spec import UNRELATED
 from twinlang.language.statements import Listing
 
 
-def check_declarations(outline: Outline, pruned: Pruned, found: Sequence[Problem]) -> list[Problem]:
+def check_declarations(outline: Outline, pruned: Pruned, found: Sequence[Mistake]) -> list[Mistake]:
     """A name that one of the problems already `found` is likely a slip for is not reported again as lacking a use."""
-    problems = [*_check_listings(outline), *_check_ordinal(outline), *_check_relatedness(outline, pruned)]
-    meant = {closest(problem.word, problem.known) for problem in found[:MOST_SHOWN]}
+    mistakes = [*_check_listings(outline), *_check_ordinal(outline), *_check_relatedness(outline, pruned)]
+    meant = {closest(mistake.word, mistake.known) for mistake in found[:MOST_SHOWN]}
     lacking = set(outline.roles) - meant - {line.names[0] for line in pruned.lines if line.keyword == "equation"}
     unexplained = [d for d in outline.declarations("observed") if d.name in lacking]
-    problems += [Problem(d.span, f"`{d.name}` has no equation. Add a line `{d.name} = ...`.") for d in unexplained]
+    mistakes += [Mistake(d.span, f"`{d.name}` has no equation. Add a line `{d.name} = ...`.") for d in unexplained]
     for name in () if unexplained else pruned.unused:
         if name not in meant:
             message = f"the parameter `{name}` is declared, but no equation uses it. Use it or remove it."
-            problems.append(Problem(outline.standing["name", name].span, message))
-    return problems
+            mistakes.append(Mistake(outline.standing["name", name].span, message))
+    return mistakes
 
 
-def _check_listings(outline: Outline) -> Iterator[Problem]:
+def _check_listings(outline: Outline) -> Iterator[Mistake]:
     groups = outline.standing.get("groups")
     seen: dict[str, str] = {}
     for item in groups.items if isinstance(groups, Listing) else ():
         if item.name in outline.listing("members"):
-            yield Problem(item.span, f"`{item.name}` names both a group and a member. Rename one.")
+            yield Mistake(item.span, f"`{item.name}` names both a group and a member. Rename one.")
         if (other := seen.setdefault(item.name.casefold(), item.name)) != item.name:
-            yield Problem(item.span, f"the groups `{other}` and `{item.name}` differ only in case. Rename one.")
+            yield Mistake(item.span, f"the groups `{other}` and `{item.name}` differ only in case. Rename one.")
 
 
-def _check_ordinal(outline: Outline) -> Iterator[Problem]:
+def _check_ordinal(outline: Outline) -> Iterator[Mistake]:
     ordinal = {d.name: d for d in outline.declarations("ordinal")}
     for name, declaration in ordinal.items():
         yield from wrong_role(outline, Name(declaration.span, name), "observed", "Only those can be ordinal.")
     for name in outline.roles if ordinal else ():
         if (match := re.fullmatch(r"(.+)_t[1-9][0-9]*", name)) and match[1] in ordinal:
             message = f"`{name}` is the name of a threshold of the ordinal `{match[1]}`. Choose another name."
-            yield Problem(outline.standing["name", name].span, message)
+            yield Mistake(outline.standing["name", name].span, message)
 
 
-def _check_relatedness(outline: Outline, pruned: Pruned) -> Iterator[Problem]:
+def _check_relatedness(outline: Outline, pruned: Pruned) -> Iterator[Mistake]:
     given = {(line.names[0], frozenset(line.names[1:])) for line in pruned.lines if line.keyword == "relatedness"}
     checked = {UNRELATED}
     for factor in outline.declarations("latent"):
@@ -59,7 +59,7 @@ def _check_relatedness(outline: Outline, pruned: Pruned) -> Iterator[Problem]:
             pairs = combinations(outline.listing("members"), 2)
             missing = next((pair for pair in pairs if (kind.name, frozenset(pair)) not in given), None)
             if missing and (kind.name, frozenset()) not in given:
-                yield Problem(
+                yield Mistake(
                     kind.span,
                     f"relatedness `{kind.name}` is not given for {missing[0]} and {missing[1]}. "
                     f"Add `relatedness {kind.name} = ...` for the pairs that have no line of their own.",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from twinlang.errors import ModelError
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 
 
 def shipped(folder: str) -> Path:

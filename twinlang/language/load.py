@@ -10,7 +10,7 @@ from pathlib import Path
 from twinlang.errors import ModelError
 from twinlang.language import library
 from twinlang.language.checker import check
-from twinlang.language.files import FileSet, no_such_file
+from twinlang.language.model_files import FileSet, no_such_file
 from twinlang.language.spec import Sources, Spec
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from twinlang.language import limits
 from twinlang.language.expressions import Moment, Name, Node
-from twinlang.language.problems import Problem
+from twinlang.language.mistakes import Mistake
 from twinlang.language.spec import ONLY_GROUP, UNRELATED
 from twinlang.language.statements import Assignment, Declaration, Listing, ModelFile, topic
 from twinlang.language.traversal import walk
@@ -82,14 +82,14 @@ class Outline:
         return line.names[0]
 
 
-def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Problem]]:
+def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Mistake]]:
     by_topic: defaultdict[Hashable, list[Standing]] = defaultdict(list)
     for file in files.values():
         for statement in file.statements:
             by_topic[topic(statement)].append(statement)
     standing: dict[Hashable, Standing] = {}
     replaced: list[Standing] = []
-    problems: list[Problem] = []
+    mistakes: list[Mistake] = []
     for key, statements in by_topic.items():
         rivals = {s.span.file: s for s in [*statements, *by_topic.get(_wider_topic(statements[0]), ())]}.values()
         left: list[Standing] = []
@@ -98,12 +98,12 @@ def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Pro
             (replaced if gone else left).append(statement)
         if left:
             standing[key] = left[0]
-            problems += [_said_twice(left[0], s) for s in left[1:] if not _harmless_repeat(left[0], s)]
+            mistakes += [_said_twice(left[0], s) for s in left[1:] if not _harmless_repeat(left[0], s)]
     outline = Outline(files, files[own].uses, standing, tuple(replaced))
     if len(outline.roles) > limits.NAMES:
         span = standing["name", list(outline.roles)[limits.NAMES]].span
         raise span.error(f"a model may declare at most {limits.NAMES:,} names, and this has {len(outline.roles):,}.")
-    return outline, problems
+    return outline, mistakes
 
 
 def _wider_topic(statement: Standing) -> Hashable:
@@ -127,16 +127,16 @@ def _harmless_repeat(first: Standing, second: Standing) -> bool:
     return first == second and first.span.file != second.span.file and first.keyword not in ROLES
 
 
-def _said_twice(first: Standing, second: Standing) -> Problem:
+def _said_twice(first: Standing, second: Standing) -> Mistake:
     same_file = first.span.file == second.span.file
     place = f"on line {first.span.line}" + ("" if same_file else f" of {first.span.file}")
     if first.keyword in ROLES and not isinstance(first, Listing):
         name = first.name if isinstance(first, Declaration) else first.names[0]
-        return Problem(
+        return Mistake(
             second.span, f"`{name}` is already declared, as {ROLES[first.keyword]}, {place}. Remove or rename one."
         )
     advice = "Keep one of the two." if same_file else "Say which holds in the file that uses both."
-    return Problem(second.span, f"{_described(second)} is already given {place}. {advice}")
+    return Mistake(second.span, f"{_described(second)} is already given {place}. {advice}")
 
 
 def _described(statement: Standing) -> str:

@@ -9,7 +9,7 @@ from twinlang.errors import ModelError
 from twinlang.language import library
 from twinlang.language.builder import StatementBuilder
 from twinlang.language.lines import Passage, passages
-from twinlang.language.problems import MOST_SHOWN
+from twinlang.language.mistakes import MOST_SHOWN
 from twinlang.language.statements import Statement
 from twinlang.language.syntax_errors import check_brackets, explain
 

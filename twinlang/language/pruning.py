@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from twinlang.language.mistakes import Mistake, listed
 from twinlang.language.outline import Outline
-from twinlang.language.problems import Problem, listed
 from twinlang.language.statements import FACTOR_MOMENTS, Assignment
 from twinlang.language.traversal import names_in
 
@@ -21,7 +21,7 @@ class Pruned:
     lines: tuple[Assignment, ...]
     names: frozenset[str]
     """Every name that those lines need."""
-    problems: tuple[Problem, ...]
+    mistakes: tuple[Mistake, ...]
     unused: tuple[str, ...]
     """The model's own parameters that never had a use."""
 
@@ -34,7 +34,7 @@ def prune(outline: Outline, lines: Sequence[Assignment]) -> Pruned:
     unknowns = {name for name, role in outline.roles.items() if role in ("param", "latent")}
     orphans = (once_needed - needed) & unknowns
 
-    problems = []
+    mistakes = []
     constraints = []
     for line in lines:
         if line.keyword == "fix" and not outline.defines(line):
@@ -42,7 +42,7 @@ def prune(outline: Outline, lines: Sequence[Assignment]) -> Pruned:
             if not held & orphans:
                 constraints.append(line)
             elif not outline.inherited(line) or held & needed:
-                problems.append(_needs_dropped(line, held & orphans))
+                mistakes.append(_needs_dropped(line, held & orphans))
     if constraints:
         needed = _needed(outline, lines, graph, (name for line in constraints for name in names_in(*line.expressions)))
 
@@ -53,11 +53,11 @@ def prune(outline: Outline, lines: Sequence[Assignment]) -> Pruned:
         if line.names[0] not in stranded:
             needed |= _reach(graph, line.names, needed)
         elif not outline.inherited(line):
-            problems.append(_needs_dropped(line, _reach(graph, line.names) & dropped))
+            mistakes.append(_needs_dropped(line, _reach(graph, line.names) & dropped))
 
     kinds = _kinds(outline, needed)
     kept = [line for line in lines if _is_needed(line, needed, kinds) or outline.defines(line) in needed]
-    return Pruned((*kept, *constraints), frozenset(needed), tuple(problems), tuple(unused))
+    return Pruned((*kept, *constraints), frozenset(needed), tuple(mistakes), tuple(unused))
 
 
 def _graph(outline: Outline, lines: Iterable[Assignment]) -> Graph:
@@ -106,7 +106,7 @@ def _is_needed(line: Assignment, needed: set[str], kinds: set[str]) -> bool:
     return needed.issuperset(line.names) if line.keyword in FACTOR_MOMENTS else line.keyword == "equation"
 
 
-def _needs_dropped(line: Assignment, names: set[str]) -> Problem:
-    return Problem(
+def _needs_dropped(line: Assignment, names: set[str]) -> Mistake:
+    return Mistake(
         line.span, f"this `{line.keyword}` needs {listed(sorted(names))}, which no equation uses. Rewrite or remove it."
     )

@@ -5,8 +5,8 @@ from typing import Literal
 
 from twinlang.language import expressions as ex
 from twinlang.language.expressions import Expression, Name
+from twinlang.language.mistakes import Mistake, listed
 from twinlang.language.outline import ROLES, Outline
-from twinlang.language.problems import Problem, listed
 from twinlang.language.source import Span
 from twinlang.language.spec import UNRELATED
 from twinlang.language.statements import FACTOR_MOMENTS, SECOND_MOMENTS, Assignment, WrittenChoice
@@ -18,14 +18,14 @@ class Resolved:
     """The problems count only if the model turns out to need the line, or if it is the model's own."""
 
     line: Assignment
-    problems: tuple[Problem, ...]
+    mistakes: tuple[Mistake, ...]
 
 
 def resolve(outline: Outline) -> list[Resolved]:
     return [_Resolver(outline, line).run() for line in outline.assignments if not _for_absent_member(outline, line)]
 
 
-def lost_twins(outline: Outline) -> list[Problem]:
+def lost_twins(outline: Outline) -> list[Mistake]:
     """Renaming both members of a pair whose relatedness goes by group would quietly make every group alike."""
     members, groups, listing = (
         {*outline.listing("members")},
@@ -40,28 +40,28 @@ def lost_twins(outline: Outline) -> list[Problem]:
         if listing and len(members) > 1 and by_group and kind in kinds and members.isdisjoint(pair):
             message = f"the groups differ only in the relatedness of {listed(pair)}, and neither is a member here."
             return [
-                Problem(listing.span, message, advice=f"Keep those names, or write `relatedness {kind}` for yours.")
+                Mistake(listing.span, message, advice=f"Keep those names, or write `relatedness {kind}` for yours.")
             ]
     return []
 
 
-def unknown_kind(outline: Outline, span: Span, kind: str) -> Problem:
+def unknown_kind(outline: Outline, span: Span, kind: str) -> Mistake:
     advice = f"Add `use twins`, or a line `relatedness {kind} = ...`."
     if len(outline.kinds) > 1:
         advice = f"The kinds are {listed(outline.kinds)}."
-    return Problem(span, f"`{kind}` is not a kind of relatedness.", kind, outline.kinds, advice)
+    return Mistake(span, f"`{kind}` is not a kind of relatedness.", kind, outline.kinds, advice)
 
 
-def wrong_role(outline: Outline, target: Name, wanted: str, advice: str) -> list[Problem]:
+def wrong_role(outline: Outline, target: Name, wanted: str, advice: str) -> list[Mistake]:
     """Nothing if `target` is declared by the keyword `wanted`. `advice` is for a name declared otherwise."""
     role = outline.roles.get(target.name)
     if role == wanted:
         return []
     if role:
-        return [Problem(target.span, f"`{target.name}` is {ROLES[role]}, not {ROLES[wanted]}. {advice}")]
+        return [Mistake(target.span, f"`{target.name}` is {ROLES[role]}, not {ROLES[wanted]}. {advice}")]
     known = [name for name, its_role in outline.roles.items() if its_role == wanted]
     declare = f"Declare it with `{wanted} {target.name}`."
-    return [Problem(target.span, f"`{target.name}` is not declared.", target.name, known, declare)]
+    return [Mistake(target.span, f"`{target.name}` is not declared.", target.name, known, declare)]
 
 
 def _for_absent_member(outline: Outline, line: Assignment) -> bool:
@@ -74,16 +74,16 @@ class _Resolver:
     def __init__(self, outline: Outline, line: Assignment) -> None:
         self.outline = outline
         self.line = line
-        self.problems: list[Problem] = []
+        self.mistakes: list[Mistake] = []
 
     def run(self) -> Resolved:
         line = self.line
         self._check_left()
         left = tuple(map(self._expression, line.left)) if line.keyword == "fix" else line.left
-        return Resolved(replace(line, left=left, value=self._expression(line.value)), tuple(self.problems))
+        return Resolved(replace(line, left=left, value=self._expression(line.value)), tuple(self.mistakes))
 
     def _report(self, span: Span, message: str) -> None:
-        self.problems.append(Problem(span, message))
+        self.mistakes.append(Mistake(span, message))
 
     def _check_left(self) -> None:
         line = self.line
@@ -91,7 +91,7 @@ class _Resolver:
             name = line.names[0]
             is_parameter = self.outline.roles.get(name) == "param"
             advice = f"To set it, write `fix {name} = ...`." if is_parameter else "To name an expression, use `let`."
-            self.problems += wrong_role(self.outline, line.targets[0], "observed", advice)
+            self.mistakes += wrong_role(self.outline, line.targets[0], "observed", advice)
         elif line.keyword == "relatedness":
             if line.names[0] == UNRELATED:
                 self._report(line.span, f"`{UNRELATED}` always means 0 between members. Give this kind another name.")
@@ -106,7 +106,7 @@ class _Resolver:
         if line.keyword in SECOND_MOMENTS:
             advice = f"To constrain it, write `fix {line.keyword}({', '.join(line.names)}) = ...`."
         for target in line.targets:
-            self.problems += wrong_role(self.outline, target, "latent", advice)
+            self.mistakes += wrong_role(self.outline, target, "latent", advice)
         kinds = [kind for name in line.names if (kind := self.outline.factors.get(name)) in self.outline.kinds]
         if len(set(kinds)) > 1:
             self._report(
@@ -150,7 +150,7 @@ class _Resolver:
                 advice = f"To choose by group or member, write `{{{name}: x, else: y}}`."
             elif self.line.keyword == "fix":
                 advice = "`fix` applies to the parameters that `param` declares."
-            self.problems.append(Problem(node.span, f"`{name}` is not declared.", name, roles, advice))
+            self.mistakes.append(Mistake(node.span, f"`{name}` is not declared.", name, roles, advice))
         elif roles[name] == "derive" and self.line.keyword not in ("derive", "fix"):
             self._report(
                 node.span, f"`{name}` is a derived quantity, so only `derive` and `fix` can use it. Use `let` for it."
@@ -164,7 +164,7 @@ class _Resolver:
                 f"Use a parameter here, and tie it with `fix v = {node.function}(...)`.",
             )
         if node.kind is not None and node.kind not in self.outline.kinds:
-            self.problems.append(unknown_kind(self.outline, node.span, node.kind))
+            self.mistakes.append(unknown_kind(self.outline, node.span, node.kind))
 
     def _comparison(self, node: ex.Comparison) -> ex.Comparison:
         right, roles = node.right, self.outline.roles
@@ -187,7 +187,7 @@ class _Resolver:
         by: Literal["group", "member"] = "member" if by_member else "group"
         strangers = [self._stranger(key, span, by) for key, span in keys.items() if key not in known[f"{by}s"]]
         if strangers:
-            self.problems += strangers
+            self.mistakes += strangers
             return ex.Choice(node.span, by, node.options, node.otherwise)
         self._check_cover(node, by)
         options = tuple(option for option in node.options if option[0] in self.outline.listing(f"{by}s"))
@@ -207,14 +207,14 @@ class _Resolver:
             plural = "s" if len(missing) > 1 else ""
             self._report(node.span, f"no value is given for the {by}{plural} {listed(missing)}. {advice}")
 
-    def _stranger(self, key: str, span: Span, by: str) -> Problem:
+    def _stranger(self, key: str, span: Span, by: str) -> Mistake:
         groups, members = self.outline.listing("groups"), self.outline.listing("members")
         if key in groups or key in members:
-            return Problem(span, f"this choice is by {by}, and `{key}` is not a {by}. Put one choice inside another.")
+            return Mistake(span, f"this choice is by {by}, and `{key}` is not a {by}. Put one choice inside another.")
         advice = f"The {by}s are {listed(groups if by == 'group' else members)}."
         if by == "group" and "groups" not in self.outline.standing:
             advice = "Declare the groups, as in `groups MZ, DZ`."
-        return Problem(span, f"`{key}` is not a group or a member.", key, (*groups, *members, "else"), advice)
+        return Mistake(span, f"`{key}` is not a group or a member.", key, (*groups, *members, "else"), advice)
 
     def _replacement(self) -> str:
         if self.line.keyword != "relatedness":

@@ -10,7 +10,7 @@ from lark import Token, UnexpectedCharacters, UnexpectedInput
 from twinlang.errors import ModelError
 from twinlang.language import limits
 from twinlang.language.lines import Passage
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.language.source import Span
 
 TOO_DEEP = f"this expression is nested more than {limits.DEPTH} levels deep. Write it more flatly."

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from twinlang.errors import ModelError
+from twinlang.language.mistakes import did_you_mean, listed
 from twinlang.language.parser import pattern
-from twinlang.language.problems import did_you_mean, listed
 
 MOST_TRAITS = 32
 LONGEST_TRAIT = 64

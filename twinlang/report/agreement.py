@@ -13,9 +13,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from twinlang.analysis.result import FitResult
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
+from twinlang.inference.fit_result import FitResult
 from twinlang.language.spec import Spec
 from twinlang.simulation.draw import redraw
 

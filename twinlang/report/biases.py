@@ -8,7 +8,7 @@ from typing import Any
 from sympy import Basic, Expr, S, count_ops
 
 from twinlang.report.document import Block, Heading, Paragraph, Table
-from twinlang.report.formulas import Formulas, FormulaTable, as_json, as_text
+from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
 from twinlang.report.numbers import to_precision
 from twinlang.teaching.bias import Biased, Limits
 from twinlang.teaching.closed_form import simplified
@@ -42,7 +42,7 @@ def _variance_blocks(limits: Limits) -> Iterator[Block]:
         elif (table := FormulaTable(["kind", *columns], [[kind, *row] for kind, row in rows.items()])).fits():
             yield table
         else:
-            yield Formulas(list(own.items()), "->")
+            yield FormulaList(list(own.items()), "->")
 
 
 def _formula_blocks(biased: Biased, limits: Limits) -> Iterator[Block]:
@@ -50,7 +50,7 @@ def _formula_blocks(biased: Biased, limits: Limits) -> Iterator[Block]:
     rows: list[tuple[str | Basic, Basic]] = [*biased.powers, *limits.derived.items()]
     short = [row for row in rows if count_ops(row[1]) <= _LONGEST]
     yield Heading(f"Estimates of {biased.fitted.spec.name}, in the parameters of {biased.truth.spec.name}")
-    yield Formulas(short, "->")
+    yield FormulaList(short, "->")
     if len(short) < len(rows):
         yield Paragraph(f"{len(rows) - len(short)} more are too long to print. --json gives them.")
     free = "The model matches the true moments exactly, so the sizes of the groups do not matter."
@@ -58,7 +58,7 @@ def _formula_blocks(biased: Biased, limits: Limits) -> Iterator[Block]:
         yield Paragraph(f"{free} No bound ever binds.")
         return
     yield Paragraph(f"{free} These limits hold while")
-    yield Formulas([(each.lhs, each.rhs) for each in biased.valid_when if count_ops(each) <= _LONGEST], ">=")
+    yield FormulaList([(each.lhs, each.rhs) for each in biased.valid_when if count_ops(each) <= _LONGEST], ">=")
     if longer := sum(count_ops(each) > _LONGEST for each in biased.valid_when):
         yield Paragraph(f"and while {longer} longer conditions hold, which --json gives.")
     yield Paragraph("Otherwise a bound binds (a squared path cannot be negative), and --set gives the limits.")

@@ -13,12 +13,12 @@ from twinlang.data.wording import counted
 from twinlang.identification.counts import Statistic
 from twinlang.language.spec import Spec
 from twinlang.report.document import Block, Code, Heading, Paragraph, Table
-from twinlang.report.formulas import Formulas, FormulaTable, as_json, as_text
+from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
 from twinlang.teaching.diagnosis import Diagnosis
 from twinlang.teaching.expectations import moment_name
 from twinlang.teaching.proposals import listed
 from twinlang.teaching.rivals import Directions, Rivals
-from twinlang.teaching.solution import Solution
+from twinlang.teaching.solution import SolvedParameters
 from twinlang.teaching.solving import MAX_UNKNOWNS
 
 _MOST_ROWS = 30
@@ -68,7 +68,7 @@ def _sharing(statistics: Sequence[Statistic], spec: Spec) -> str:
 def _equation_blocks(check: Diagnosis) -> Iterator[Block]:
     if shown := check.distinct_equations[:_MOST_ROWS]:
         yield Heading("Distinct equations")
-        yield Formulas([(each.name.name, each.formula) for each in shown])
+        yield FormulaList([(each.name.name, each.formula) for each in shown])
         yield from _rest(check.distinct_equations)
         yield Heading("The sample statistics that share each")
         rows = [[e.name.name, str(len(e.statistics)), _sharing(e.statistics, check.model.spec)] for e in shown]
@@ -137,7 +137,7 @@ def _estimable_blocks(check: Diagnosis) -> Iterator[Block]:
     yield Heading("What the data still determine")
     formulas = sorted(check.estimable, key=lambda each: len(each.free_symbols) == 1)
     if formulas:
-        yield Formulas([("", each) for each in formulas[:_MOST_ROWS]])
+        yield FormulaList([("", each) for each in formulas[:_MOST_ROWS]])
     yield from _rest(formulas)
     if len(formulas) < check.rank:
         yield Paragraph(f"They determine {check.rank} things. The search for formulas gave up after {len(formulas)}.")
@@ -178,10 +178,10 @@ def _unidentified_blocks(check: Diagnosis) -> Iterator[Block]:
     yield from _cure_blocks(check)
 
 
-def _solution_blocks(check: Diagnosis, solution: Solution) -> Iterator[Block]:
+def _solution_blocks(check: Diagnosis, solution: SolvedParameters) -> Iterator[Block]:
     yield Heading("The parameters in terms of the moments" if check.counts else "Uniqueness")
     if solution.steps:
-        yield Formulas([(step.symbol**step.power, step.value) for step in solution.steps])
+        yield FormulaList([(step.symbol**step.power, step.value) for step in solution.steps])
     if check.counts and solution.unsolved:
         large = f", which has more than {MAX_UNKNOWNS} parameters" * (len(solution.unsolved) > MAX_UNKNOWNS)
         subject = f"at {listed(solution.unsolved)}" if solution.steps else f"on this model{large}"

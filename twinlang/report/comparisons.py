@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from twinlang.analysis.comparison import EQUIVOCAL, ComparisonResult
-from twinlang.analysis.result import FitResult
+from twinlang.inference.comparison import EQUIVOCAL, ComparisonResult
+from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.fits import ESTIMATOR_NAMES, account_blocks, estimates_table, fit_data, shares_table
 from twinlang.report.numbers import fixed, probability

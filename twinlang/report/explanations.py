@@ -8,10 +8,10 @@ from typing import Any
 
 from sympy import Basic, Expr, S, Symbol
 
-from twinlang.algebra.meanings import Column
+from twinlang.algebra.atoms import Column
 from twinlang.language.spec import ONLY_GROUP
 from twinlang.report.document import Block, Heading, Paragraph
-from twinlang.report.formulas import Formulas, FormulaTable, as_json
+from twinlang.report.formulas import FormulaList, FormulaTable, as_json
 from twinlang.teaching.conditioning import Conditional
 from twinlang.teaching.derivation import Derivation
 from twinlang.teaching.expectations import Moment, column_name, moment_name
@@ -21,7 +21,7 @@ _TITLES = {1: "means", 2: "covariances", 3: "third central moments", 4: "fourth 
 _LARGEST_MATRIX = 12
 
 
-def _listing(moments: Mapping[Moment, Expr]) -> Formulas:
+def _listing(moments: Mapping[Moment, Expr]) -> FormulaList:
     """A long formula is written once."""
     rows: list[tuple[str, Basic]] = []
     first: dict[Expr, Basic] = {}
@@ -29,7 +29,7 @@ def _listing(moments: Mapping[Moment, Expr]) -> Formulas:
         rows.append((moment_name(moment), first.get(value, value)))
         if len(value.free_symbols) > 4:
             first.setdefault(value, Symbol(f"the same as {moment_name(moment)}"))
-    return Formulas(rows)
+    return FormulaList(rows)
 
 
 def _matrix(moments: Mapping[Moment, Expr]) -> Block:
@@ -58,13 +58,13 @@ def _conditional_blocks(title: str, conditional: Conditional) -> Iterator[Block]
     yield from _moment_blocks(title, conditional.moments, f" given {_names(conditional.given)}")
     if conditional.where:
         yield Paragraph("where, with the moderators' values put into the paths,")
-        yield Formulas(list(conditional.where.items()))
+        yield FormulaList(list(conditional.where.items()))
 
 
 def _derivation_blocks(title: str, derivation: Derivation) -> Iterator[Block]:
     name, central = moment_name(derivation.moment), len(derivation.moment) > 1
     yield Heading(f"{title}: {name}, term by term")
-    yield Formulas([(column_name(c) + " - mean" * central, value) for c, value in derivation.deviations.items()])
+    yield FormulaList([(column_name(c) + " - mean" * central, value) for c, value in derivation.deviations.items()])
     yield Paragraph(f"Multiply {'these' if central else 'it'} out, and take the expectation of each product of scores:")
     rows = [[term.scores, term.coefficient, term.expectation] for term in derivation.terms]
     yield FormulaTable(["product", "coefficient", "expectation"], rows)
@@ -72,7 +72,7 @@ def _derivation_blocks(title: str, derivation: Derivation) -> Iterator[Block]:
         derivation.vanishing > 0
     )
     yield Paragraph(f"{others}The sum of coefficient times expectation is")
-    yield Formulas([(name, derivation.total)])
+    yield FormulaList([(name, derivation.total)])
 
 
 def explanation_blocks(explained: Explained) -> Iterator[Block]:
@@ -87,7 +87,7 @@ def explanation_blocks(explained: Explained) -> Iterator[Block]:
             yield from _conditional_blocks(title(group), conditional)
     if explained.constraints:
         yield Heading("Constraints")
-        yield Formulas([(gap, S.Zero) for gap in explained.constraints])
+        yield FormulaList([(gap, S.Zero) for gap in explained.constraints])
     if any(explained.conditionals.values()):
         yield Paragraph(
             "Given a moderator, its own factors no longer have mean 0 and variance 1. So the mean gains a regression "

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from twinlang.analysis.comparison import ComparisonResult
-from twinlang.analysis.intervals import Estimate
-from twinlang.analysis.result import FitResult
+from twinlang.inference.comparison import ComparisonResult
+from twinlang.inference.fit_result import FitResult
+from twinlang.inference.intervals import Estimate
 from twinlang.report.agreement import Agreement
 from twinlang.report.document import Table
 from twinlang.report.fits import estimates_table

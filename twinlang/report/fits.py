@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinlang.analysis.cautions import is_about_weakness
-from twinlang.analysis.result import FitResult
 from twinlang.data.families import Account
+from twinlang.inference.diagnostics import is_about_weakness
+from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.numbers import fixed, probability, to_precision
 

@@ -126,7 +126,7 @@ def _latex_lines(expression: Basic) -> str:
 
 
 @dataclass(frozen=True)
-class Formulas:
+class FormulaList:
     """Lines of the form `left = right`. A left side is plain text or a formula, and may be empty."""
 
     rows: Sequence[tuple[str | Basic, Basic]]

@@ -9,9 +9,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from twinlang.analysis.comparison import ComparisonResult
-from twinlang.analysis.result import FitResult
 from twinlang.errors import TwinlangError
+from twinlang.inference.comparison import ComparisonResult
+from twinlang.inference.fit_result import FitResult
 from twinlang.language.spec import Spec
 from twinlang.report import plots
 from twinlang.report.agreement import Agreement

@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from twinlang.analysis.comparison import EQUIVOCAL, ComparisonResult
-from twinlang.analysis.result import FitResult
+from twinlang.inference.comparison import EQUIVOCAL, ComparisonResult
+from twinlang.inference.fit_result import FitResult
 from twinlang.report.agreement import Agreement
 from twinlang.report.figures import FAINT, INK, printable, styled
 

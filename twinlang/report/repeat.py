@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from twinlang import __version__
-from twinlang.analysis.result import FitResult
+from twinlang.inference.fit_result import FitResult
 from twinlang.language.spec import Spec
 from twinlang.report.document import Block, Code, Heading, Paragraph, Table
 from twinlang.report.numbers import plain

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from twinlang.algebra.atoms import Column, Datum
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas, Inputs
-from twinlang.algebra.meanings import Column, Datum
 from twinlang.arrays import Floats
 from twinlang.data.families import Account, Families
 from twinlang.errors import ModelError
-from twinlang.estimation.sample import Units
-from twinlang.simulation.covariates import Covariates, plan_covariates
+from twinlang.observed.group_data import Units
+from twinlang.simulation.covariate_plan import Covariates, plan_covariates
 from twinlang.simulation.scores import ImpossibleFactorsError, linked_factors, normal_values
 
 

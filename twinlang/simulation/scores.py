@@ -9,10 +9,10 @@ import numpy as np
 from sympy import S
 from sympy.utilities.iterables import connected_components
 
+from twinlang.algebra.atoms import Score
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
-from twinlang.algebra.meanings import Score
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 from twinlang.simulation.shapes import Shape, skewed_scores

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from twinlang.algebra.atoms import Column
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Column
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import label_key
 from twinlang.errors import TwinlangError
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 
 MAX_SCORES = 100_000_000

@@ -14,19 +14,19 @@ from math import gcd
 
 import numpy as np
 
-from twinlang.analysis.fitting import Estimated, estimate
-from twinlang.analysis.together import never_worse
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import NotConvergedError
-from twinlang.estimation.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
-from twinlang.estimation.optimiser import minimise
-from twinlang.estimation.problem import Fingerprint, Problem
+from twinlang.fitting.common_sample import never_worse
+from twinlang.fitting.estimate import Estimated, estimate
+from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
+from twinlang.optimise.trust_region import minimise
+from twinlang.search.problem import Fingerprint, Problem
 from twinlang.simulation.draw import redraw
 from twinlang.studies.design import Candidate
 from twinlang.studies.plan import scaled, shared_families
 from twinlang.studies.population import Population
-from twinlang.studies.summaries import mean_and_error
+from twinlang.studies.tables import mean_and_error
 
 BATCHES = 10
 
@@ -103,7 +103,7 @@ def _fit(pair: Sequence[Candidate], families: Families) -> list[Estimated]:
 def _by_name(source: Population, null: Problem) -> list[Floats]:
     """The null's parameters at their true values, which is often near its best."""
     values = dict(zip(source.model.names, source.theta, strict=True))
-    usual = zip(null.model.names, null.model.declared(null.guide.neutral, {}), strict=True)
+    usual = zip(null.model.names, null.model.declared(null.start_values.neutral, {}), strict=True)
     start = null.space.restore(null.model.from_declared(np.array([values.get(name, value) for name, value in usual])))
     return [] if start is None else [start]
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from twinlang.algebra.structure import Structure
-from twinlang.analysis.needs import choose_estimator
 from twinlang.errors import ModelError, TwinlangError
+from twinlang.fitting.data_request import choose_estimator
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.simulation.settings import family_counts, is_number, probability, whole_number
 from twinlang.studies.design import Candidate, Cell, Design, Scoring

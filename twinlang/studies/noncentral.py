@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtrc, chndtr, ndtr
 
-from twinlang.analysis.nesting import Nesting
+from twinlang.inference.nesting import Nesting
 
 _ZERO = 2e-6
 

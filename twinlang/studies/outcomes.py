@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinlang.analysis.comparison import TIE
 from twinlang.arrays import Bools, Floats
+from twinlang.inference.comparison import TIE
 from twinlang.studies.design import Rule
 from twinlang.studies.plan import Plan
 from twinlang.studies.replicate import Record

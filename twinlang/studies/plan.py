@@ -8,18 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 from sympy import Expr, S
 
+from twinlang.algebra.atoms import Centre, Datum, Match
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas
-from twinlang.algebra.meanings import Centre, Datum, Match
 from twinlang.algebra.structure import Structure
 from twinlang.algebra.translate import Translator
-from twinlang.analysis.fitting import Estimated, estimate, require_identified
-from twinlang.analysis.nesting import Nesting, find_nestings
-from twinlang.analysis.together import common_estimator, common_families
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, NotConvergedError, NotIdentifiedError
-from twinlang.estimation.symmetries import symmetries_in
+from twinlang.fitting.common_sample import common_estimator, common_families
+from twinlang.fitting.estimate import Estimated, estimate, require_identified
+from twinlang.inference.nesting import Nesting, find_nestings
+from twinlang.search.sign_choice import symmetries_in
 from twinlang.studies.design import Candidate, Cell
 from twinlang.studies.population import Population
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from twinlang.algebra.atoms import Column
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Column
 from twinlang.algebra.structure import Structure
-from twinlang.analysis.needs import needs_of
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, TwinlangError
-from twinlang.simulation.covariates import Covariates, plan_covariates
+from twinlang.fitting.data_request import requirements_of
+from twinlang.simulation.covariate_plan import Covariates, plan_covariates
 from twinlang.simulation.draw import draw
 from twinlang.simulation.settings import missing_chances, true_values
 
@@ -67,10 +67,10 @@ def _pool(structures: Sequence[Structure], stated: Mapping[str, object], data: D
     from twinlang.data.options import DataOptions
     from twinlang.simulation.resampling import read_pool
 
-    needs, names = needs_of(structures), {key.partition("[")[0] for key in stated}
-    if not (rest := tuple(each for each in needs.covariates if each.name not in names)):
+    required, names = requirements_of(structures), {key.partition("[")[0] for key in stated}
+    if not (rest := tuple(each for each in required.covariates if each.name not in names)):
         raise TwinlangError("A table of covariates is given, and the model has no covariate left to take from it.")
-    return read_pool(data, replace(needs, covariates=rest), DataOptions(**reading))
+    return read_pool(data, replace(required, covariates=rest), DataOptions(**reading))
 
 
 def _check_alike(truth: Structure, fitted: Structure) -> None:

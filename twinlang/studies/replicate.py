@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twinlang.analysis.fitting import Estimated, estimate
-from twinlang.analysis.intervals import Inference
-from twinlang.analysis.result import FitResult
-from twinlang.analysis.together import never_worse
 from twinlang.data.families import Families
 from twinlang.errors import TwinlangError
+from twinlang.fitting.common_sample import never_worse
+from twinlang.fitting.estimate import Estimated, estimate
+from twinlang.inference.fit_result import FitResult
+from twinlang.inference.intervals import Inference
 from twinlang.studies.design import Candidate, Cell
 from twinlang.studies.plan import Plan, scored, share_name, shared_families
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from twinlang.errors import TwinlangError
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.text import decode
 
 MAX_BYTES = 1 << 20

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from twinlang import __version__
-from twinlang.analysis.nesting import Nesting
 from twinlang.errors import TwinlangError
 from twinlang.files import write_file
+from twinlang.inference.nesting import Nesting
 from twinlang.studies.design import Cell, Design, Rule, Scoring
 from twinlang.studies.plan import Plan
 from twinlang.studies.replicate import Record

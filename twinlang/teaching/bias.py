@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import sympy
 from sympy import Expr, Symbol
 
-from twinlang.algebra.meanings import Param
+from twinlang.algebra.atoms import Param
 from twinlang.algebra.quantities import Decomposition
 from twinlang.algebra.structure import Structure
-from twinlang.analysis.cautions import needing_higher_moments
-from twinlang.analysis.fitting import require_identified
 from twinlang.errors import ModelError, NotIdentifiedError, TwinlangError
+from twinlang.fitting.estimate import require_identified
+from twinlang.inference.diagnostics import needing_higher_moments
 from twinlang.simulation.settings import family_counts, true_values
 from twinlang.teaching.closed_form import ClosedForm, closed_form, simplified
 from twinlang.teaching.expectations import readable

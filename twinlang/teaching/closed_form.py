@@ -13,9 +13,9 @@ from random import Random
 import sympy
 from sympy import Dummy, Expr, S, Symbol
 
+from twinlang.algebra.atoms import Column, Param
 from twinlang.algebra.family import Family
 from twinlang.algebra.layouts import statistics_of
-from twinlang.algebra.meanings import Column, Param
 from twinlang.algebra.moments import Expectation, Moments
 from twinlang.algebra.quantities import same_function
 from twinlang.algebra.structure import Structure
@@ -46,7 +46,7 @@ class ClosedForm:
         """What must hold of the true parameters for the limits to be real, and within their bounds."""
         margins = []
         for step in self.steps:
-            bounds = self.fitted.spec.parameters[self.fitted.symbols.meaning(step.symbol).name]
+            bounds = self.fitted.spec.parameters[self.fitted.symbols.atom(step.symbol).name]
             even, power = step.power % 2 == 0, step.symbol**step.power
             ends = [bounds.lower, bounds.upper]
             lower, upper = (
@@ -66,7 +66,7 @@ class ClosedForm:
         }
 
     def root(self, step: Step) -> Expr:
-        bounds = self.fitted.spec.parameters[self.fitted.symbols.meaning(step.symbol).name]
+        bounds = self.fitted.spec.parameters[self.fitted.symbols.atom(step.symbol).name]
         if step.power % 2 and step.power > 1 and bounds.lower < 0:
             return sympy.sign(step.value) * abs(step.value) ** sympy.Rational(1, step.power)
         return step.value ** sympy.Rational(1, step.power) * (-1 if step.power % 2 == 0 and bounds.upper <= 0 else 1)

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 import sympy
 from sympy import Expr, Symbol
 
+from twinlang.algebra.atoms import Column, Datum, Score
 from twinlang.algebra.family import Family
 from twinlang.algebra.layouts import statistics_of
-from twinlang.algebra.meanings import Column, Datum, Score
 from twinlang.teaching.expectations import Expectations, Moment, column_name, readable
 
 MAX_MODERATORS = 4

@@ -64,9 +64,7 @@ def _in_order(surface: Surface) -> list[int]:
     """The declared parameters that are undetermined: regression paths first, and intercepts last."""
     model = surface.model
     alone = {term for value in model.structure.families[0].equations.values() for term in Add.make_args(value)}
-    in_means = {
-        s for part, value in model.outline.formulas_of_parts() if part.role == "mean" for s in value.free_symbols
-    }
+    in_means = {s for part, value in model.elements.with_formulas() if part.role == "mean" for s in value.free_symbols}
     declared = [index for index in surface.loose if index < len(model.spec.parameters)]
     return sorted(declared, key=lambda index: (model.theta[index] in alone, model.theta[index] not in in_means))
 
@@ -103,7 +101,7 @@ def _constants(surface: Surface, first: int) -> Cure | None:
 def _owned(surface: Surface, factors: Sequence[str], roles: Sequence[str] | None = None) -> list[int]:
     """The parameters that belong to these factors' parts of the model, and to no other part."""
     model, inside, outside = surface.model, set[Symbol](), set[Symbol]()
-    for part, value in model.outline.formulas_of_parts():
+    for part, value in model.elements.with_formulas():
         own = set(part.factors) & set(factors) and (roles is None or part.role in roles)
         (inside if own else outside).update(value.free_symbols)
     return [index for index, symbol in enumerate(model.theta) if symbol in inside and symbol not in outside]

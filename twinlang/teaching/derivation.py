@@ -9,13 +9,13 @@ from math import prod
 import sympy
 from sympy import Expr
 
+from twinlang.algebra.atoms import Column, Score
 from twinlang.algebra.family import Family
-from twinlang.algebra.meanings import Column, Score
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.structure import Structure
 from twinlang.algebra.terms import split
 from twinlang.errors import TwinlangError
-from twinlang.language.problems import did_you_mean
+from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 from twinlang.teaching.expectations import Expectations, Moment, over_one_denominator, readable
 

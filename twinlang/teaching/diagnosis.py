@@ -15,7 +15,7 @@ from twinlang.teaching.cures import Cures, cures
 from twinlang.teaching.equations import Equation, distinct_equations
 from twinlang.teaching.estimable import estimable
 from twinlang.teaching.rivals import Directions, Rivals, along_the_ridge, directions
-from twinlang.teaching.solution import Solution, solution
+from twinlang.teaching.solution import SolvedParameters, solution
 from twinlang.teaching.special import Specials, special_values
 from twinlang.teaching.surface import Surface
 
@@ -113,7 +113,7 @@ class Diagnosis:
         return replace(result, found=tuple(replace(each, zero=self._readable(each.zero)) for each in result.found))
 
     @lazy
-    def solution(self) -> Solution | None:
+    def solution(self) -> SolvedParameters | None:
         if not self.identified or not self.model.names:
             return None
         result, put = solution(self._surface, self._equations), self._readable

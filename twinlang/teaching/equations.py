@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import sympy
 from sympy import Expr, S, Symbol
 
+from twinlang.algebra.atoms import Centre
 from twinlang.algebra.coefficients import Coefficients
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.meanings import Centre
 from twinlang.identification.counts import Counts, Statistic
 from twinlang.teaching.expectations import column_name, over_one_denominator
 

@@ -13,8 +13,8 @@ import sympy
 from sympy import QQ, Expr, Symbol
 from sympy.polys.matrices import DomainMatrix
 
+from twinlang.algebra.atoms import Datum, Match, Score
 from twinlang.algebra.layouts import statistics_of
-from twinlang.algebra.meanings import Datum, Match, Score
 from twinlang.algebra.moments import Expectation, Moments
 from twinlang.algebra.terms import expanded_size, order_key, split
 from twinlang.errors import ModelError
@@ -58,7 +58,7 @@ def _as_seen(surface: Surface, symbol: Symbol) -> Expr:
     index = model.theta.index(symbol)
     if any(index in flips for flips in model.sign_symmetries):
         return symbol**2
-    paths = (value for part, value in model.outline.formulas_of_parts() if part.role == "loading")
+    paths = (value for part, value in model.elements.with_formulas() if part.role == "loading")
     return symbol**2 if model.lower[index] == 0 and symbol in paths else symbol
 
 

@@ -8,9 +8,9 @@ from copy import deepcopy
 import sympy
 from sympy import Expr
 
+from twinlang.algebra.atoms import Column, Datum, Match, Param, Score
 from twinlang.algebra.family import Family
 from twinlang.algebra.layouts import statistics_of
-from twinlang.algebra.meanings import Column, Datum, Match, Param, Score
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.terms import expanded_size, split
 

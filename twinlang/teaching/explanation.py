@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 from sympy import Expr
 
-from twinlang.algebra.meanings import Datum
+from twinlang.algebra.atoms import Datum
 from twinlang.algebra.structure import Structure
 from twinlang.teaching.conditioning import MAX_MODERATORS, Conditional, conditionals
 from twinlang.teaching.derivation import Derivation, derivations
 from twinlang.teaching.expectations import Moment, expected_moments, polynomial_columns
-from twinlang.teaching.settings import constraint_gaps, settings, with_numbers
+from twinlang.teaching.given_values import constraint_gaps, settings, with_numbers
 
 _ROUNDING = 0.005
 

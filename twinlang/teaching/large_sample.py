@@ -16,13 +16,13 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import statistics_of
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.structure import Structure
-from twinlang.analysis.fitting import compile_for, estimate
-from twinlang.analysis.intervals import Inference, Intervals
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, NotConvergedError, TwinlangError
+from twinlang.fitting.estimate import compile_for, estimate
 from twinlang.identification.rank import is_moment_list
-from twinlang.simulation.covariates import plan_covariates
+from twinlang.inference.intervals import Inference, Intervals
+from twinlang.simulation.covariate_plan import plan_covariates
 from twinlang.simulation.draw import draw
 from twinlang.teaching.closed_form import true_columns, true_family
 from twinlang.teaching.expectations import polynomial_columns

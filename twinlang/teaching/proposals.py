@@ -15,7 +15,7 @@ from typing import Literal
 
 from sympy import Expr, S
 
-from twinlang.algebra.meanings import Datum, Match
+from twinlang.algebra.atoms import Datum, Match
 from twinlang.algebra.structure import Structure
 from twinlang.language.expressions import Number
 from twinlang.language.spec import ONLY_GROUP, UNRELATED, Spec

@@ -77,7 +77,7 @@ def directions(surface: Surface, at: dict[str, float] | None) -> Directions | No
     if not surface.points:
         return None
     names = [Symbol(name) for name in surface.model.names]
-    paths = {value for part, value in surface.model.outline.formulas_of_parts() if part.role == "loading"}
+    paths = {value for part, value in surface.model.elements.with_formulas() if part.role == "loading"}
     squared = np.array([2 if symbol in paths else 1 for symbol in surface.model.theta])
     for powers in (squared, np.ones_like(squared)) if len(surface.points) > 1 else ():
         pivots = _pivots(surface, surface.points[0][1])

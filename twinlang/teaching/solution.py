@@ -15,7 +15,7 @@ from twinlang.teaching.surface import Surface
 
 
 @dataclass(frozen=True)
-class Solution:
+class SolvedParameters:
     steps: tuple[Step, ...]
     unsolved: tuple[str, ...]
     unique: bool | None
@@ -23,7 +23,7 @@ class Solution:
     rivals: Rivals | None = None
 
 
-def solution(surface: Surface, equations: Sequence[Equation]) -> Solution:
+def solution(surface: Surface, equations: Sequence[Equation]) -> SolvedParameters:
     model = surface.model
     zeros = {Dummy(): each for each in model.constraints.expressions}
     found = solve_in_turn({each.name: each.formula for each in equations} | zeros, model.theta) if equations else []
@@ -35,9 +35,9 @@ def solution(surface: Surface, equations: Sequence[Equation]) -> Solution:
     solved = {step.symbol for step in steps}
     unsolved = tuple(name for name, symbol in zip(model.names, model.theta, strict=True) if symbol not in solved)
     if not unsolved and sum(_has_two_roots(surface, step) for step in steps) == len(model.sign_symmetries):
-        return Solution(tuple(steps), (), True)
+        return SolvedParameters(tuple(steps), (), True)
     rivals = elsewhere(surface) if equations and surface.size <= MAX_UNKNOWNS else None
-    return Solution(tuple(steps), unsolved, False if rivals else None, rivals)
+    return SolvedParameters(tuple(steps), unsolved, False if rivals else None, rivals)
 
 
 def _tidy(value: Expr) -> Expr:

@@ -11,9 +11,9 @@ from sympy import Expr
 
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
-from twinlang.estimation.space import null_space
 from twinlang.identification.generic import generic_points, generic_problem
 from twinlang.identification.rank import null_directions, verdict
+from twinlang.optimise.space import null_space
 
 Gaps = Callable[[Floats], tuple[Floats, Floats] | None]
 """Numbers that should be zero, and their Jacobian. None where they do not exist."""
@@ -63,7 +63,7 @@ class Surface:
     @cached_property
     def _is_singular(self) -> bool:
         """A model that says twins are identical has moments to explain all the same."""
-        return not any(map(self._has_covariances, islice(self.problem.guide.scattered(7, reach=0.3), 5)))
+        return not any(map(self._has_covariances, islice(self.problem.start_values.scattered(7, reach=0.3), 5)))
 
     def _has_covariances(self, theta: Floats) -> bool:
         """A likelihood finds this out for itself; a list of moments does not."""
@@ -93,7 +93,7 @@ class Surface:
 
     def round_points(self) -> Iterator[tuple[Floats, Floats]]:
         """Like `points`, but with one decimal, as far as the constraints allow."""
-        return self._typical(map(self._rounded, islice(self.problem.guide.scattered(1, reach=0.25), 8)))
+        return self._typical(map(self._rounded, islice(self.problem.start_values.scattered(1, reach=0.25), 8)))
 
     def _rounded(self, theta: Floats) -> Floats | None:
         theta = self.problem.with_usual_signs(theta)

@@ -14,13 +14,13 @@ from matplotlib.path import Path
 
 from twinlang.report.diagram.layout import Layout
 from twinlang.report.diagram.routes import Route
-from twinlang.report.diagram.shapes import (
+from twinlang.report.diagram.sizes import (
     LABEL_SIZE,
     LINE_HEIGHT,
     NAME_SIZE,
     OWNER_SIZE,
+    NodeSize,
     Places,
-    Shape,
     corners,
     label_half,
 )
@@ -68,8 +68,8 @@ def _pairs(places: Places) -> np.ndarray:
     return np.column_stack([places.real, places.imag])
 
 
-def _scaled(outline: Places, half: complex) -> Places:
-    return np.asarray(outline.real * half.real + 1j * outline.imag * half.imag, complex)
+def _scaled(elements: Places, half: complex) -> Places:
+    return np.asarray(elements.real * half.real + 1j * elements.imag * half.imag, complex)
 
 
 def _polygon(axes: Axes, places: Places, **style: Any) -> None:
@@ -92,7 +92,7 @@ def _curve(axes: Axes, route: Route) -> None:
         _polygon(axes, line[0] + _HEAD * np.exp(1j * np.angle(towards)), fc=colour, ec="none")
 
 
-def _node(axes: Axes, shape: Shape, owner: str) -> None:
+def _node(axes: Axes, shape: NodeSize, owner: str) -> None:
     centre, half, node = shape.centre, shape.half, shape.node
     style: dict[str, Any] = {"fc": "#f1f2f3" if node.shape == "box" else "white", "ec": INK, "lw": 1.0}
     if node.shape == "ellipse":

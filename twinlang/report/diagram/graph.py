@@ -10,21 +10,21 @@ from typing import Literal
 
 from sympy import Expr, Mul, S
 
+from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.factors import translate_factors
-from twinlang.algebra.meanings import FAMILY, Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.structure import Structure
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import Monomial, split
 from twinlang.algebra.translate import Translator
 from twinlang.language.spec import UNRELATED, Spec
-from twinlang.report.diagram.wording import Wording, number
+from twinlang.report.diagram.labels import Wording, number
 
 Role = Literal["factor", "composite", "term", "observed", "liability", "categories", "covariate", "constant"]
 """A composite is a `let` made of factors. A term is a product or a function of factors."""
 
 
 @dataclass(frozen=True)
-class Node:
+class Vertex:
     """A constant is named after the variable whose intercept it gives."""
 
     name: str
@@ -47,8 +47,8 @@ class Node:
 class Link:
     """An arc has two heads: it is a relatedness, a covariance or, from a node to itself, a variance."""
 
-    source: Node
-    target: Node
+    source: Vertex
+    target: Vertex
     label: tuple[str, ...]
     moderators: tuple[str, ...] = ()
     arc: bool = False
@@ -58,11 +58,11 @@ class Link:
 class Graph:
     name: str
     members: tuple[str, ...]
-    nodes: tuple[Node, ...]
+    nodes: tuple[Vertex, ...]
     links: tuple[Link, ...]
     notes: tuple[str, ...]
 
-    def owner(self, node: Node) -> str:
+    def owner(self, node: Vertex) -> str:
         """The member's name, for the nodes that show it."""
         return self.members[node.member] if len(self.members) > 1 and node.role in ("observed", "categories") else ""
 
@@ -111,63 +111,63 @@ class _Builder:
         links += [*cuts, *self._arcs(factors)]
         return Graph(spec.name, spec.members, tuple(nodes), tuple(links), tuple(self._notes(factors, links)))
 
-    def _node(self, meaning: Score | Column | Datum | Match, member: int = 0) -> Node:
+    def _node(self, atom: Score | Column | Datum | Match, member: int = 0) -> Vertex:
         """`member` is given a copy of what belongs to the whole family."""
-        if isinstance(meaning, Score):
-            name, made = meaning.factor, meaning.factor in self.composites
+        if isinstance(atom, Score):
+            name, made = atom.factor, atom.factor in self.composites
             kind = self.composites[name] if made else self.spec.factors[name]
-            return Node(name, meaning.member, "composite" if made else "factor", kind)
-        if isinstance(meaning, Column):
-            return Node(meaning.name, meaning.member, "liability" if meaning.name in self.spec.ordinal else "observed")
-        owners = {datum.member for datum in data_behind(meaning)} - {FAMILY}
+            return Vertex(name, atom.member, "composite" if made else "factor", kind)
+        if isinstance(atom, Column):
+            return Vertex(atom.name, atom.member, "liability" if atom.name in self.spec.ordinal else "observed")
+        owners = {datum.member for datum in data_behind(atom)} - {FAMILY}
         owner = owners.pop() if len(owners) == 1 else member
-        return Node(self.wording.name(meaning, owner), owner, "covariate")
+        return Vertex(self.wording.name(atom, owner), owner, "covariate")
 
-    def _paths_to(self, target: Node) -> tuple[list[Link], list[Node]]:
+    def _paths_to(self, target: Vertex) -> tuple[list[Link], list[Vertex]]:
         """The paths that an equation or a `let` writes, and all the factors that it names."""
         if target.role not in ("observed", "liability", "composite"):
             return [], []
         written = (self.spec.definitions if target.role == "composite" else self.spec.equations)[target.name]
         sides = [translate(written, target.member) for translate in self.translators]
-        paths: dict[Node, list[Expr]] = defaultdict(lambda: [S.Zero] * len(sides))
+        paths: dict[Vertex, list[Expr]] = defaultdict(lambda: [S.Zero] * len(sides))
         for group, side in enumerate(sides):
             for source, weight in self._sources(side, target):
                 paths[source][group] += weight
         links = [self._link(source, target, weights) for source, weights in paths.items()]
         return links, [self._node(score) for score in self.symbols.find(sides, Score).values()]
 
-    def _sources(self, side: Expr, target: Node) -> Iterator[tuple[Node, Expr]]:
+    def _sources(self, side: Expr, target: Vertex) -> Iterator[tuple[Vertex, Expr]]:
         by_factor = split(side, self.symbols.find([side], Score).keys())
         mean = by_factor.pop((), S.Zero)
         for monomial, weight in by_factor.items():
             if len(monomial) == 1 and monomial[0].is_Symbol:
-                yield self._node(self.symbols.meaning(monomial[0])), weight
+                yield self._node(self.symbols.atom(monomial[0])), weight
             else:
                 yield self._term(monomial, target, "term"), weight
         for monomial, weight in split(mean, self.symbols.find([mean], Column, Datum, Match).keys()).items():
             plain = [atom for atom in monomial if atom.is_Symbol]
             if plain:  # in a product, one variable is the cause and the others moderate it
-                cause = min(plain, key=lambda atom: not isinstance(self.symbols.meaning(atom), Column))
-                yield self._node(self.symbols.meaning(cause), target.member), weight * Mul(*monomial) / cause
+                cause = min(plain, key=lambda atom: not isinstance(self.symbols.atom(atom), Column))
+                yield self._node(self.symbols.atom(cause), target.member), weight * Mul(*monomial) / cause
             elif monomial:
                 yield self._term(monomial, target, "covariate"), weight
             else:
-                yield Node(target.name, target.member, "constant"), weight
+                yield Vertex(target.name, target.member, "constant"), weight
 
-    def _term(self, monomial: Monomial, target: Node, role: Role) -> Node:
-        return Node(" ".join(self.wording.terms(Mul(*monomial), target.member)), target.member, role)
+    def _term(self, monomial: Monomial, target: Vertex, role: Role) -> Vertex:
+        return Vertex(" ".join(self.wording.terms(Mul(*monomial), target.member)), target.member, role)
 
-    def _link(self, source: Node, target: Node, formulas: list[Expr], arc: bool = False) -> Link:
+    def _link(self, source: Vertex, target: Vertex, formulas: list[Expr], arc: bool = False) -> Link:
         member = None if arc and source.member != target.member else target.member
         label = self.wording.label(formulas, member, arc and source != target)
         return Link(source, target, label, self.wording.moderators(formulas), arc)
 
-    def _thresholds(self, liability: Node) -> Link:
+    def _thresholds(self, liability: Vertex) -> Link:
         names = takewhile(self.values.__contains__, (f"{liability.name}_t{cut}" for cut in count(1)))
         cuts = ", ".join(number(self.values[name]) for name in names)
         return Link(liability, replace(liability, role="categories"), ("thresholds", cuts) if cuts else ("thresholds",))
 
-    def _arcs(self, nodes: list[Node]) -> Iterator[Link]:
+    def _arcs(self, nodes: list[Vertex]) -> Iterator[Link]:
         for node in nodes:
             variances = [each.variance(Score(node.name, node.member)) for each in self.factors]
             if any(value != 1 for value in variances):
@@ -183,7 +183,7 @@ class _Builder:
             if any(value != 0 for value in values):
                 yield self._link(first, second, values, arc=True)
 
-    def _notes(self, factors: list[Node], links: list[Link]) -> Iterator[str]:
+    def _notes(self, factors: list[Vertex], links: list[Link]) -> Iterator[str]:
         """What the picture alone would not say."""
         if moderators := dict.fromkeys(name for link in links for name in link.moderators):
             yield f"A framed label changes with {', '.join(moderators)}."

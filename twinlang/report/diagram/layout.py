@@ -9,9 +9,9 @@ import numpy as np
 
 from twinlang.errors import TwinlangError
 from twinlang.report.diagram.graph import Graph
+from twinlang.report.diagram.placement import Person
 from twinlang.report.diagram.routes import Route, route_links
-from twinlang.report.diagram.rows import Person
-from twinlang.report.diagram.shapes import Places, Shape, label_half
+from twinlang.report.diagram.sizes import NodeSize, Places, label_half
 
 MAX_LINKS = 400
 _CROWDED = 150
@@ -40,7 +40,7 @@ _CRAMPED = 0.25
 @dataclass(frozen=True)
 class Layout:
     graph: Graph
-    shapes: Sequence[Shape]
+    shapes: Sequence[NodeSize]
     routes: Sequence[Route]
     labels: Places
     """The centre of each route's label."""
@@ -89,7 +89,7 @@ def _crossings(places: Places, half: complex, lines: Sequence[Places]) -> np.nda
     return crossed.sum(1)
 
 
-def _with_labels(graph: Graph, shapes: list[Shape], routes: list[Route]) -> Layout:
+def _with_labels(graph: Graph, shapes: list[NodeSize], routes: list[Route]) -> Layout:
     halves = np.array([label_half(route.link) for route in routes], complex)
     lines = [route.at(np.linspace(0, 1, 2 + int(abs(np.diff(route.controls)).sum() / 3))) for route in routes]
     heads = [route.controls[3] for route in routes if route.link.source != route.link.target]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinlang.report.diagram.graph import Graph, Link, Node
-from twinlang.report.diagram.rows import LOOP, facing
-from twinlang.report.diagram.shapes import Places, Shape, label_half
+from twinlang.report.diagram.graph import Graph, Link, Vertex
+from twinlang.report.diagram.placement import LOOP, facing
+from twinlang.report.diagram.sizes import NodeSize, Places, label_half
 
 _BENDS = (0.0, 0.12, -0.12, 0.22, -0.22, 0.35, -0.35, 0.5, -0.5)
 _CLEARANCE = 4.0
@@ -28,7 +28,7 @@ class Route:
         rest = 1 - shares
         return rest**3 * a + 3 * rest**2 * shares * b + 3 * rest * shares**2 * c + shares**3 * d
 
-    def between(self, source: Shape, target: Shape) -> Route:
+    def between(self, source: NodeSize, target: NodeSize) -> Route:
         """The part that lies outside both nodes."""
         places = self.at(_STEPS)
         outside = _STEPS[~source.holds(places) & ~target.holds(places)]
@@ -38,7 +38,7 @@ class Route:
         return Route(self.link, np.array([start, start + pulls[0], end - pulls[1], end]))
 
 
-def route_links(graph: Graph, shapes: Mapping[Node, Shape]) -> list[Route]:
+def route_links(graph: Graph, shapes: Mapping[Vertex, NodeSize]) -> list[Route]:
     paths = [link for link in graph.links if not link.arc and link.source != link.target]
     loops = [link for link in graph.links if link.source == link.target]
     return [
@@ -48,7 +48,7 @@ def route_links(graph: Graph, shapes: Mapping[Node, Shape]) -> list[Route]:
     ]
 
 
-def _port(link: Link, paths: list[Link], shapes: Mapping[Node, Shape]) -> complex:
+def _port(link: Link, paths: list[Link], shapes: Mapping[Vertex, NodeSize]) -> complex:
     """Arrows from one side share that side of a box, so that their heads do not meet."""
     target = shapes[link.target]
 
@@ -64,7 +64,7 @@ def _port(link: Link, paths: list[Link], shapes: Mapping[Node, Shape]) -> comple
     return target.centre + complex(across * target.half.real, side * target.half.imag)
 
 
-def _path(link: Link, paths: list[Link], shapes: Mapping[Node, Shape]) -> Route:
+def _path(link: Link, paths: list[Link], shapes: Mapping[Vertex, NodeSize]) -> Route:
     """As straight as the other nodes allow. Feedback's two paths bend apart."""
     source, target = shapes[link.source], shapes[link.target]
     start, end = source.centre, _port(link, paths, shapes)
@@ -87,20 +87,20 @@ def _path(link: Link, paths: list[Link], shapes: Mapping[Node, Shape]) -> Route:
     return (next((route for route in routes if not hits(route)), None) or min(routes, key=hits)).between(source, target)
 
 
-def _loop(link: Link, shape: Shape, face: int) -> Route:
+def _loop(link: Link, shape: NodeSize, face: int) -> Route:
     side = shape.centre - face * (shape.half.real - 2)
     reach = -face * LOOP * 1.1
     return Route(link, np.array([side + 8j, side + reach + 16j, side + reach - 16j, side - 8j]))
 
 
-def _arcs(links: list[Link], shapes: Mapping[Node, Shape]) -> list[Route]:
+def _arcs(links: list[Link], shapes: Mapping[Vertex, NodeSize]) -> list[Route]:
     """Each arc rises above the shorter ones beneath it, by enough for their labels."""
 
     def span(link: Link) -> tuple[float, float]:
         left, right = sorted(shapes[end].centre.real for end in (link.source, link.target))
         return left, right
 
-    def foot(link: Link, node: Node) -> complex:
+    def foot(link: Link, node: Vertex) -> complex:
         """Arcs leave a factor side by side, the longest nearest to the top."""
         shape = shapes[node]
         ends = [(k, k.target if k.source == node else k.source) for k in links if node in (k.source, k.target)]

@@ -1,1 +1,0 @@
-"""Fits, intervals and comparisons."""

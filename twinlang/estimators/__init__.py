@@ -1,0 +1,1 @@
+"""The ways of comparing what a model implies with what was observed."""

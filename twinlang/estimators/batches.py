@@ -1,0 +1,131 @@
+"""A batch of families of one group, evaluated one by one: the way for thresholds, integrals and moving terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from twinlang.algebra.atoms import Datum
+from twinlang.algebra.coefficients import Expansion
+from twinlang.algebra.layouts import GroupLayout, TermBlock
+from twinlang.arrays import Floats, Ints
+from twinlang.estimators.density import Categories, Density, density
+from twinlang.estimators.sweep import LOG_2PI
+from twinlang.observed.group_data import GroupData, Units
+
+
+class Contribution(NamedTuple):
+    values: Floats
+    """Minus twice each family's log-likelihood."""
+    scores: Floats
+    """Their gradients, one row for each family."""
+    pivots: Floats
+
+
+class Points(NamedTuple):
+    """The points at which the density is taken: each family once, or once for each of its nodes."""
+
+    values: Floats
+    both_seen: Floats | None
+    data: Mapping[Datum, Floats]
+    volumes: Floats | float = 0.0
+    """The log of the volume that each family's nodes span."""
+
+
+class Batch:
+    def __init__(self, layout: GroupLayout, thresholds: Mapping[str, Ints], units: Units, families: GroupData) -> None:
+        self.layout, self.units, self.families = layout, units, families
+        self.centres, self.scales = units.of_columns(layout.columns)
+        self.areas = (self.scales * self.scales.T).reshape(-1, 1)
+        self.ordinal = [row for row, column in enumerate(layout.columns) if column.name in thresholds]
+        continuous = [row for row in range(len(families.values)) if row not in self.ordinal]
+        self.constant = (LOG_2PI + 2 * np.log(self.scales[continuous, 0])) @ families.seen[continuous]
+        values, seen = families.values.copy(), 1.0 * families.seen
+        if self.ordinal:
+            cuts = [np.concatenate([[0], thresholds[layout.columns[row].name], [0]]) for row in self.ordinal]
+            codes, known = values[self.ordinal].astype(int), families.seen[self.ordinal]
+            self.limit_slots = [
+                np.array([c[k + side] for c, k in zip(cuts, codes, strict=True)]) * known for side in (0, 1)
+            ]
+            values[self.ordinal] = 0.0
+        self._rows = Points(values, None if seen.all() else seen[:, None] * seen, families.data)
+
+    def rows(self, theta: Floats, coefficients: Floats) -> Points | None:
+        return self._rows
+
+    def combine(self, values: Floats, rows: Points) -> tuple[Floats, Floats]:
+        """From the rows' values to the families', and each row's weight in its family: families by rows."""
+        return values, np.ones((len(values), 1))
+
+    def moments(self, theta: Floats, coefficients: Floats, rows: Points) -> tuple[Floats, Floats, list[Floats]]:
+        """Each row's mean and covariance in standard units, and the terms that they were made from."""
+        size, count = rows.values.shape
+        terms = [
+            block.terms(theta, self.units.inputs(block.terms.inputs, rows.data), (count,))
+            for block in (self.layout.mean, self.layout.covariance)
+        ]
+        mean, covariance = self._scaled(coefficients)
+        return mean @ terms[0], (covariance @ terms[1]).reshape(size, size, count), terms
+
+    def _scaled(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        mean = coefficients[self.layout.mean.slots]
+        mean[:, :1] -= self.centres
+        return mean / self.scales, coefficients[self.layout.covariance.slots].reshape(len(self.areas), -1) / self.areas
+
+    def density(self, theta: Floats, coefficients: Floats, rows: Points) -> tuple[Density | None, list[Floats]]:
+        mean, covariance, terms = self.moments(theta, coefficients, rows)
+        categories = None
+        if self.ordinal:
+            lower, upper = (
+                np.where(slots > 0, coefficients[slots], far)
+                for slots, far in zip(self.limit_slots, (-np.inf, np.inf), strict=True)
+            )
+            if not (lower < upper).all():
+                return None, terms
+            categories = Categories(self.ordinal, lower, upper)
+        return density(rows.values - mean, covariance, rows.both_seen, categories), terms
+
+    def evaluate(self, theta: Floats, basis: Floats, expansion: Expansion) -> Contribution | None:
+        if (rows := self.rows(theta, expansion.values)) is None:
+            return None
+        found, terms = self.density(theta, expansion.values, rows)
+        if found is None:
+            return None
+        values, weights = self.combine(found.value, rows)
+        scores = np.zeros((len(values), basis.shape[1]))
+        if basis.shape[1]:
+            slopes = (found.by_mean, found.by_covariance.reshape(len(self.areas), -1))
+            blocks = (self.layout.mean, self.layout.covariance)
+            parts = zip(blocks, slopes, terms, (self.scales, self.areas), self._scaled(expansion.values), strict=True)
+            for block, slope, term, unit, scaled in parts:
+                scores += _through_coefficients(block, slope, term, weights, unit, expansion.jacobian)
+                if block.terms.involved:
+                    by_term = (scaled.T @ slope) * weights.ravel()
+                    scores += self._through_terms(block, by_term, theta, rows) @ basis[block.terms.involved]
+            for slots, slope in zip(self.limit_slots if self.ordinal else (), found.by_limits, strict=True):
+                scores += np.einsum("on,onp->np", slope, expansion.jacobian[slots])
+        return Contribution(values + self.constant, scores, found.pivots)
+
+    def _through_terms(self, block: TermBlock, by_term: Floats, theta: Floats, rows: Points) -> Floats:
+        inputs, directions = (
+            self.units.inputs(block.terms.inputs, rows.data),
+            np.eye(len(theta))[:, block.terms.involved],
+        )
+        slopes = block.terms.slopes(theta, directions, inputs, by_term.shape[1:])
+        return np.einsum("kn,knp->np", by_term, slopes).reshape(len(self.families), -1, directions.shape[1]).sum(1)
+
+
+def _through_coefficients(
+    block: TermBlock, slopes: Floats, terms: Floats, weights: Floats, units: Floats, jacobian: Floats
+) -> Floats:
+    slots = block.slots.reshape(len(slopes), -1)
+    entry, term = slots.nonzero()
+    families, nodes = weights.shape
+    if nodes == 1:
+        by_item = (slopes[entry] * terms[term]).T
+    else:
+        weighted = (terms.reshape(-1, families, nodes) * weights).transpose(1, 2, 0)
+        by_item = (slopes.reshape(-1, families, nodes).transpose(1, 0, 2) @ weighted)[:, entry, term]
+    return by_item @ (jacobian[slots[entry, term]] / units[entry])

@@ -1,0 +1,85 @@
+"""Minus twice the log-density of each family, with its derivatives by the mean, the covariance and the thresholds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from twinlang.arrays import Floats
+from twinlang.estimators.sweep import hide_missing, is_positive, sweep
+
+
+class Categories(NamedTuple):
+    """The ordinal columns, and the thresholds on either side of each family's values: infinite where missing."""
+
+    rows: Sequence[int]
+    lower: Floats
+    upper: Floats
+
+
+class Density(NamedTuple):
+    value: Floats
+    """Without its constant."""
+    by_mean: Floats
+    by_covariance: Floats
+    by_limits: tuple[Floats, ...]
+    pivots: Floats
+
+
+def density(
+    residuals: Floats, covariance: Floats, both_seen: Floats | None, categories: Categories | None = None
+) -> Density | None:
+    """None if impossible. An ordinal column's residual is minus its mean. Overwrites `covariance`."""
+    size = len(residuals)
+    continuous = [row for row in range(size) if categories is None or row not in categories.rows]
+    hide_missing(covariance, both_seen)
+    pivots = sweep(covariance, continuous)
+    if not is_positive(pivots):
+        return None
+    if both_seen is not None:
+        residuals = residuals * both_seen[range(size), range(size)]
+    if categories is None:
+        inverse, fitted = covariance, np.einsum("abn,bn->an", covariance, residuals)
+        u = -fitted
+    else:
+        inverse, fitted = covariance.copy(), np.einsum("abn,bn->an", covariance[:, continuous], residuals[continuous])
+        inverse[categories.rows] = inverse[:, categories.rows] = 0.0
+        u = -fitted
+        u[categories.rows] = 0.0
+    by_covariance = -u[:, None] * u
+    by_covariance -= inverse
+    result = Density(np.log(pivots).sum(0) + np.einsum("an,an->n", u, residuals), -2 * u, by_covariance, (), pivots)
+    if categories is not None:
+        with_ordinal = _add_ordinal(result, covariance, (fitted - residuals)[categories.rows], u, categories)
+        if with_ordinal is None:
+            return None
+        result = with_ordinal
+    if both_seen is not None:
+        np.multiply(result.by_covariance, both_seen, out=result.by_covariance)
+    return result
+
+
+def _add_ordinal(continuous: Density, swept: Floats, mean: Floats, u: Floats, categories: Categories) -> Density | None:
+    """The liabilities given the continuous values are normal, with this mean."""
+    from twinlang.estimators.rectangles import rectangle
+
+    rows = list(categories.rows)
+    conditional = swept[rows][:, rows]
+    if not is_positive(sweep(conditional.copy(), range(len(rows)))):
+        return None
+    probability, *slopes = rectangle(categories.lower - mean, categories.upper - mean, conditional)
+    if not probability.min() > 1e-190:
+        return None
+    by_lower, by_upper, by_conditional = (-2 * each / probability for each in slopes)
+    residual_map = -swept[rows]
+    residual_map[:, rows] = np.eye(len(rows))[..., None]
+    by_mean = -np.einsum("oan,on->an", residual_map, by_lower + by_upper)
+    mixed = by_mean[:, None] * u / 2
+    pulled = np.einsum("oan,obn->abn", residual_map, np.einsum("opn,pbn->obn", by_conditional, residual_map))
+    return Density(
+        continuous.value - 2 * np.log(probability),
+        continuous.by_mean + by_mean,
+        continuous.by_covariance + pulled + mixed + mixed.transpose(1, 0, 2),
+        (by_lower, by_upper),
+        continuous.pivots,
+    )

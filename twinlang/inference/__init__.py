@@ -1,0 +1,1 @@
+"""What follows the optimum: standard errors, intervals, tests and diagnostics."""

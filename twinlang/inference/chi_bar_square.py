@@ -1,0 +1,113 @@
+"""The distribution of a likelihood-ratio statistic when the null lies on the edge of the larger model.
+
+Near the null, the larger model can move along a cone of directions. Its Jacobian gives those that are open both ways.
+A parameter at a bound adds a half-line. A path at zero has no first derivative, and adds its second: half-lines again,
+or a cone of covariance matrices when several paths meet. The statistic is then a mixture of chi-squares, weighted by
+how a standard normal vector projects on the cone.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from twinlang.arrays import Floats
+from twinlang.fitting.matching import Matcher, with_groups
+
+_NUDGE = 1e-4
+_MOST_PATHS = 21
+
+
+def _span(columns: Floats, threshold: float) -> Floats:
+    left, strengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return left[:, strengths > threshold]
+
+
+def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | None:
+    """The weights of chi-square on 0 to `df` degrees of freedom, or None if no such mixture is known to hold.
+
+    `matched` are the larger model's parameters at a generic point of the null.
+    """
+    null, larger, space = matcher.source, matcher.target, matcher.target.space
+    some = np.random.default_rng(0).permutation(len(null.families))[: 300 if larger.integrates else 5000]
+    families = with_groups(null.families.take(some), null.model.spec.groups, larger.model.spec.groups)
+    fingerprint = larger.fingerprint(families)
+
+    def slopes(theta: Floats, steps: Floats) -> Floats:
+        found = fingerprint(theta, space.basis @ steps)
+        return np.full((1, steps.shape[1]), np.nan) if found is None else found[1]
+
+    tangent = space.tangent(matched)
+    jacobian = slopes(matched, tangent)
+    if not np.isfinite(jacobian).all():
+        return None
+    _, strengths, directions = np.linalg.svd(
+        np.concatenate([jacobian, np.zeros((len(matched), tangent.shape[1]))]), False
+    )
+    size = strengths.max(initial=0)
+    silent = tangent @ directions[strengths < (1e-3 if larger.integrates else 2e-5) * size].T
+    near = 1e-4 * space.sizes
+    inward = 1.0 * (matched < space.lower + near) - (matched > space.upper - near)
+    walls = (inward != 0) & (np.linalg.norm(space.basis @ silent, axis=1) < 0.1 * space.sizes)
+    if not silent.size and not walls.any():
+        return (0.0,) * df + (1.0,)
+    if silent.shape[1] > _MOST_PATHS:
+        return None
+
+    open_span = _span(slopes(matched, space.tangent(matched, walls)), 2e-5 * size)
+    rays = jacobian @ np.linalg.pinv(space.basis[walls] / space.sizes[walls, None] @ tangent) * inward[walls]
+    bends = np.zeros((len(jacobian), silent.shape[1], silent.shape[1]))
+    for index, step in enumerate(silent.T):
+        ahead, behind = (slopes(matched + sign * _NUDGE * space.basis @ step, silent) for sign in (1, -1))
+        bends[:, index] = (ahead - behind) / (2 * _NUDGE)
+    generators = np.concatenate([rays, (bends + bends.transpose(0, 2, 1)).reshape(len(bends), -1) / 2], axis=1)
+    if not np.isfinite(generators).all():
+        return None
+    generators -= open_span @ (open_span.T @ generators)
+    cone = _span(generators, 3e-4 * size).T @ generators
+    two_sided = open_span.shape[1] - (tangent.shape[1] - df)
+    if two_sided < 0 or two_sided + len(cone) != df:
+        return None
+    return (0.0,) * two_sided + _cone_weights(cone, int(walls.sum()), silent.shape[1])
+
+
+def _cone_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
+    """The cone's columns are multiplied by `rays` non-negative numbers, then by a positive semidefinite matrix."""
+    dimensions = len(cone)
+    if dimensions == 0:
+        return (1.0,)
+    if dimensions == 1:
+        signs = np.concatenate([cone[0, :rays], np.linalg.eigvalsh(cone[0, rays:].reshape(paths, paths))])
+        both_ways = signs.min() * signs.max() < -1e-3 * np.abs(signs).max() ** 2
+        return (0.0, 1.0) if both_ways else (0.5, 0.5)
+    from scipy.optimize import nnls
+    from scipy.special import betainc
+
+    if dimensions == 2:
+        angles = (np.arange(4000) + 0.5) * np.pi / 2000
+        draws = np.array([np.cos(angles), np.sin(angles)]).T
+    else:
+        draws = np.random.default_rng(0).standard_normal((max(100_000 // (paths**2 + 4), 300), dimensions))
+        draws = np.concatenate([draws, -draws]) / np.tile(np.linalg.norm(draws, axis=1), 2)[:, None]
+    cosines = _projected(cone, rays, paths, draws)
+    # The squared cosine is a mixture of beta distributions with the same weights. Even and odd weights each sum to 1/2.
+    grid, inner = np.linspace(0.005, 0.995, 60)[:, None], np.arange(1, dimensions)
+    design = np.concatenate([np.ones_like(grid), betainc(inner / 2, (dimensions - inner) / 2, grid), 0 * grid], axis=1)
+    parity = 100.0 * (np.arange(dimensions + 1) % 2 == [[0], [1]])
+    weights, _ = nnls(np.concatenate([design, parity]), np.append((cosines <= grid).mean(1), [50.0, 50.0]))
+    return tuple((weights / weights.sum()).tolist())
+
+
+def _projected(cone: Floats, rays: int, paths: int, draws: Floats) -> Floats:
+    """The squared length of each unit vector's projection on the cone, by alternating directions."""
+    strengths = np.linalg.svd(cone, compute_uv=False)
+    cone = cone / np.sqrt(strengths[0] * strengths[-1])
+    solve, pull = np.linalg.inv(cone.T @ cone + np.eye(cone.shape[1])), draws @ cone
+    inside, debt = np.zeros_like(pull), np.zeros_like(pull)
+    for _ in range(80):
+        wanted = (pull + inside - debt) @ solve + debt
+        values, vectors = np.linalg.eigh(wanted[:, rays:].reshape(len(draws), paths, paths))
+        matrices = (vectors * values.clip(0)[:, None]) @ vectors.transpose(0, 2, 1)
+        inside = np.concatenate([wanted[:, :rays].clip(0), matrices.reshape(len(draws), -1)], axis=1)
+        debt = wanted - inside
+    points = inside @ cone.T
+    return (points * draws).sum(1).clip(0) ** 2 / ((points * points).sum(1) + 1e-12)

@@ -1,0 +1,222 @@
+"""The numbers of a fit. Each table is computed when it is first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from twinlang.data.families import Account
+from twinlang.fitting.estimate import Estimated
+from twinlang.inference import estimands
+from twinlang.inference.diagnostics import cautions, is_about_weakness, needing_higher_moments
+from twinlang.inference.estimands import Quantity
+from twinlang.inference.goodness import Goodness, goodness
+from twinlang.inference.intervals import Estimate, Inference, Intervals
+from twinlang.lazy import lazy
+from twinlang.probability import Z
+
+_PLACE = ["variable", "group", "member", "moderator", "value"]
+_POINTS = 9
+_VAGUE = 0.5
+
+
+def _table(items: Sequence[Quantity], estimates: Sequence[Estimate], names: list[str]) -> pd.DataFrame:
+    rows = [(*item.key, *estimate) for item, estimate in zip(items, estimates, strict=True)]
+    return pd.DataFrame(rows, columns=[*names, *Estimate._fields])
+
+
+class FitResult:
+    def __init__(self, estimated: Estimated, inference: Inference, name: str | None = None) -> None:
+        self.estimated, self.inference = estimated, inference
+        self._problem, self._intervals = estimated.problem, Intervals(estimated, inference)
+        self.spec = self._problem.model.spec
+        self.name = name or self.spec.name
+        self.estimator = self._problem.estimator
+        self.converged = bool(estimated.search.solution.optimum.converged)
+        self.n_families = len(self._problem.families)
+        self.n_parameters = estimated.n_parameters
+        self.minus2ll = estimated.value if self.estimator == "ml" else None
+        penalised = self.estimator in ("ml", "adf")
+        self.aic = estimated.value + 2 * self.n_parameters if penalised else None
+        self.bic = estimated.value + float(np.log(self.n_families)) * self.n_parameters if penalised else None
+        self.data: Account = self._problem.families.account
+        self.starts, self.starts_agreed = estimated.search.starts, estimated.search.agreed
+        self.rivals = list(estimated.search.rivals)
+        """How much worse each other local optimum is."""
+        self.quadrature_error = estimated.search.solution.quadrature_error
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        return dict(zip(self._problem.model.names, self.estimated.declared.tolist(), strict=True))
+
+    @property
+    def families_by_group(self) -> dict[str, int]:
+        counts = np.bincount(self._problem.families.group, minlength=len(self.spec.groups))
+        return dict(zip(self.spec.groups, counts.tolist(), strict=True))
+
+    @property
+    def given(self) -> dict[str, list[str]]:
+        """For a variable with modelled moderators, their names: its variances and shares are conditional on them."""
+        given = self._problem.model.structure.decompositions[0, 0].given
+        return {name: list(dict.fromkeys(column.name for column in columns)) for name, columns in given.items()}
+
+    @lazy
+    def goodness(self) -> Goodness:
+        return goodness(self.estimated)
+
+    @property
+    def chi2(self) -> float | None:
+        return self.goodness.chi2
+
+    @property
+    def df(self) -> int | None:
+        return self.goodness.df
+
+    @property
+    def p(self) -> float | None:
+        return self.goodness.p
+
+    @lazy
+    def moments(self) -> pd.DataFrame:
+        """Observed against expected. Empty where the likelihood uses more than a list of moments."""
+        rows = [
+            (row.group, " ".join(f"{c.name}[{c.member + 1}]" for c in row.columns), row.observed, row.expected)
+            for row in self.goodness.moments
+        ]
+        return pd.DataFrame(rows, columns=["group", "moment", "observed", "expected"])
+
+    def _method(self, doubtful: bool) -> str:
+        if self.inference.ci != "auto":
+            return self.inference.ci
+        return self._intervals.careful if doubtful else "wald"
+
+    @lazy
+    def parameters(self) -> pd.DataFrame:
+        model, numbers = self._problem.model, self._intervals.wald_parameters()
+        weak = any(map(is_about_weakness, self.first_warnings))
+        methods = [self._method(weak or doubtful) for doubtful in np.isnan(numbers[:, 1])]
+        methods = ["fixed" if error == 0 else method for error, method in zip(numbers[:, 1], methods, strict=True)]
+        if chosen := [index for index, method in enumerate(methods) if method not in ("wald", "fixed")]:
+            items = estimands.parameters(model)
+            found = self._intervals.each([items[index] for index in chosen], [methods[index] for index in chosen])
+            for index, estimate in zip(chosen, found, strict=True):
+                numbers[index, 2:], methods[index] = estimate[2:4], estimate.interval
+                numbers[index, 1] = estimate.se if estimate.interval == "bootstrap" else numbers[index, 1]
+        columns = dict(zip(Estimate._fields, (*numbers.T, methods), strict=True))
+        return pd.DataFrame(columns, model.once("index", lambda: pd.Index(model.names, name="name")).copy(), copy=False)
+
+    @lazy
+    def covariance(self) -> pd.DataFrame:
+        """Of the parameters' estimates."""
+        root, names = self._intervals.as_declared(self._intervals.spread.root), self._problem.model.names
+        return pd.DataFrame(root @ root.T, names, names)
+
+    @lazy
+    def _doubtful_shares(self) -> set[str]:
+        """The variables with a share near the edge of its range. That bends their other shares' intervals too."""
+        found, optimum = set(), self.estimated.search.solution.optimum
+        fragile = optimum.held.any() or needing_higher_moments(self._problem.model)
+        for share in estimands.shares(self._problem):
+            value, error, *_ = self._intervals.wald(share)
+            inside = min(value - share.lowest, share.highest - value) > 1.25 * Z * error + 1e-4
+            if share.formula.involved and (fragile or not inside):
+                found.add(share.key[0])
+        return found
+
+    def _share_table(self, items: Sequence[Quantity]) -> pd.DataFrame:
+        auto = self.inference.ci == "auto"
+        methods = [self._method(auto and item.key[0] in self._doubtful_shares) for item in items]
+        return _table(items, self._intervals.each(items, methods), ["variable", "kind"]).set_index(["variable", "kind"])
+
+    @lazy
+    def shares(self) -> pd.DataFrame:
+        return self._share_table(estimands.shares(self._problem))
+
+    @lazy
+    def broad_shares(self) -> pd.DataFrame:
+        """Sums of shares, such as additive plus dominance, that no `derive` line gives."""
+        return self._share_table(estimands.broad_shares(self._problem))
+
+    @lazy
+    def derived(self) -> pd.DataFrame:
+        items, auto = estimands.derived(self._problem.model), self.inference.ci == "auto"
+        methods = [self._method(auto and bool(self._doubtful_shares or self._intervals.is_curved(i))) for i in items]
+        return _table(items, self._intervals.each(items, methods), ["name"]).set_index("name")
+
+    def _quick(self, items: Sequence[Quantity], dense: bool = False) -> list[Estimate]:
+        """For the long tables, which are profiled only on request, and for plots, which never are."""
+        costly = self.inference.ci == "auto" or (dense and self.inference.ci == "profile")
+        return self._intervals.each(items, ["ellipsoid" if costly else self.inference.ci] * len(items))
+
+    @lazy
+    def shares_vary(self) -> bool:
+        return any(estimands.shares_by(self._problem, 2))
+
+    @lazy
+    def correlations(self) -> pd.DataFrame:
+        """Between variables, by kind of factor. NaN where either variable has no variance of that kind."""
+        shares = {item.key: item.value(self.estimated.theta) for item in estimands.shares(self._problem)}
+        items, names = estimands.correlations(self._problem), ["kind", "first", "second"]
+        estimates = [
+            found
+            if min(shares[item.key[1], item.key[0]], shares[item.key[2], item.key[0]]) > 1e-7
+            else Estimate(np.nan, np.nan, np.nan, np.nan, found.interval)
+            for item, found in zip(items, self._quick(items), strict=True)
+        ]
+        return _table(items, estimates, names).set_index(names)
+
+    @np.errstate(all="ignore")
+    def shares_over(self, points: int) -> pd.DataFrame:
+        """`shares_by` with this many values of each continuous moderator."""
+        rows = list(estimands.shares_by(self._problem, points))
+        shares, variances, totals = ([row[column] for row in rows] for column in range(3))
+        table = _table(shares, self._quick(shares, points > _POINTS), [*_PLACE, "kind"])
+        distinct = {total.key[:-1]: total for total in totals}
+        by_place = dict(zip(distinct, self._quick(list(distinct.values()), True), strict=True))
+        for name, found in (
+            ("variance", self._quick(variances, True)),
+            ("total", [by_place[t.key[:-1]] for t in totals]),
+        ):
+            for column, field in ((name, "estimate"), (f"{name}_lower", "lower"), (f"{name}_upper", "upper")):
+                table[column] = [getattr(each, field) for each in found]
+        return table
+
+    @np.errstate(all="ignore")
+    def paths_over(self, points: int) -> pd.DataFrame:
+        """`paths_by` with this many values of each continuous moderator."""
+        items = list(estimands.paths_by(self._problem, points))
+        return _table(items, self._quick(items, True), [*_PLACE, "factor"])
+
+    @cached_property
+    def shares_by(self) -> pd.DataFrame:
+        """Shares and variances by group, member and moderator value. Empty unless they vary."""
+        return self.shares_over(_POINTS)
+
+    @cached_property
+    def paths_by(self) -> pd.DataFrame:
+        """The moderated paths, as the equations write them, over each moderator's observed range."""
+        return self.paths_over(_POINTS)
+
+    @lazy
+    def first_warnings(self) -> list[str]:
+        """The warnings that need no interval."""
+        return [*self._problem.families.warnings, *cautions(self.estimated)]
+
+    @lazy
+    def warnings(self) -> list[str]:
+        found = list(self.first_warnings)
+        if needing_higher_moments(self._problem.model) and not any(map(is_about_weakness, found)):
+            vague = self.shares[self.shares.upper - self.shares.lower > _VAGUE]
+            if len(vague):
+                names = ", ".join(f"{kind} ({variable})" for variable, kind in vague.index)
+                found.append(f"Weak identification: the skewness in these data barely determines the shares {names}.")
+        if self.inference.ci == "bootstrap" and (failed := self.inference.replicates - self._intervals.draws.shape[1]):
+            found.append(
+                f"{failed} of {self.inference.replicates} bootstrap fits failed, and are not in the intervals."
+            )
+        if self.converged and self._intervals.spread.flat.size:
+            found.append("The fit is flat in some direction here, so some estimates have no standard error.")
+        return found

@@ -1,0 +1,1 @@
+"""What was observed: families with their weights, or summaries of them."""

@@ -1,0 +1,61 @@
+"""Which observed values a model can use."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from twinlang.algebra.atoms import Datum
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.layouts import GroupLayout, GroupMoments
+from twinlang.arrays import Bools
+from twinlang.data.families import Families
+
+
+def usable(model: Compiled, families: Families) -> Families:
+    """The families without the values that depend on something missing, all of it accounted for."""
+    groups = (model.likelihood if model.by_likelihood else model.moments).groups
+    traits = model.spec.observed
+    if any(
+        group.mean.depends_on or (isinstance(group, GroupLayout) and group.covariance.depends_on) for group in groups
+    ):
+        while (fewer := _drop_dependents(families, groups)) is not families:
+            families = fewer
+    seen = np.concatenate([~np.isnan(families.values[name]) for name in traits])
+    families = families.keep(seen.sum(0) > 0, "every value depends on a missing covariate or moderator")
+    if not model.by_likelihood:
+        complete = np.concatenate([np.isnan(families.values[name]) for name in traits]).sum(0) == 0
+        families = families.keep(complete, "incomplete family (estimation from moments needs every value)")
+    return families
+
+
+def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMoments]) -> Families:
+    """Drops what one missing input takes with it. Entries of a single value go first: they often settle the pairs."""
+    for pairs in (False, True):
+        for index, group in enumerate(groups):
+            columns = [column for column in group.columns if column.name in families.values]
+            for datum, entries in _needs(group, len(columns), pairs):
+                if datum.name not in families.values:
+                    continue
+                missing = np.isnan(families.values[datum.name][datum.member]) & (families.group == index)
+                where = missing.nonzero()[0]
+                seen = ~np.isnan([families.values[c.name][c.member][where] for c in columns])
+                lost = seen & (entries @ seen if pairs else entries[:, None])
+                if lost.any():
+                    values = {name: array.copy() for name, array in families.values.items()}
+                    for column, row in zip(columns, lost, strict=True):
+                        values[column.name][column.member, where[row]] = np.nan
+                    reason, counts = f"depends on a missing {datum.name}", dict(families.account.values_left_out)
+                    counts[reason] = counts.get(reason, 0) + int(lost.sum())
+                    return replace(families, values=values, account=replace(families.account, values_left_out=counts))
+    return families
+
+
+def _needs(group: GroupLayout | GroupMoments, size: int, pairs: bool) -> list[tuple[Datum, Bools]]:
+    found = [] if pairs else [(datum, entries[:size]) for datum, entries in group.mean.depends_on.items()]
+    if isinstance(group, GroupMoments):
+        return found
+    for datum, entries in group.covariance.depends_on.items():
+        found.append((datum, entries[:size, :size] if pairs else entries.diagonal()[:size]))
+    integrated = {Datum(column.name, column.member) for column in group.stand_ins}
+    return [(datum, entries) for datum, entries in found if datum not in integrated]

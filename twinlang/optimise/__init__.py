@@ -1,0 +1,1 @@
+"""Minimising a smooth function under bounds and constraints. Nothing here knows of twins."""

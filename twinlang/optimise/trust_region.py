@@ -1,0 +1,165 @@
+"""One descent: Newton's method in a trust region, within bounds and along equality constraints.
+
+It is written here because twin models need three things at once. A path at zero has no gradient and no information,
+so only the true curvature can tell a minimum from a saddle. Steps must be measured free of the data's units. And
+small fits take a few iterations of a fraction of a millisecond, so there is no room for overhead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from twinlang.arrays import Bools, Floats
+from twinlang.optimise.objective import Curvature, Evaluation, Objective
+from twinlang.optimise.space import Space, null_space
+from twinlang.optimise.subproblem import Quadratic
+
+_FAR = 50.0
+"""While a step gains more than this, the information is a better guide than the Hessian."""
+_CLOSE_ENOUGH = 1e-5
+_TEST_RADIUS = 0.1
+
+Enough = Callable[[Floats, float, float], bool]
+"""Given where a full Newton step would end, the value now and the gain to come: whether the outcome is clear."""
+
+
+@dataclass(frozen=True)
+class Optimum:
+    theta: Floats
+    value: float
+    converged: bool
+    """No step within the constraints promises a gain, judged by the gradient and the curvature."""
+    curvature: Floats
+    """Of the Lagrangian, along the space's basis."""
+    held: Bools
+    """The parameters that a bound holds back."""
+
+
+def _local(
+    space: Space, theta: Floats, point: Evaluation, noise: float, radius: float
+) -> tuple[Quadratic, Floats, Bools]:
+    """The quadratic model with the binding bounds held, the Lagrangian's curvature, and which bounds bind."""
+    gradient, hessian = point.gradient, point.curvature
+    inward = space.inward(theta) if space.is_bounded else np.zeros(len(theta))
+    held = inward != 0
+    if not len(space.constraints) and not held.any():
+        return Quadratic(gradient, hessian, None, noise, None), hessian, held
+    normals, walls = space.normals(theta), space.basis * (inward / space.sizes)[:, None]
+    sizes = np.linalg.norm(normals, axis=1) + 1e-300
+    pulls = np.linalg.lstsq(np.concatenate([normals / sizes[:, None], walls[held]]).T, gradient, rcond=1e-9)[0]
+    if len(normals):
+        hessian = hessian - space.constraints.weighted_hessian(theta, {}, pulls[: len(normals)] / sizes, space.basis)
+    held[held] = pulls[len(normals) :] > 1e-9 * np.abs(hessian).max()
+    while True:
+        rows = np.concatenate([normals, walls[held]])
+        model = Quadratic(gradient, hessian, null_space(rows) if len(rows) else None, noise, walls.sum(0))
+        step = model.directions @ model.step(radius)
+        leaving = (walls @ step < -1e-9 * sqrt(step @ step)) & ~held
+        if not leaving.any():
+            return model, hessian, held
+        held[np.argmin(np.where(leaving, walls @ step, 0))] = True
+
+
+def _advance(space: Space, theta: Floats, step: Floats, held: Bools) -> tuple[Floats | None, float]:
+    """The point at the end of the step, or at the first bound on the way, and the share of the step taken."""
+    move = space.basis @ step
+    if not space.is_bounded:
+        return space.restore(theta + move), 1.0
+    move[held | (space.inward(theta) * move < 0)] = 0.0
+    wall = np.where(move < 0, space.lower, space.upper)
+    room = np.where(move != 0, (wall - theta) / move, np.inf)
+    share = min(float(room.min()), 1.0)
+    return space.restore(np.where(room <= share, wall, theta + share * move)), share
+
+
+def _secant(hessian: Floats, step: Floats, change: Floats) -> Floats:
+    """The symmetric rank-one update, which can learn negative curvature."""
+    error = change - hessian @ step
+    along = error @ step
+    return hessian + np.outer(error, error) / along if along**2 > 1e-8 * (error @ error) * (step @ step) else hessian
+
+
+def _with_hessian(objective: Objective, space: Space, theta: Floats, point: Evaluation) -> Evaluation:
+    """A costly Hessian is taken only along the constraints. Across them the curvature so far will do."""
+    if objective.has_quick_hessian or not len(space.constraints):
+        return objective.evaluate(theta, space.basis, "observed")
+    tangent = space.tangent(theta)
+    along = objective.evaluate(theta, space.basis @ tangent, "observed").curvature
+    return point._replace(
+        curvature=point.curvature + tangent @ (along - tangent.T @ point.curvature @ tangent) @ tangent.T
+    )
+
+
+def minimise(
+    objective: Objective,
+    space: Space,
+    theta: Floats,
+    tolerance: float = 1e-9,
+    limit: int = 400,
+    confirm: bool = True,
+    first: Evaluation | None = None,
+    exact: bool = False,
+    radius: float = 0.5,
+    enough: Enough | None = None,
+) -> Optimum:
+    """`theta` must be feasible. Without `confirm`, a costly Hessian is never computed.
+
+    `first` saves evaluating the start; `exact` says that it holds the observed curvature. The descent ends when
+    a step would gain less than `tolerance`, or when `enough` says so.
+    """
+    basis, quick = space.basis, objective.has_quick_hessian
+    point = objective.evaluate(theta, basis, "expected") if first is None else first
+    if not point.value < np.inf or not len(theta):
+        return Optimum(theta, point.value, point.value < np.inf, np.zeros((len(theta),) * 2), theta != theta)
+    observed, far, converged = exact, not exact, False
+    rounding = 1e-13 * abs(point.value) + 1e-11
+    for iteration in range(limit + 1):
+        if not np.isfinite(point.gradient.sum() + point.curvature.sum()):
+            return Optimum(theta, point.value, False, np.zeros((len(theta),) * 2), theta != theta)
+        model, hessian, held = _local(space, theta, point, objective.noise, radius)
+        step = model.step(radius)
+        gain = model.gain(step)
+        stuck = radius < 1e-8 or iteration == limit
+        within_reach = enough is not None and not far and step @ step < 0.8 * radius**2
+        if enough is not None and within_reach and enough(theta + basis @ (model.directions @ step), point.value, gain):
+            break
+        if gain < tolerance or stuck:
+            if not observed and (quick or confirm) and iteration < limit:
+                point, observed, far = _with_hessian(objective, space, theta, point), True, False
+                radius = max(radius, 1e-3)
+                continue
+            promised = model.gain(model.step(max(radius, _TEST_RADIUS)))
+            if promised < tolerance or stuck or gain < rounding / 100:
+                converged = promised < max(tolerance, _CLOSE_ENOUGH + rounding) and (observed or not confirm)
+                break
+        trial, share = _advance(space, theta, model.directions @ step, held)
+        gain, length = model.gain(share * step) if share < 1 else gain, share * sqrt(step @ step)
+        far = far and gain > _FAR and iteration < 12
+        wanted: Curvature = "expected" if far else "observed" if quick else "none"
+        found = None if trial is None else objective.evaluate(trial, basis, wanted)
+        if trial is None or found is None or not found.value < np.inf:
+            radius = length / 4
+            continue
+        gained = point.value - found.value
+        if max(gain, abs(gained)) < objective.roughness:
+            gained = float(-space.step_between(theta, trial) @ (point.gradient + found.gradient) / 2)
+        ratio = (gained + rounding) / (gain + rounding)
+        if ratio < 0.25:
+            radius = length / (2.5 if ratio > -1 else 5)
+        elif ratio > 0.7:
+            radius = min(max(radius, 2.5 * length), 1e3)
+        if wanted == "none":
+            drift = found.information - point.information if point.information.size else 0.0
+            midway = _secant(
+                point.curvature + drift / 2, space.step_between(theta, trial), found.gradient - point.gradient
+            )
+            found = found._replace(curvature=midway + drift / 2)
+            if -3 < ratio <= 1e-3 and not observed:
+                point = point._replace(curvature=midway - drift / 2)
+        if ratio > 1e-3:
+            theta, point, observed = trial, found, wanted == "observed"
+    return Optimum(theta, point.value, converged, hessian, held)

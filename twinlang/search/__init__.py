@@ -1,0 +1,1 @@
+"""Start values, restarts and signs: from an estimator to its best optimum."""

@@ -1,0 +1,99 @@
+"""What each part of a model should roughly be, going by the data."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.elements import Element
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.observed.group_data import Units
+
+
+def trend(families: Families, variable: str, covariate: str, at: Floats) -> Floats:
+    """The variable's mean at these values of the covariate, in standard units, from a dozen bins."""
+    y, x = (each.ravel() for each in np.broadcast_arrays(families.values[variable], families.values[covariate]))
+    known = ~np.isnan(x + y)
+    if known.sum() < 24:
+        return 0 * at
+    x, y = x[known], (y[known] - y[known].mean()) / (y[known].std() or 1)
+    _, bins = np.unique(np.searchsorted(np.quantile(x, np.arange(1, 12) / 12), x), return_inverse=True)
+    return np.interp(at, np.bincount(bins, x) / np.bincount(bins), np.bincount(bins, y) / np.bincount(bins))
+
+
+def _correlations(families: Families, names: tuple[str, ...]) -> Floats:
+    """Between variables within a person, shrunk until they are possible."""
+    if len(names) == 1:
+        return np.ones((1, 1))
+    values = np.array([families.values[name].ravel() for name in names])
+    seen = 1.0 * (values == values)
+    values = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    values /= np.sqrt((values**2).sum(1) / seen.sum(1))[:, None] + 1e-300
+    matrix = values @ values.T / np.maximum(seen @ seen.T, 1)
+    np.fill_diagonal(matrix, 1.0)
+    ridge = max(0.02 - np.linalg.eigvalsh(matrix)[0], 0.0)
+    return (matrix + ridge * np.eye(len(names))) / (1 + ridge)
+
+
+class TypicalValues:
+    """What each part should be in a model that shares every variable's variance evenly among its factors."""
+
+    def __init__(self, model: Compiled, families: Families, units: Units) -> None:
+        self._outline, self._families, self._units = model.elements, families, units
+        self._place = {name: index for index, name in enumerate(model.spec.observed)}
+        self._correlations = _correlations(families, model.spec.observed)
+        self._root = np.linalg.cholesky(self._correlations) if len(self._place) > 1 else self._correlations
+        self._home = {factor: names[0] for factor, names in model.elements.loads.items()}
+        self._rank = {factor: index for index, factor in enumerate(model.spec.factors)}
+
+    def _unit(self, factor: str) -> float:
+        variable, path = self._outline.markers.get(factor, ("", 1.0))
+        return self._units.scales[variable] / abs(path) if variable else 1.0
+
+    def _share(self, factor: str) -> float:
+        """Of its first variable's variance. Slightly uneven, so that no two factors start as copies."""
+        home = self._home.get(factor)
+        return (1 + 0.1 * np.sin(1 + 2 * self._rank[factor])) / max(list(self._home.values()).count(home), 1)  # type: ignore[arg-type]
+
+    def _variance(self, factor: str) -> float:
+        return self._share(factor) if factor in self._outline.markers else 1.0
+
+    def of(self, part: Element) -> tuple[float, float, float]:
+        """The part's origin and unit, and its target in those terms."""
+        scale = self._units.scales.get(part.variable, 1.0)
+        unit = float(np.prod([self._unit(factor) for factor in part.factors])) if self._outline.markers else 1.0
+        match part.role:
+            case "mean":
+                return self._units.centres[part.variable], scale, 0.0
+            case "loading":
+                (factor,) = part.factors
+                path = self._root[self._place[part.variable], self._place[self._home[factor]]]
+                path = path if abs(path) > 0.1 else np.copysign(0.1, path)
+                return 0.0, scale / unit, path * np.sqrt(self._share(factor) / self._variance(factor))
+            case "product":
+                return 0.0, scale / unit, 0.0
+            case "inner":
+                return 0.0, 1 / unit, 0.0
+            case "variance":
+                return 0.0, unit**2, self._variance(part.factors[0])
+            case "covariance":
+                one, other = (self._place.get(self._home.get(factor, ""), 0) for factor in part.factors)
+                spread = np.sqrt(self._variance(part.factors[0]) * self._variance(part.factors[1]))
+                return 0.0, unit, (0.1 if one == other else 0.9 * self._correlations[one, other]) * spread
+            case "relatedness":
+                return 0.0, 1.0, 0.4
+            case "shape":
+                return 0.0, 3.0, self._shape(part) / 3
+        values = self._families.values[part.variable]
+        below = ((values <= part.index).sum() + 0.5 * (part.index + 1)) / ((values == values).sum() + 20)
+        return 0.0, 1.0, NormalDist().inv_cdf(below)
+
+    def _shape(self, part: Element) -> float:
+        if part.index == 2 or (home := self._home.get(part.factors[0])) is None:
+            return 0.5
+        standard = (self._families.values[home] - self._units.centres[home]) / self._units.scales[home]
+        skewness = 2 * np.nanmean(standard * standard * standard)
+        return float(np.copysign(max(abs(skewness), 0.5), skewness)) * (0.3 if part.index else 1.0)
