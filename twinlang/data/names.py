@@ -11,8 +11,8 @@ from twinlang.errors import DataError
 
 GROUP_COLUMNS = ("zyg", "zygosity", "group")
 
-_SUFFIX = re.compile(r"([._-]?(?:(?:twin|tw|t)[._-]?)?0?)([1-9])|([._-](?:(?:twin|tw|t)[._-]?)?|twin)([ab])")
-_PREFIX = re.compile(r"((?:twin|tw|t)[._-]?)([1-9])[._-]?")
+_SUFFIX = re.compile(r"([._-]?(?:(?:twin|tw|t)[._-]?)?0*)([1-9][0-9]?)|([._-](?:(?:twin|tw|t)[._-]?)?|twin)([ab])")
+_PREFIX = re.compile(r"((?:twin|tw|t)[._-]?0*)([1-9][0-9]?)[._-]?")
 _STEM = re.compile(r"(.+?)(?:(?:[._ -]+(?:twin|tw|t)?|twin|(?-i:Tw?))?[._ -]*0?1|[._ -](?:twin[._ -]?)?a)", re.I)
 _PREFIXED_STEM = re.compile(r"(?:twin|tw|t)[._ -]?1[._ -]*(.+)", re.I)
 
@@ -91,7 +91,7 @@ class Names:
                 styles[style][rank].append(i)
             elif name.endswith(key) and (match := _PREFIX.fullmatch(name, 0, len(name) - len(key))):
                 styles["^" + match[1]][int(match[2])].append(i)
-        return styles
+        return {style: _with_two_digits(style, styles) for style in styles}
 
     def _of_member(self, stem: str, member: str) -> int | None:
         key, suffix = label_key(stem), label_key(member)
@@ -106,3 +106,17 @@ class Names:
                 raise DataError(f"{self.source}: {places} have the same name. Rename or remove one of them.")
             return exact[0]
         return found[0] if found else None
+
+
+def _with_two_digits(style: str, styles: dict[str, dict[int, list[int]]]) -> dict[int, list[int]]:
+    """A number above 9 is a member's only where it continues the count: bmi12 alone is more likely an age or a year.
+
+    P10 continues both P9 and P09.
+    """
+    numbered = {rank: columns for rank, columns in styles[style].items() if rank <= 9}
+    unpadded = styles.get(style.removesuffix("0"), {})
+    rank = 10
+    while rank - 1 in numbered and rank in unpadded:
+        numbered[rank] = unpadded[rank]
+        rank += 1
+    return numbered
