@@ -95,6 +95,8 @@ def code_covariate(variable: Variable, covariate: Covariate, options: DataOption
     name, declared = variable.name, options.levels.get(variable.name)
     if covariate.numeric and covariate.levels:
         raise DataError(f'The model uses {name} as a number and compares it with "{covariate.levels[0]}". Do only one.')
+    if covariate.closed:
+        return _by_model_levels(variable, covariate.levels, declared or ())
     if declared:
         coded = _by_declared_levels(variable, declared)
     elif covariate.levels or (variable.has_words and not covariate.numeric):
@@ -164,6 +166,38 @@ def _by_declared_levels(variable: Variable, levels: Sequence[str]) -> Coded:
                 f'{column.name} is "{printable(label)}", which --levels {variable.name} does not list.'
                 f"{suggestion(label, levels)} Add it there, or declare it missing with "
                 f"{typed('--missing', f'{variable.name}={label}')}.",
+            )
+    return Coded(values, tuple(levels))
+
+
+def _by_model_levels(variable: Variable, levels: Sequence[str], joined: Sequence[str]) -> Coded:
+    """In the model's order. `joined` comes from --levels, whose `male|M` gives a level its other spellings."""
+    name = variable.name
+    spellings = {label_key(level): [level] for level in levels}
+    for entry in joined:
+        meant = {label_key(part) for part in (entry, *entry.split("|"))} & spellings.keys()
+        if len(meant) != 1:
+            raise DataError(
+                f"--levels {name}: {printable(entry)} must name one of the model's levels: {listing(levels)}. "
+                f"Join each label in the data to its level, as in {typed('--levels', f'{name}={levels[0]}|LABEL,...')}."
+            )
+        spellings[meant.pop()] += entry.split("|")
+    values = np.full((len(variable.columns), len(variable.rows.index)), np.nan)
+    for row, column in zip(values, variable.columns, strict=True):
+        for k, labels in enumerate(spellings.values()):
+            matched = column.matches(labels)
+            if not np.isnan(row[matched]).all():
+                raise variable.error(f'has values that are both "{levels[k]}" and another level. List each once.')
+            np.putmask(row, matched, k)
+        undeclared = np.flatnonzero(np.isnan(row) & column.filled())
+        if undeclared.size:
+            label = column.label(undeclared[0])
+            raise variable.rows.error(
+                undeclared[0],
+                f'{column.name} is "{printable(label)}", and the model\'s levels of {name} are {listing(levels)}.'
+                f"{suggestion(label, levels)} Say which level it means with "
+                f"{typed('--levels', f'{name}=LEVEL|{label},...')}, add it to the model's `covariate {name}` line, "
+                f"or declare it missing with {typed('--missing', f'{name}={label}')}.",
             )
     return Coded(values, tuple(levels))
 

@@ -13,6 +13,7 @@ from twinlang.language import expressions as ex
 from twinlang.language import limits
 from twinlang.language.constants import constant
 from twinlang.language.expressions import Expression, Name
+from twinlang.language.levels import checked_levels, level_text
 from twinlang.language.lines import Passage
 from twinlang.language.mistakes import did_you_mean
 from twinlang.language.source import Span
@@ -161,8 +162,23 @@ class StatementBuilder(ExpressionBuilder):
     def latent(self, names: Names, kind: Token | None) -> list[Statement]:
         return _declare("latent", names, kind=self.name(kind) if kind else None)
 
-    def covariate(self, names: Names, per_family: Token | None) -> list[Statement]:
-        return _declare("covariate", names, per_family=per_family is not None)
+    def covariate(self, names: Names, levels: tuple[str, ...] | None, per_family: Token | None) -> list[Statement]:
+        return _declare("covariate", names, per_family=per_family is not None, levels=levels or ())
+
+    def family_covariate(self, names: Names, per_family: Token, levels: tuple[str, ...]) -> list[Statement]:
+        return self.covariate(names, levels, per_family)
+
+    def levels(self, *levels: ex.Text) -> tuple[str, ...]:
+        return checked_levels(levels)
+
+    def numbered_level(self, minus: Token | None, token: Token) -> ex.Text:
+        number = self.number(token)
+        return ex.Text(number.span, level_text(-number.value if minus else number.value))
+
+    def same(self, names: Names, kind: Token, value: Token) -> list[Statement]:
+        if self.number(value).value != 1:
+            raise self._span(value).error(f"`same` speaks of identical members. Write `where {kind} = 1`.")
+        return _declare("same", names, kind=self.name(kind))
 
     def param(self, names: Names, bounds: Bounds | None) -> list[Statement]:
         lower, upper = bounds or (-math.inf, math.inf)

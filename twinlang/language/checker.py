@@ -7,9 +7,11 @@ from twinlang.language.contents import check_contents
 from twinlang.language.covariates import describe_covariates
 from twinlang.language.declarations import check_declarations
 from twinlang.language.expressions import Expression, Number
+from twinlang.language.identical import Identical, check_same, find_identical
 from twinlang.language.mistakes import Mistake, refuse
 from twinlang.language.outline import Outline, lay_out
 from twinlang.language.pruning import Pruned, prune
+from twinlang.language.relatives import mistaken_for_siblings
 from twinlang.language.resolve import lost_twins, resolve
 from twinlang.language.source import Span
 from twinlang.language.spec import UNRELATED, Constraint, Covariate, FactorMoment, Parameter, Relatedness, Sources, Spec
@@ -25,6 +27,7 @@ def check(name: str, sources: Sources) -> Spec:
         if id(each.line) in kept or not outline.inherited(each.line):
             mistakes += each.mistakes
     mistakes += [*check_declarations(outline, pruned, mistakes), *lost_twins(outline)]
+    mistakes += [*check_same(outline), *mistaken_for_siblings(outline, pruned)]
     start = Span(sources.own, 1, 1, 1, next(iter(outline.files[sources.own].text.splitlines()), ""))
     if not mistakes and not outline.declarations("observed"):
         message = "this file has no observed variable. Add `observed P` and its equation, or `use` it from a model."
@@ -34,13 +37,19 @@ def check(name: str, sources: Sources) -> Spec:
     covariates, mistakes = describe_covariates(outline, pruned.lines)
     spare = [each.line for each in resolved if each.line.keyword == "let" and id(each.line) not in kept]
     refuse([*mistakes, *check_contents(outline, [*pruned.lines, *(s for s in spare if not outline.inherited(s))])])
-    return _assemble(name, sources, outline, pruned, covariates, start)
+    return _assemble(name, sources, outline, pruned, covariates, find_identical(outline, pruned, resolved), start)
 
 
 def _assemble(
-    name: str, sources: Sources, outline: Outline, pruned: Pruned, covariates: Mapping[str, Covariate], start: Span
+    name: str,
+    sources: Sources,
+    outline: Outline,
+    pruned: Pruned,
+    covariates: Mapping[str, Covariate],
+    identical: Identical,
+    start: Span,
 ) -> Spec:
-    lines = pruned.lines
+    lines = (*pruned.lines, *identical.lines)
     observed = tuple(d.name for d in outline.declarations("observed"))
     ordinal = {d.name for d in outline.declarations("ordinal")}
     equations = _values(lines, "equation")
@@ -48,7 +57,7 @@ def _assemble(
     fixes = [line for line in lines if line.keyword == "fix"]
     fixed = {line.names[0]: line.value for line in fixes if outline.defines(line)}
     factors = {factor: kind for factor, kind in outline.factors.items() if factor in pruned.names}
-    kinds = [kind for kind in outline.kinds if kind in factors.values()]
+    kinds = [kind for kind in outline.kinds if kind in factors.values() or kind in identical.kinds]
     own = (sources.own, *sources.added)
     return Spec(
         name=name,
@@ -65,6 +74,8 @@ def _assemble(
             **{kind: _relatedness(lines, kind) for kind in kinds},
             UNRELATED: Relatedness(Number(start, Fraction(0)), {}),
         },
+        identical_kinds=identical.kinds,
+        same=identical.same,
         parameters={p.name: p for p in declared if p.name not in fixed},
         fixed={p.name: (p, fixed[p.name]) for p in declared if p.name in fixed},
         definitions=_values(lines, "let"),

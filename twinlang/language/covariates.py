@@ -25,13 +25,16 @@ def describe_covariates(outline: Outline, lines: Sequence[Assignment]) -> tuple[
         elif isinstance(node, ex.Name) and id(node) not in as_label:
             as_number.setdefault(node.name, node)
     covariates = {
-        d.name: Covariate(d.name, d.per_family, d.name in as_number, tuple(dict.fromkeys(levels[d.name])))
+        d.name: Covariate(
+            d.name, d.per_family, d.name in as_number, d.levels or tuple(dict.fromkeys(levels[d.name])), bool(d.levels)
+        )
         for d in declared
     }
     mistakes = [
         Mistake(
             as_number[c.name].span,
-            f"`{c.name}` is used as a number here, but is compared with text elsewhere. "
+            f"`{c.name}` is used as a number here, but "
+            f"{'is declared with levels' if c.closed else 'is compared with text elsewhere'}. "
             f'Use it one way: `({c.name} == "{c.levels[0]}")` is 0 or 1.',
         )
         for c in covariates.values()

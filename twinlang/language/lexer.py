@@ -23,7 +23,7 @@ class TwinLexer(RegexLexer):
             (rf"^([ \t]*)({'|'.join(EXAMPLES)})\b(?=[ \t]+[^\s=])", bygroups(Whitespace, Keyword)),
             (r"\n|[^\S\n]+", Whitespace),
             (r"#.*", Comment.Single),
-            (r"per\s+family\b|in(?=\s*\[)|else(?=\s*:)", Keyword),
+            (r"per\s+family\b|in(?=\s*[-\[\d\"'“‘])|where(?=\s+\w+\s*=)|else(?=\s*:)", Keyword),
             (words(sorted({*FUNCTIONS, *FACTOR_MOMENTS}), suffix=r"(?=\s*\()"), Name.Builtin),
             (pattern("NAME"), Name),
             (pattern("NUMBER"), Number),

@@ -22,6 +22,11 @@ def text(name: str) -> str:
     return (shipped("models") / f"{name}.twin").read_text(encoding="utf-8")
 
 
+def label(name: str) -> str:
+    """What messages call a library file."""
+    return f"<library>/{name}.twin"
+
+
 def summary(name: str) -> str:
     """The first line of the model's opening comment."""
     return text(name).partition("\n")[0].removeprefix("#").strip()

@@ -36,7 +36,7 @@ class FileSet:
         return self.files[label]
 
     def add_library(self, name: str) -> ModelFile:
-        return self.add_text(library.text(name), _library_label(name), Path())
+        return self.add_text(library.text(name), library.label(name), Path())
 
     def add_path(self, path: Path) -> ModelFile:
         return self.add_text(_read(path), self._label(path), path.parent)
@@ -52,7 +52,7 @@ class FileSet:
             raise use.span.error(library.not_found(use.target) + (beside if os.path.isfile(f"{path}.twin") else ""))
         if not use.from_library and not os.path.isfile(path):
             raise use.span.error(no_such_file(path, "use "))
-        label = _library_label(use.target) if use.from_library else self._label(path)
+        label = library.label(use.target) if use.from_library else self._label(path)
         if label in self._reading:
             chain = circle([*self._reading[self._reading.index(label) :], label])
             raise use.span.error(f"a file cannot use itself: {chain}. Remove one of these `use` lines.")
@@ -69,10 +69,6 @@ def no_such_file(path: Path, prefix: str = "") -> str:
         return f"there is no file `{path}`. For the library's model, write `{prefix}{path.stem}`."
     beside = sorted(other.name for other in path.parent.glob("*.twin")) if os.path.isdir(path.parent) else []
     return f"there is no file `{path}`.{did_you_mean(path.name, beside)}"
-
-
-def _library_label(name: str) -> str:
-    return f"<library>/{name}.twin"
 
 
 def _read(path: Path) -> str:

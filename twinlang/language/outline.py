@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from twinlang.language import limits
@@ -67,6 +67,11 @@ class Outline:
         return {d.name: d.kind.name if d.kind else UNRELATED for d in self.declarations("latent")}
 
     @cached_property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """For the covariates that declare them."""
+        return {d.name: d.levels for d in self.declarations("covariate") if d.levels}
+
+    @cached_property
     def kinds(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*(s.names[0] for s in self.assignments if s.keyword == "relatedness"), UNRELATED]))
 
@@ -97,13 +102,20 @@ def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Mis
             gone = any(statement.span.file in files[r.span.file].uses and _may_replace(r, statement) for r in rivals)
             (replaced if gone else left).append(statement)
         if left:
-            standing[key] = left[0]
+            standing[key] = _completed(left[0], statements)
             mistakes += [_said_twice(left[0], s) for s in left[1:] if not _harmless_repeat(left[0], s)]
     outline = Outline(files, files[own].uses, standing, tuple(replaced))
     if len(outline.roles) > limits.NAMES:
         span = standing["name", list(outline.roles)[limits.NAMES]].span
         raise span.error(f"a model may declare at most {limits.NAMES:,} names, and this has {len(outline.roles):,}.")
     return outline, mistakes
+
+
+def _completed(statement: Standing, on_topic: Sequence[Standing]) -> Standing:
+    """A declaration that adds to an inherited one keeps what that one said."""
+    if not isinstance(statement, Declaration) or statement.keyword != "covariate":
+        return statement
+    return replace(statement, per_family=any(s.per_family for s in on_topic if isinstance(s, Declaration)))
 
 
 def _wider_topic(statement: Standing) -> Hashable:
@@ -114,10 +126,10 @@ def _wider_topic(statement: Standing) -> Hashable:
 
 
 def _may_replace(new: Standing, old: Standing) -> bool:
-    """A name keeps its role, and is declared again only to give a parameter bounds."""
+    """A name keeps its role, and is declared again only to give a parameter bounds or a covariate levels."""
     if new.keyword not in ROLES:
         return True
-    if isinstance(new, Declaration) and new.bounds == Declaration.bounds:
+    if isinstance(new, Declaration) and new.bounds == Declaration.bounds and not new.levels:
         return False
     return new.keyword == old.keyword
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from twinlang.language import expressions as ex
 from twinlang.language.expressions import Expression, Name
+from twinlang.language.levels import with_declared_level
 from twinlang.language.mistakes import Mistake, listed
 from twinlang.language.outline import ROLES, Outline
 from twinlang.language.source import Span
@@ -177,7 +178,12 @@ class _Resolver:
             self._report(right.span, f'`{right.name}` is not declared. A level goes in quotes: `"{right.name}"`.')
         elif not isinstance(right, ex.Text):
             right = self._expression(right)
-        return replace(node, left=self._expression(node.left), right=right)
+        node = replace(node, left=self._expression(node.left), right=right)
+        left = subject(node.left)
+        if isinstance(left, Name) and left.name in self.outline.levels and isinstance(right, ex.Text | ex.Number):
+            node, mistakes = with_declared_level(node, left.name, self.outline.levels[left.name])
+            self.mistakes += mistakes
+        return node
 
     def _choice(self, node: WrittenChoice) -> ex.Choice:
         """An option for a group or member that a using file took away is left out."""

@@ -32,6 +32,8 @@ class Covariate:
     per_family: bool
     numeric: bool
     levels: tuple[str, ...]
+    closed: bool = False
+    """Whether `levels` are declared. Then there are exactly these, in this order, and the first is the reference."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,11 @@ class Spec:
     factors: Mapping[str, str]
     """Each factor's kind of relatedness."""
     relatedness: Mapping[str, Relatedness]
-    """For each kind that a factor has, and for `UNRELATED`."""
+    """For each kind that a factor has, for `identical_kinds` and for `UNRELATED`."""
+    identical_kinds: tuple[str, ...]
+    """The kinds that `same` lines name, where their relatedness is known. Members related by 1 in one are identical."""
+    same: Mapping[str, str]
+    """The personal covariates that identical members share, each with its kind among `identical_kinds`."""
     parameters: Mapping[str, Parameter]
     """The free parameters."""
     fixed: Mapping[str, tuple[Parameter, Expression]]

@@ -34,13 +34,14 @@ class Listing(Node):
 
 @dataclass(frozen=True)
 class Declaration(Node):
-    """`observed`, `ordinal`, `latent`, `covariate` or `param`."""
+    """`observed`, `ordinal`, `latent`, `covariate`, `param` or `same`."""
 
     keyword: str
     name: str
     kind: Name | None = None
     per_family: bool = False
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    levels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def topic(statement: Listing | Declaration | Assignment) -> Hashable:
     """What a statement settles. A model keeps one statement on each topic."""
     if isinstance(statement, Listing):
         return statement.keyword
+    if isinstance(statement, Declaration) and statement.keyword == "same":
+        return ("same", statement.name.casefold())
     if isinstance(statement, Declaration):
         return ("ordinal" if statement.keyword == "ordinal" else "name", statement.name)
     if statement.keyword in ("let", "derive"):

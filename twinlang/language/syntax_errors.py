@@ -23,7 +23,8 @@ EXAMPLES = {
     "observed": "observed M, P",
     "ordinal": "ordinal P",
     "latent": "latent A1, A2 ~ additive",
-    "covariate": "covariate age, sex` or `covariate rG per family",
+    "covariate": 'covariate age`, `covariate sex in "female", "male"` or `covariate rG per family',
+    "same": "same sex where additive = 1",
     "param": "param a, c`, `param a >= 0` or `param r in [-1, 1]",
     "relatedness": "relatedness additive = {MZ: 1, DZ: 1/2}",
     "let": "let F = a*A + e*E",
@@ -127,6 +128,8 @@ def _sign_slip(stop: _Stop) -> str | None:
         return f"a bound includes its end. Write `{found}=`."
     if stop.keyword == "param" and found == "=":
         return "`param` gives no value. Hold a parameter with `fix a = 0.5`, or start it with `--start a=0.5`."
+    if stop.keyword == "covariate" and "TEXT" in stop.expected and stop.at_operand:
+        return 'levels are numbers or go in quotes, with no brackets, as in `covariate sex in "female", "male"`.'
     if found in ("²", "³"):
         return f"write a power with `^`, as in `{stop.read[-1]}^{unicodedata.digit(found)}`."
     if found == "." and stop.read[-1].type == "NAME":
@@ -146,7 +149,7 @@ def _missing_separator(stop: _Stop) -> str | None:
     last = stop.read[-1]
     if stop.at_operand and stop.in_expression and "RBRACE" not in stop.expected:
         return f"a sign is missing between `{last}` and `{stop.found}`. To multiply, write `{last}*{stop.found}`."
-    if stop.found[:1].isalnum() and "COMMA" in stop.expected and stop.found not in ("per", "in"):
+    if stop.found[:1].isalnum() and "COMMA" in stop.expected and stop.found not in ("per", "in", "where"):
         signs = "`,` or `~`" if "TILDE" in stop.expected else "`,` or `*`" if stop.in_expression else "`,`"
         return f"a {signs} is missing between `{last}` and `{stop.found}`."
     return None

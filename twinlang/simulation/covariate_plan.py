@@ -97,7 +97,7 @@ def plan_covariates(
 def _default(covariate: Covariate, structures: Sequence[Structure]) -> Distribution:
     matches = [each for structure in structures for each in structure.inputs if isinstance(each, Match)]
     if covariate.levels:
-        labels = covariate.levels + ("other",) * (len(covariate.levels) == 1)
+        labels = covariate.levels + ("other",) * (len(covariate.levels) == 1 and not covariate.closed)
         return Distribution("choice", (1 / len(labels),) * len(labels), labels)
     if not covariate.numeric or any(m.left.name == covariate.name and isinstance(m.right, Fraction) for m in matches):
         raise TwinlangError(f"Say how {covariate.name} is distributed, with --covariate. It may be {FORMS}.")
@@ -112,6 +112,13 @@ def _default_warning(covariate: Covariate, default: Distribution) -> str:
 def _levels(covariate: Covariate, distributions: Sequence[Distribution]) -> tuple[str, ...]:
     """The labels of a text covariate, and none for a number."""
     labels = {label_key(label): label for each in distributions for label in each.labels}
+    if covariate.closed:
+        if not all(each.labels for each in distributions) or labels.keys() - set(map(label_key, covariate.levels)):
+            raise TwinlangError(
+                f"The distribution of {covariate.name} gives values that are not among its levels. "
+                f"Write it as choice({', '.join(covariate.levels)})."
+            )
+        return covariate.levels
     words = [label for label in labels.values() if np.isnan(number_in(label))]
     if words and (covariate.numeric or not all(each.labels for each in distributions)):
         raise TwinlangError(f"The covariate {covariate.name} is a number, so it cannot be `{words[0]}`.")
