@@ -1,12 +1,16 @@
 """Long lists of independent tasks, run on every core with a progress bar."""
 
+import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
+
+from twinlang.errors import TwinlangError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,7 +48,31 @@ def _run(work: Callable[[T], R], tasks: Sequence[T], jobs: int | None) -> Iterat
             yield work(task)
             done += 1
     if done < len(tasks):
-        from joblib import Parallel, delayed, parallel_config
+        yield from _in_processes(work, tasks[done:], jobs)
 
-        with parallel_config("loky", inner_max_num_threads=1):
-            yield from Parallel(jobs or -1, return_as="generator")(delayed(work)(task) for task in tasks[done:])
+
+def _in_processes(work: Callable[[T], R], tasks: Sequence[T], jobs: int | None) -> Iterator[R]:
+    from concurrent.futures import BrokenExecutor
+
+    from joblib import Parallel, delayed, parallel_config
+
+    try:
+        with parallel_config("loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)):
+            yield from Parallel(jobs or -1, return_as="generator")(delayed(work)(task) for task in tasks)
+    except BrokenExecutor:
+        raise TwinlangError(
+            "A worker process was killed, perhaps for lack of memory. Run the command again, with fewer --jobs. "
+            "A study resumes where it stopped."
+        ) from None
+
+
+def _end_with(parent: int) -> None:
+    """Runs in each worker. A parent that is killed cannot stop its workers, so they watch for that themselves."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # on Windows a process keeps its first parent's number, which may be a launcher's
+        threading.Thread(target=watch, daemon=True).start()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
+from twinlang.files import save_file
 from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.dot import dot_text
@@ -19,7 +20,7 @@ from twinlang.report.diagram.graph import build_graph
 from twinlang.report.diagram.layout import Layout, lay_out
 from twinlang.report.figures import picture
 from twinlang.report.formats import DIAGRAM_FORMATS, checked_format, format_of
-from twinlang.report.saving import model_files, save_file
+from twinlang.report.saving import model_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,7 +57,8 @@ class Diagram:
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """As svg, png, pdf or dot: by default, as the file's name ends."""
-        save_file(path, self.to_bytes(format_of(path, DIAGRAM_FORMATS, format)), self.inputs)
+        kind = format_of(path, DIAGRAM_FORMATS, format)
+        save_file(path, self.to_bytes(kind), kind, self.inputs)
 
     def __repr__(self) -> str:
         return f"<path diagram of {self.graph.name}: use save(), figure(), svg or dot>"

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from twinlang.api.shown import Shown
+from twinlang.files import Place, save_file, save_folder
 from twinlang.report.figures import picture
 from twinlang.report.formats import PICTURE_FORMATS, TABLE_ENDINGS, checked_format
-from twinlang.report.saving import Place, save_file, save_folder
+from twinlang.report.saving import by_file_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,13 +36,13 @@ class Reported(Shown):
 
     def report(self, path: Place) -> None:
         """Writes one self-contained HTML page."""
-        save_file(path, self.page(), self._inputs())
+        save_file(path, self.page(), "html", self._inputs())
 
     def save_plots(self, folder: Place, format: str = "png") -> list[Path]:
         """Writes each plot as png, svg or pdf, and returns the files."""
         checked_format(format, PICTURE_FORMATS)
         contents = {name: picture(figure, format) for name, figure in self.plots().items()}
-        return save_folder(folder, contents, format, self._inputs())
+        return save_folder(folder, by_file_name(contents, format), self._inputs())
 
     def save_tables(self, folder: Place, format: str = "csv") -> list[Path]:
         """Writes each table as csv, markdown or latex, and returns the files."""
@@ -49,4 +50,4 @@ class Reported(Shown):
 
         ending = TABLE_ENDINGS[checked_format(format, TABLE_ENDINGS)]
         contents = {name: table_text(table, format) for name, table in self.tables().items()}
-        return save_folder(folder, contents, ending, self._inputs())
+        return save_folder(folder, by_file_name(contents, ending), self._inputs())

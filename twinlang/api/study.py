@@ -13,15 +13,16 @@ import pandas as pd
 
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import TwinlangError
-from twinlang.files import write_file
+from twinlang.files import save_folder
 from twinlang.report.document import Block
 from twinlang.report.studies import study_blocks
 from twinlang.simulation.settings import whole_number
+from twinlang.spreadsheet import table_csv
 from twinlang.studies.design import Scoring
 from twinlang.studies.file import read_design
 from twinlang.studies.outcomes import Outcomes
 from twinlang.studies.running import run_study
-from twinlang.studies.store import Store
+from twinlang.studies.store import Store, refuse_other_files
 from twinlang.studies.tables import summarise
 
 
@@ -83,15 +84,17 @@ class Study(Shown):
         return study_figures(self.tables)
 
     def write(self, folder: str | os.PathLike[str], plots: bool = True) -> None:
-        """Writes the tables as CSV, and the plots as PNG, into a folder that exists."""
-        for name, table in self.tables.items():
-            inert = table.replace(r"^(?=\s*[=+@-])", "'", regex=True)  # a spreadsheet would run such text
-            write_file(Path(folder, f"{name}.csv"), inert.to_csv(index=False, lineterminator="\n"))
+        """Writes CSV tables and PNG plots into the study's own folder, or into one that holds nothing else."""
+        target = Path(os.path.expanduser(folder))
+        own = os.path.isdir(target) and target.samefile(self.folder)
+        contents: dict[str, str | bytes] = {f"{name}.csv": table_csv(table) for name, table in self.tables.items()}
+        if not own:
+            refuse_other_files(target, [*contents, *(f"{name}.png" for name in self.plots())])
         if plots:
             from twinlang.report.figures import picture
 
-            for name, figure in self.plots().items():
-                write_file(Path(folder, f"{name}.png"), picture(figure, "png"))
+            contents |= {f"{name}.png": picture(figure, "png") for name, figure in self.plots().items()}
+        save_folder(target, contents, own=own)
 
 
 @np.errstate(all="ignore")
@@ -104,9 +107,9 @@ def study(
     plots: bool = True,
 ) -> Study:
     """Runs what a study file's folder of results still lacks. Given such a folder, sums up what it holds."""
-    path = Path(path)
+    path = Path(os.path.expanduser(path))
     jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
-    if path.is_dir():
+    if os.path.isdir(path):
         if (replicates, scheduler) != (None, None):
             raise TwinlangError(f"{path} is a folder of results, which is only read. To run more, name the study file.")
         store = Store(path)
@@ -115,7 +118,7 @@ def study(
             result.write(output, plots)
     else:
         design = read_design(path, replicates)
-        store = Store(path.with_suffix(".results") if output is None else Path(output))
+        store = Store(path.with_suffix(".results") if output is None else Path(os.path.expanduser(output)))
         run_study(design, store, jobs, scheduler)
         notes = (note for cell in design.cells for note in cell.population.covariates.warnings)
         result = Study(store, design.scoring, {cell.fingerprint: cell.replicates for cell in design.cells}, notes)

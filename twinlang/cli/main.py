@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import os
 import sys
 import warnings
@@ -12,6 +11,7 @@ from typing import NoReturn
 
 from twinlang import __version__
 from twinlang.cli.common import join_values
+from twinlang.cli.streams import guard_streams
 from twinlang.errors import ModelError, TwinlangError, TwinlangWarning
 
 COMMANDS = (
@@ -64,6 +64,12 @@ def main(arguments: Sequence[str]) -> int:
         located = isinstance(error, ModelError) and "^" in str(error) and "\n" in str(error)
         print(error if located else f"error: {error}", file=sys.stderr)
         return error.exit_status
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(
+            f"error: {place}{error.strerror or error}. Check the name, its permissions and the disk.", file=sys.stderr
+        )
+        return 2
     except MemoryError:
         print("error: there is not enough memory. Use fewer families, variables or moments.", file=sys.stderr)
         return 2
@@ -77,14 +83,11 @@ def run() -> NoReturn:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # the matrices are small, and threads only slow them
     gc.set_threshold(800_000, 50, 50)  # loading SymPy and pandas makes many objects and no garbage
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    try:
-        status = main(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+    outlet = guard_streams()
+    status = main(sys.argv[1:])
+    sys.stdout.flush()
+    if outlet.failure:
+        print(f"error: cannot write to standard output: {outlet.failure}. Send it elsewhere.", file=sys.stderr)
+        status = 2
     gc.freeze()
     sys.exit(status)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from twinlang.errors import TwinlangError
+from twinlang.files import check_file, check_folder
 from twinlang.report.formats import ALL_TABLES, DIAGRAM_FORMATS, PICTURE_FORMATS, TABLE_ENDINGS, format_of
-from twinlang.report.saving import check_file, check_folder, model_files
+from twinlang.report.saving import model_files
 
 if TYPE_CHECKING:
     from twinlang.api.comparison import Comparison
@@ -38,25 +39,31 @@ def check_outputs(args: argparse.Namespace) -> None:
             raise TwinlangError(f"--{kind}-format needs --{kind}s, the folder to write in.")
     if "" in (args.report, args.diagram, args.plots, args.tables):
         raise TwinlangError("The name of a file or folder to write is empty. Give one, or leave the option out.")
-    if args.diagram:
-        format_of(args.diagram, DIAGRAM_FORMATS)
-    files, folders = list(filter(None, (args.report, args.diagram))), list(filter(None, (args.plots, args.tables)))
-    for folder in folders:
-        check_folder(folder)
-    if args.tables and os.path.isdir(args.tables):
-        files += [Path(args.tables, f"{name}.{TABLE_ENDINGS[args.table_format or 'csv']}") for name in ALL_TABLES]
-    places = [*map(os.path.realpath, files), *set(map(os.path.realpath, folders))]
+    folders = {os.path.realpath(check_folder(folder)) for folder in (args.plots, args.tables) if folder}
+    files = [(Path(os.path.expanduser(path)), kind) for path, kind in _files(args)]
+    places = [*(os.path.realpath(path) for path, _ in files), *folders]
     if twice := [place for place in places if places.count(place) > 1]:
         raise TwinlangError(f"Two outputs would be written to {twice[0]}. Give each its own name.")
-    inputs = list(_inputs(args)) if any(map(os.path.exists, files)) else []
-    for file in files:
-        check_file(file, inputs)
+    inputs = list(_inputs(args)) if any(os.path.exists(path) for path, _ in files) else []
+    for path, kind in files:
+        check_file(path, kind, inputs)
+
+
+def _files(args: argparse.Namespace) -> Iterator[tuple[str, str]]:
+    """Each file whose name is known before the fit, with its kind."""
+    if args.report:
+        yield args.report, "html"
+    if args.diagram:
+        yield args.diagram, format_of(args.diagram, DIAGRAM_FORMATS)
+    if args.tables and os.path.isdir(os.path.expanduser(args.tables)):
+        ending = TABLE_ENDINGS[args.table_format or "csv"]
+        yield from ((os.path.join(args.tables, f"{name}.{ending}"), ending) for name in ALL_TABLES)
 
 
 def _inputs(args: argparse.Namespace) -> Iterator[str]:
     from twinlang.language.load import load_spec
 
-    yield "/dev/stdin" if args.data == "-" else args.data
+    yield from filter(None, [args.data])
     for model in filter(os.path.isfile, getattr(args, "models", None) or [args.model]):
         yield from model_files(load_spec(model))
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,10 +15,10 @@ from twinlang.report.document import Table
 from twinlang.report.fits import estimates_table
 from twinlang.report.formats import FIT_TABLES
 from twinlang.report.numbers import fixed, probability
+from twinlang.spreadsheet import table_csv
 
 _SUMMARY = ("name", "estimator", "converged", "n_families", "n_parameters", "minus2ll", "chi2", "df", "p", "aic", "bic")
 _CRITERIA = ("minus2ll", "chi2", "aic", "bic", "bic_difference", "statistic")
-_FORMULA_SIGNS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def _with_rows(tables: Mapping[str, pd.DataFrame], warnings: list[str]) -> dict[str, pd.DataFrame]:
@@ -47,7 +45,7 @@ def comparison_tables(
 
 def table_text(table: pd.DataFrame, form: str) -> str:
     """CSV has every digit. Markdown and LaTeX are rounded for reading."""
-    return _csv(_flat(table)) if form == "csv" else getattr(readable(table), form)() + "\n"
+    return table_csv(_flat(table)) if form == "csv" else getattr(readable(table), form)() + "\n"
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -69,17 +67,3 @@ def _rounded(column: object, cell: Any) -> str:
     return (
         probability(cell) if column in ("p", "p_bootstrap") else fixed(cell) if column in _CRITERIA else f"{cell:.5g}"
     )
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet shows text that begins with an apostrophe, and does not run it."""
-    if isinstance(cell, str):
-        return f"'{cell}" if cell.lstrip().startswith(_FORMULA_SIGNS) else cell
-    return None if pd.isna(cell) else cell
-
-
-def _csv(table: pd.DataFrame) -> str:
-    stream = io.StringIO()
-    rows = [list(table.columns), *table.to_numpy().tolist()]
-    csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(map(_inert, row) for row in rows)
-    return stream.getvalue()

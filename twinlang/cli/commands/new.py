@@ -2,8 +2,7 @@
 
 import argparse
 
-from twinlang.errors import TwinlangError
-from twinlang.files import check_writable, write_file
+from twinlang.files import save_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +17,6 @@ def run(args: argparse.Namespace) -> int:
     text = new(args.kind, args.traits)
     if not args.output:
         print(text.rstrip())
-    elif check_writable(args.output).is_file():
-        raise TwinlangError(f"{args.output} exists, and may hold your edits. Name another file, or delete it first.")
     else:
-        write_file(args.output, text)
+        save_file(args.output, text, "twin")
     return 0

@@ -4,15 +4,12 @@ import argparse
 import re
 import sys
 import warnings
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from twinlang.cli import common
 from twinlang.errors import TwinlangError, TwinlangWarning
-from twinlang.files import check_writable, write_file
-
-if TYPE_CHECKING:
-    import pandas as pd
+from twinlang.files import check_file, save_file
+from twinlang.report.saving import model_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,32 +64,20 @@ def _named_texts(flag: str, texts: list[str] | None) -> dict[str, str] | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output:
-        _check_output(args)
+    from twinlang.spreadsheet import data_csv
+
+    model = common.load_model(args)
+    to_file = args.output not in (None, "-")
+    inputs = [*model_files(model.spec), *filter(None, [args.covariates_from])]
+    if to_file:
+        check_file(args.output, "csv", inputs)
     values = common.named_numbers("--set", args.set)
     with warnings.catch_warnings(record=True, action="always", category=TwinlangWarning) as caught:
-        text = _csv(common.load_model(args).simulate(values, seed=args.seed, **population_options(args)))
+        text = data_csv(model.simulate(values, seed=args.seed, **population_options(args)))
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
-    if args.output in (None, "-"):
-        sys.stdout.write(text)
+    if to_file:
+        save_file(args.output, text, "csv", inputs)
     else:
-        write_file(args.output, text)
+        sys.stdout.write(text)
     return 0
-
-
-def _check_output(args: argparse.Namespace) -> None:
-    target = check_writable(args.output)
-    if target.suffix.lower() in (".xlsx", ".xls", ".sav", ".dta", ".gz", ".twin"):
-        raise TwinlangError(f"Simulated data are written as CSV, so {target} is the wrong name. End it in .csv.")
-    inputs = [Path(name) for name in (args.model, args.covariates_from) if name]
-    if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
-        raise TwinlangError(f"{target} is also an input, and would be lost. Name another file to write.")
-
-
-def _csv(frame: "pd.DataFrame") -> str:
-    for name, column in frame.select_dtypes(exclude="number").items():
-        for label in column.dropna().unique():
-            if re.match(r"\s*[=+@-]", label) and not re.fullmatch(r"[+-][\d.]*", label):
-                raise TwinlangError(f"A spreadsheet would run `{label}` in {name} as a formula. Give it another label.")
-    return frame.to_csv(index=False, lineterminator="\n")
