@@ -3,8 +3,8 @@ from pathlib import Path
 
 import twinlang
 
-ORDER = """language algebra data observed optimise estimators search identification simulation fitting inference
-description teaching studies report api cli"""
+ORDER = """pedigree language algebra data observed optimise estimators search identification simulation fitting
+inference description teaching studies report api cli"""
 
 
 def test_imports_go_one_way():

@@ -9,9 +9,9 @@ from twinlang.language import templates
 GXE = ACE | {"b": 0.2, "alpha": 0.1, "kappa": 0, "epsilon": 0.1}
 
 
-@pytest.mark.parametrize("name", sorted(set(twinlang.models()) - {"twins"}))
-def test_every_library_model_but_acde_is_identified(name):
-    assert twinlang.load(name).check().identified == (name != "acde")
+@pytest.mark.parametrize("name", sorted(set(twinlang.models()) - {"twins", "families"}))
+def test_every_library_model_but_two_is_identified(name):
+    assert twinlang.load(name).check().identified == (name not in ("acde", "nuclear_twin_family"))
 
 
 @pytest.mark.parametrize("kind", templates.KINDS)

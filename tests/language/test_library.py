@@ -18,7 +18,7 @@ PARAMETERS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in library.names() if name != "twins"])
+@pytest.mark.parametrize("name", [name for name in library.names() if name not in ("twins", "families")])
 def test_each_model_loads_and_is_documented(name):
     assert load_spec(name).name == name
     assert library.summary(name).endswith(".")

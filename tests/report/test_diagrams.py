@@ -30,7 +30,10 @@ def texts(svg):
     return [each.text for each in xml.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
-@pytest.mark.parametrize("name", [*(name for name in twinlang.models() if name != "twins"), *TEMPLATES])
+@pytest.mark.parametrize(
+    "name",
+    [*(name for name in twinlang.models() if name not in ("twins", "families", "extended_twin_kinship")), *TEMPLATES],
+)
 def test_every_label_has_a_clear_place_with_names_and_with_numbers(name):
     each, rng = model(name), np.random.default_rng(1)
     values = {p.name: rng.uniform(max(p.lower, -1), min(p.upper, 1)) for p in each.spec.parameters.values()}

@@ -93,7 +93,7 @@ def test_rules_and_choices_follow_from_the_single_fits(whole):
     assert chosen["first", "ade"] == pytest.approx((bic.ade < bic.ace - 0.001).mean())
     assert chosen["lowest BIC", "ae"] == pytest.approx((bic.idxmin(axis=1) == "ae").mean())
     assert whole.bic_pairs.equivocal[1] == pytest.approx(((bic.ace - bic.ae).abs() <= 10).mean())
-    assert "\n\"'=AE\"," in (whole.folder / "tests.csv").read_text()
+    assert '\n"\'=AE",' in (whole.folder / "tests.csv").read_text()
     assert set(whole.plots()) == {"bias", "sd", "tests", "choices"}
 
 

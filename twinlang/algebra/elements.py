@@ -59,7 +59,10 @@ def equation_elements(family: Family, column: Column, shift: Expr = 0) -> Iterab
     for monomial, value in split(equation, scores.keys()).items():
         bare = [scores[atom].factor for atom in monomial if atom in scores]
         names = tuple(bare or [score.factor for score in symbols.find(monomial, Score).values()][:1])
-        yield Element("mean" if not monomial else "product" if len(bare) > 1 else "loading", column.name, names), value
+        role: Role = "mean" if not monomial else "product" if len(bare) > 1 else "loading"
+        if role == "loading" and names[0] in family.spec.parental:
+            role = "inner"
+        yield Element(role, column.name, names), value
         for argument in (argument for atom in monomial for argument in atom.args):
             for inner, slope in split(argument, scores.keys()).items():
                 names = tuple(score.factor for score in symbols.find(inner, Score).values())
@@ -74,6 +77,9 @@ def _factor_parts(family: Family) -> Iterable[tuple[Element, Expr]]:
         yield Element("variance" if len(names) == 1 else "covariance", factors=tuple(sorted(names))), value
     for (kind, _, _), value in factors.relatedness.items():
         yield Element("relatedness", kind), value
+    if factors.population:
+        for index, value in enumerate(factors.population.equilibrium.heredity.assortment.values()):
+            yield Element("inner", index=index), value
     for index, shape in enumerate((factors.skew, factors.coskew, factors.kurt)):
         for name, value in shape.items():
             yield Element("shape", factors=(name,), index=index), value

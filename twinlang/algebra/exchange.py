@@ -7,6 +7,7 @@ from sympy import Expr, Symbol
 from twinlang.algebra import quantities
 from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
+from twinlang.algebra.generations.population import derived_covariances
 
 
 def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
@@ -17,6 +18,7 @@ def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
         **{(column.name, (column.member,)): value for column, value in family.equations.items()},
         **{(kind, (i, j)): value for (kind, i, j), value in factors.relatedness.items() if kind in kinds},
         **{(names, (member,)): value for (names, member), value in factors.within.items()},
+        **{((x.name, y.name), (x.member, y.member)): value for (x, y), value in derived_covariances(family).items()},
     }
 
 

@@ -5,29 +5,40 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 from sympy import Expr, Rational, S, sqrt
 
 from twinlang.algebra.atoms import Score
 from twinlang.algebra.translate import Translator
 from twinlang.errors import ModelError
-from twinlang.language.expressions import Expression
+from twinlang.language.expressions import Expression, Measure
 from twinlang.language.spec import Spec
+
+if TYPE_CHECKING:
+    from twinlang.algebra.generations.population import Population
 
 
 @dataclass(frozen=True)
 class Factors:
+    """As declared, which is under random mating. Where there is a `population`, it has the last word."""
+
     spec: Spec
     relatedness: Mapping[tuple[str, int, int], Expr]
-    """By kind and pair of members, either way round."""
+    """By kind and pair of members, either way round. An inbred member is also paired with themself."""
     within: Mapping[tuple[frozenset[str], int], Expr]
     """The declared variances, covariances and correlations, for each member."""
     skew: Mapping[str, Expr]
     kurt: Mapping[str, Expr]
     coskew: Mapping[str, Expr]
+    population: Population | None = None
 
     def related(self, kind: str, first: int, second: int) -> Expr:
-        return S.One if first == second else self.relatedness[kind, first, second]
+        return (
+            self.relatedness.get((kind, first, first), S.One)
+            if first == second
+            else self.relatedness[kind, first, second]
+        )
 
     def variance(self, score: Score) -> Expr:
         return self.within.get((frozenset([score.factor]), score.member), S.One)
@@ -35,17 +46,21 @@ class Factors:
     def is_normal(self, factor: str) -> bool:
         return not any(factor in shape for shape in (self.skew, self.kurt, self.coskew))
 
+    def may_covary(self, one: str, other: str) -> bool:
+        return one == other or frozenset([one, other]) in self.spec.covariances
+
     def covariance(self, first: Score, second: Score) -> Expr:
-        pair = frozenset([first.factor, second.factor])
-        if len(pair) == 1:
-            value = self._scale(first, second)
-        else:
-            value = self.within.get((pair, first.member), S.Zero)
-            if value != 0 and self.spec.covariances[pair].standardised:
-                value *= self._scale(first, second)
+        value = self.before_relatedness(first, second)
         return (
             value if value == 0 else value * self.related(self.spec.factors[first.factor], first.member, second.member)
         )
+
+    def before_relatedness(self, first: Score, second: Score) -> Expr:
+        pair = frozenset([first.factor, second.factor])
+        if len(pair) == 1:
+            return self._scale(first, second)
+        value = self.within.get((pair, first.member), S.Zero)
+        return value * self._scale(first, second) if value != 0 and self.spec.covariances[pair].standardised else value
 
     def _scale(self, first: Score, second: Score) -> Expr:
         one, other = self.variance(first), self.variance(second)
@@ -111,11 +126,14 @@ def translate_factors(spec: Spec, translate: Translator) -> Factors:
     def shapes(declared: Mapping[str, Expression]) -> dict[str, Expr]:
         return {factor: value for factor, node in declared.items() if (value := common(node)) != 0}
 
-    relatedness = {}
+    relatedness, pedigree = {}, spec.pedigrees[translate.group]
     for kind in dict.fromkeys(spec.factors.values()):
         for first, second in combinations(members, 2):
-            value = translate(relatedness_line(spec, kind, first, second), first)
+            value = translate(pedigree.for_pair(relatedness_line(spec, kind, first, second), first, second), first)
             relatedness[kind, first, second] = relatedness[kind, second, first] = value
+        for member in members if is_inherited(spec, kind) else ():
+            if (own := pedigree.measure("inherited", member, member)) != 1:
+                relatedness[kind, member, member] = Rational(own)
     within = {
         (names, member): translate(moment.value, member) if len(names) == 1 else common(moment.value)
         for names, moment in spec.covariances.items()
@@ -124,6 +142,12 @@ def translate_factors(spec: Spec, translate: Translator) -> Factors:
     skew = shapes(spec.skew)
     coskew = {f: value for f, node in spec.coskew.items() if (value := common(node)) != 0 or f in skew}
     return Factors(spec, relatedness, within, skew, shapes(spec.kurt), coskew)
+
+
+def is_inherited(spec: Spec, kind: str) -> bool:
+    """Whether a factor of this kind is the parents' average plus segregation."""
+    line = spec.relatedness[kind].general
+    return isinstance(line, Measure) and line.name == "inherited"
 
 
 def relatedness_line(spec: Spec, kind: str, first: int, second: int) -> Expression:

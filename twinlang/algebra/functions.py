@@ -5,22 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Symbol, lambdify
-from sympy.printing.pycode import PythonCodePrinter
+from sympy import Expr, Symbol
 
 from twinlang.algebra.atoms import Centre, Datum, Input, Match
+from twinlang.algebra.generations.program import Implied, compiled
+from twinlang.algebra.lambdas import COMPLEX_STEP
 from twinlang.algebra.symbols import Symbols
 from twinlang.arrays import Floats
 
 Inputs = Mapping[Input, Any]
 
-_NUMPY = {"exp": np.exp, "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "e": np.e}
-_STEP = 1e-40
-
-
-def _compile(arguments: Sequence[Symbol], expressions: Sequence[Expr], cse: bool = False) -> Callable[..., list[Any]]:
-    printer = PythonCodePrinter({"fully_qualified_modules": False, "order": "none"})
-    return lambdify(arguments, list(expressions), [_NUMPY], printer, cse=cse, use_imps=False, docstring_limit=0)
+_NUDGE = 1e-5
+"""For a central difference of exact slopes. Its error is then about 1e-10, from rounding and from curvature alike."""
 
 
 class Formulas:
@@ -42,7 +38,7 @@ class Formulas:
 
     @cached_property
     def _function(self) -> Callable[..., list[Any]]:
-        return _compile(self._arguments, self.expressions, self._cse)
+        return compiled(self._arguments, self.expressions, self._cse)
 
     def _values(self, theta: Floats, inputs: Inputs) -> list[Any]:
         return [*theta[self.involved], *(inputs[each] for each in self.inputs)]
@@ -59,19 +55,23 @@ class Formulas:
 
     def slopes(self, theta: Floats, directions: Floats, inputs: Inputs, shape: tuple[int, ...] = ()) -> Floats:
         """Derivatives along each column of `directions`, on the last axis. Complex steps make them exact."""
-        moved = theta[..., None] + (1j * _STEP) * (directions if theta.ndim == 1 else directions[:, None])
+        moved = theta[..., None] + (1j * COMPLEX_STEP) * (directions if theta.ndim == 1 else directions[:, None])
         if not directions.shape[1]:
             return np.zeros((len(self), *shape, 0))
         spread = {each: np.asarray(inputs[each])[..., None] for each in self.inputs}
-        return self(moved, spread, (*shape, directions.shape[1])).imag / _STEP
+        return self(moved, spread, (*shape, directions.shape[1])).imag / COMPLEX_STEP
 
 
 class Smooth(Formulas):
-    """Expressions of the parameters and the data's centres, with symbolic first and second derivatives."""
+    """Expressions of the parameters and the data's centres, with first and second derivatives.
+
+    Those are symbolic, except where an expression holds a quantity of an equilibrium, which has no formula.
+    """
 
     def __init__(self, expressions: Sequence[Expr], parameters: Sequence[Symbol], symbols: Symbols) -> None:
         super().__init__(expressions, parameters, symbols)
         self._parameters = {symbol: index for index, symbol in enumerate(parameters)}
+        self._is_implicit = any(each.has(Implied) for each in self.expressions)
 
     def _differentiate(self, entries: dict[tuple[int, ...], Expr]) -> dict[tuple[int, ...], Expr]:
         return {
@@ -88,7 +88,7 @@ class Smooth(Formulas):
 
     def _sparse(self, entries: dict[tuple[int, ...], Expr], axes: int) -> tuple[Any, Callable[..., list[Any]]]:
         places = tuple(np.array(list(entries), dtype=int).reshape(-1, axes).T)
-        return places, _compile(self._arguments, list(entries.values()))
+        return places, compiled(self._arguments, list(entries.values()))
 
     @cached_property
     def _first(self) -> tuple[Any, Callable[..., list[Any]]]:
@@ -100,6 +100,8 @@ class Smooth(Formulas):
         return self._sparse(entries, 3) if entries else None
 
     def jacobian(self, theta: Floats, inputs: Inputs) -> Floats:
+        if self._is_implicit:
+            return self.slopes(theta, np.eye(len(theta)), inputs)
         places, function = self._first
         result = np.zeros((len(self), len(theta)))
         result[places] = function(*self._values(theta, inputs))
@@ -107,8 +109,16 @@ class Smooth(Formulas):
 
     def weighted_hessian(self, theta: Floats, inputs: Inputs, weights: Floats, basis: Floats) -> Floats | float:
         """The weighted sum of the expressions' Hessians, in the coordinates that `basis` spans."""
+        if self._is_implicit:
+            return self._differenced_hessian(theta, inputs, weights, basis)
         if self._second is None:
             return 0.0
         (rows, first, second), function = self._second
         values = weights[rows] * function(*self._values(theta, inputs))
         return basis[first].T @ (values[:, None] * basis[second])
+
+    def _differenced_hessian(self, theta: Floats, inputs: Inputs, weights: Floats, basis: Floats) -> Floats:
+        points = theta[:, None] + _NUDGE * np.concatenate([basis, -basis], axis=1)
+        slopes = np.tensordot(weights, self.slopes(points, basis, inputs, (points.shape[1],)), 1)
+        ahead, behind = np.split(slopes, 2)
+        return np.nan_to_num((ahead - behind + ahead.T - behind.T) / (4 * _NUDGE))

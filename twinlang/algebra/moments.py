@@ -58,6 +58,8 @@ class Moments:
     """The moments of `variables`, given the data. `centred` expands around the data's means."""
 
     def __init__(self, symbols: Symbols, factors: Factors, variables: Sequence[Expr], centred: bool = False) -> None:
+        if factors.population:
+            variables, factors = factors.population.condense(symbols, variables)
         self._symbols, self._factors, self._centred = symbols, factors, centred
         scores = symbols.find(variables, Score)
         self._scores = list(scores.values())
@@ -88,9 +90,8 @@ class Moments:
     def _find_partners(self) -> list[dict[int, Expr]]:
         """For each score, those that it covaries with."""
         partners: list[dict[int, Expr]] = [{} for _ in self._scores]
-        declared = self._factors.spec.covariances
         for (i, one), (j, other) in combinations_with_replacement(enumerate(self._scores), 2):
-            linked = one.factor == other.factor or frozenset([one.factor, other.factor]) in declared
+            linked = self._factors.may_covary(one.factor, other.factor)
             if linked and (value := self._factors.covariance(one, other)) != 0:
                 partners[i][j] = partners[j][i] = value
         return partners

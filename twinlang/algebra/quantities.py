@@ -13,6 +13,7 @@ from sympy import Expr, S
 
 from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
+from twinlang.algebra.generations.program import Implied
 from twinlang.algebra.moments import Moments, NotPolynomialError
 from twinlang.algebra.terms import split
 from twinlang.algebra.translate import Translator
@@ -48,7 +49,7 @@ def covariances(family: Family, expressions: Sequence[Expr], kind: str | None = 
 def _tilted_mean(family: Family, expression: Expr) -> Expr:
     """The mean of polynomials times exp(t'Z), for normal scores Z: exp(t'St / 2) times their mean at Z + St."""
     scores, total = family.symbols.find([expression], Score), S.Zero
-    if not all(family.factors.is_normal(score.factor) for score in scores.values()):
+    if family.factors.population or not all(family.factors.is_normal(score.factor) for score in scores.values()):
         raise NotPolynomialError
     for monomial, coefficient in split(expression, scores.keys()).items():
         exponent = split(sympy.Add(*(atom.args[0] for atom in monomial if atom.func is sympy.exp)), scores.keys())
@@ -76,7 +77,8 @@ def same_function(first: Expr, second: Expr) -> bool:
         return True
     random = Random(0)
     names = sorted(first.free_symbols | second.free_symbols, key=lambda symbol: symbol.name)
-    point = {symbol: sympy.Float(random.uniform(0.2, 0.8), 30) for symbol in names}
+    size = 0.2 if first.has(Implied) or second.has(Implied) else 1.0  # strong transmission has no equilibrium
+    point = {symbol: sympy.Float(size * random.uniform(0.2, 0.8), 30) for symbol in names}
     one, other = complex(first.xreplace(point)), complex(second.xreplace(point))
     return abs(one - other) <= 1e-13 * (abs(one) + abs(other))
 
@@ -134,6 +136,9 @@ def decompose(family: Family, member: int) -> Decomposition:
         if column in linear:
             parts = {kind: by_kind[kind][linear.index(column), linear.index(column)] for kind in kinds}
             total = sympy.Add(*parts.values())
+            if spec.parental:
+                total = covariances(family, [family.solved[column]])[0, 0]
+                parts[MIXED] = total - sympy.Add(*parts.values())
         elif moderators and all(family.is_linear(family.conditional[each]) for each in (column, *moderators)):
             parts, given[column.name] = _given_moderators(family, column, moderators, kinds), tuple(moderators)
             total = sympy.Add(*parts.values())

@@ -12,6 +12,8 @@ from sympy import Expr, Symbol
 from twinlang.algebra.atoms import Match, Score
 from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
+from twinlang.algebra.generations.population import derived_covariances
+from twinlang.algebra.generations.program import Implied
 from twinlang.errors import ModelError
 
 Occurs = Callable[[str, Mapping[Match, int]], bool]
@@ -36,7 +38,10 @@ class _Parities:
 
     def of(self, expression: Expr) -> int:
         """The bits that decide the expression's sign, on condition that nothing else about it changes."""
-        if expression.is_Atom:
+        if isinstance(expression, Implied) and expression not in self.bits:
+            self.renew([expression])  # before the definition is read, since an unknown's leads back to it
+            self.require_even(self.bits[expression] ^ self.of(expression.definition))
+        if expression.is_Atom or isinstance(expression, Implied):
             return self.bits.get(expression, 0)
         parts = [self.of(argument) for argument in expression.args]
         if expression.is_Mul:
@@ -85,6 +90,7 @@ def sign_symmetries(
         scores = symbols.find(family.equations.values(), Score)
         facts: list[tuple[Sequence[Score], Expr]] = [((), equation) for equation in family.equations.values()]
         facts += _cumulants(family, list(scores.values()))
+        facts += [((), value) for value in derived_covariances(family).values()]
         for case in cases(symbols, [value for _, value in facts]):
             if not occurs(family.group, {symbols.atom(symbol): int(value) for symbol, value in case.items()}):
                 continue

@@ -18,6 +18,7 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of, is_symmetric
 from twinlang.algebra.family import expand_family
+from twinlang.algebra.generations.population import at_equilibrium
 from twinlang.algebra.rescaling import at_origins, exponents
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.translate import UndefinedError
@@ -47,6 +48,7 @@ class Structure(Caching):
             self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
         for family in self.families:
             check_family(family)
+        self.families = at_equilibrium(self.families)
         if spec.ordinal and self.skewed:
             raise ModelError(
                 f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
@@ -180,7 +182,7 @@ class Structure(Caching):
                 key = (
                     own,
                     *(tuple(each.items()) for each in (factors.within, factors.skew, factors.kurt)),
-                    alone or group,
+                    (alone and not self.spec.pedigrees[family.group].couples) or group,
                 )
                 if key not in known:
                     known[key] = quantities.decompose(family, member)

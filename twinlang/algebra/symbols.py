@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from sympy import Expr, Symbol
 
 from twinlang.algebra.atoms import Atom, Centre, Column, Datum, Match, Param, Score
+from twinlang.algebra.generations.program import written_out
 
 M = TypeVar("M")
 
@@ -48,4 +49,4 @@ class Symbols:
     def readable(self, expression: Expr, members: int) -> Expr:
         """The expression in the model's own names. It is for display, and must not be compiled."""
         named = {s: Symbol(self.label(self._atoms[s], members)) for s in expression.free_symbols}
-        return expression.xreplace(named)
+        return written_out(expression).xreplace(named)

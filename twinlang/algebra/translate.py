@@ -27,7 +27,7 @@ class Translator:
     """`covariance` answers `var`, `cov` and `corr`, where the expressions may hold them."""
 
     def __init__(self, spec: Spec, symbols: Symbols, group: str, covariance: Covariance | None = None) -> None:
-        self._spec, self._symbols, self._group, self._covariance = spec, symbols, group, covariance
+        self._spec, self._symbols, self.group, self._covariance = spec, symbols, group, covariance
         self._named: dict[tuple[str, int], Expr] = {}
 
     def __call__(self, node: syntax.Expression, member: int) -> Expr:
@@ -63,13 +63,15 @@ class Translator:
             case syntax.Call(function=function, argument=argument):
                 return _FUNCTIONS[function](self(argument, member))
             case syntax.Choice(by=by, options=options, otherwise=otherwise):
-                chosen = dict(options).get(self._group if by == "group" else self._spec.members[member], otherwise)
+                chosen = dict(options).get(self.group if by == "group" else self._spec.members[member], otherwise)
                 assert chosen is not None
                 return self(chosen, member)
             case syntax.AtMember(operand=operand, member=name):
                 return self(operand, self._spec.members.index(name))
             case syntax.Cotwin(operand=operand):
                 return self(operand, 1 - member)
+            case syntax.Parental():
+                return self._symbols[Score(node.factor, member)]
             case syntax.Comparison():
                 return self._comparison(node, member)
             case syntax.Moment():

@@ -15,7 +15,8 @@ from twinlang.language.constants import constant
 from twinlang.language.expressions import Expression, Name
 from twinlang.language.levels import checked_levels, level_text
 from twinlang.language.lines import Passage
-from twinlang.language.mistakes import did_you_mean
+from twinlang.language.mistakes import did_you_mean, listed
+from twinlang.language.pedigree import MEASURES, ROLES
 from twinlang.language.source import Span
 from twinlang.language.statements import (
     FACTOR_MOMENTS,
@@ -24,6 +25,7 @@ from twinlang.language.statements import (
     Declaration,
     Listing,
     Statement,
+    Tie,
     Use,
     WrittenChoice,
 )
@@ -35,6 +37,9 @@ FUNCTIONS = {
     "log": "log(x)",
     "sqrt": "sqrt(x)",
     "cotwin": "cotwin(X)",
+    "father": "father(P)",
+    "mother": "mother(P)",
+    "pedigree": "pedigree(inherited)",
     "var": "var(X)` or `var(X, additive)",
     "cov": "cov(X, Y)` or `cov(X, Y, additive)",
     "corr": "corr(X, Y)` or `corr(X, Y, additive)",
@@ -123,6 +128,8 @@ class ExpressionBuilder(Transformer_NonRecursive[Token, Any]):
         if function in SECOND_MOMENTS:
             moment = cast(Literal["var", "cov", "corr"], function)
             return ex.Moment(span, moment, arguments[0], arguments[count - 1], kind)
+        if function in (*ROLES, "pedigree"):
+            return _of_pedigree(span, function, arguments[0])
         if function == "cotwin":
             return ex.Cotwin(span, arguments[0])
         return ex.Call(span, cast(Literal["exp", "log", "sqrt"], function), arguments[0])
@@ -152,6 +159,17 @@ class StatementBuilder(ExpressionBuilder):
             if item.name == "else":
                 raise item.span.error(f"`else` stands for all other {keyword} in a choice. Use another name.")
         return [Listing(self._span(keyword), str(keyword), items)]
+
+    def parents(self, keyword: Token, couple: Names, children: Names, groups: Names | None) -> list[Statement]:
+        return [_tie(self._span(keyword), " ".join(keyword.split()), couple, children, groups or ())]
+
+    def tie(self, keyword: Token, people: Names, groups: Names | None) -> list[Statement]:
+        return [_tie(self._span(keyword), str(keyword), people, (), groups or ())]
+
+    def assort(self, names: Names, value: Expression) -> list[Statement]:
+        if len(names) > 2:
+            raise names[2].span.error("`assort` takes one variable, or one of the father's and one of the mother's.")
+        return [_assign("assort", (names[0], names[-1]), value)]
 
     def observed(self, names: Names) -> list[Statement]:
         return _declare("observed", names)
@@ -226,6 +244,29 @@ class StatementBuilder(ExpressionBuilder):
                 "this is too long to repeat for so many names. Name it with `let`, and use that."
             )
         return [_assign("fix", (_shallow(left),), parts[-1]) for left in parts[:-1]]
+
+
+def _of_pedigree(span: Span, function: str, argument: Expression) -> Expression:
+    if function in ROLES and isinstance(argument, Name):
+        return ex.Parental(span, function, argument)
+    if function in ROLES:
+        raise argument.span.error(f"`{function}` takes one name, as in `{function}(P)`. Name this with `let`.")
+    if not isinstance(argument, Name) or argument.name not in MEASURES:
+        raise argument.span.error(f"this is no measure of a pedigree. Those are {listed(MEASURES)}.")
+    return ex.Measure(span, argument.name)
+
+
+def _tie(span: Span, keyword: str, people: Names, children: Names, groups: Names) -> Tie:
+    _refuse_repeats([*people, *children])
+    if keyword == "identical" and len(people) < 2:
+        raise people[0].span.error("name two or more people, as in `identical twin1, twin2 in MZ`.")
+    if keyword not in ("identical", "unobserved") and len(people) != 2:
+        raise people[-1].span.error(
+            f"`{keyword}` takes two people, the father first. Declare one whom the data lack with `unobserved`."
+        )
+    if keyword == "unobserved" and (groups or len(people) > limits.MEMBERS):
+        raise span.error(f"`unobserved` takes at most {limits.MEMBERS} names, and no groups.")
+    return Tie(span, keyword, people, children, groups)
 
 
 def _declare(keyword: str, names: Names, **details: Any) -> list[Statement]:

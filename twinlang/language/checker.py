@@ -6,6 +6,7 @@ from fractions import Fraction
 from twinlang.language.contents import check_contents
 from twinlang.language.covariates import describe_covariates
 from twinlang.language.declarations import check_declarations
+from twinlang.language.descent import leaves_pedigree_open, pedigrees
 from twinlang.language.expressions import Expression, Number
 from twinlang.language.identical import Identical, check_same, find_identical
 from twinlang.language.mistakes import Mistake, refuse
@@ -14,8 +15,19 @@ from twinlang.language.pruning import Pruned, prune
 from twinlang.language.relatives import mistaken_for_siblings
 from twinlang.language.resolve import lost_twins, resolve
 from twinlang.language.source import Span
-from twinlang.language.spec import UNRELATED, Constraint, Covariate, FactorMoment, Parameter, Relatedness, Sources, Spec
+from twinlang.language.spec import (
+    TRANSMITTED,
+    UNRELATED,
+    Constraint,
+    Covariate,
+    FactorMoment,
+    Parameter,
+    Relatedness,
+    Sources,
+    Spec,
+)
 from twinlang.language.statements import SECOND_MOMENTS, Assignment
+from twinlang.language.transmission import check_transmission, parental_terms
 
 
 def check(name: str, sources: Sources) -> Spec:
@@ -27,7 +39,11 @@ def check(name: str, sources: Sources) -> Spec:
         if id(each.line) in kept or not outline.inherited(each.line):
             mistakes += each.mistakes
     mistakes += [*check_declarations(outline, pruned, mistakes), *lost_twins(outline)]
-    mistakes += [*check_same(outline), *mistaken_for_siblings(outline, pruned)]
+    mistakes += [
+        *check_same(outline),
+        *mistaken_for_siblings(outline, pruned),
+        *check_transmission(outline, pruned.lines),
+    ]
     start = Span(sources.own, 1, 1, 1, next(iter(outline.files[sources.own].text.splitlines()), ""))
     if not mistakes and not outline.declarations("observed"):
         message = "this file has no observed variable. Add `observed P` and its equation, or `use` it from a model."
@@ -59,6 +75,8 @@ def _assemble(
     factors = {factor: kind for factor, kind in outline.factors.items() if factor in pruned.names}
     kinds = [kind for kind in outline.kinds if kind in factors.values() or kind in identical.kinds]
     own = (sources.own, *sources.added)
+    parental = parental_terms(lines)
+    no_relatedness = Relatedness(Number(start, Fraction(0)), {})
     return Spec(
         name=name,
         text=_joined([outline.files[label].text for label in own]),
@@ -69,13 +87,18 @@ def _assemble(
         observed=observed,
         ordinal=tuple(variable for variable in observed if variable in ordinal),
         covariates=covariates,
-        factors=factors,
+        factors=factors | dict.fromkeys(parental, TRANSMITTED),
         relatedness={
             **{kind: _relatedness(lines, kind) for kind in kinds},
-            UNRELATED: Relatedness(Number(start, Fraction(0)), {}),
+            **({TRANSMITTED: no_relatedness} if parental else {}),
+            UNRELATED: no_relatedness,
         },
         identical_kinds=identical.kinds,
         same=identical.same,
+        pedigrees=pedigrees(outline),
+        pedigree_in_data=leaves_pedigree_open(outline, lines),
+        parental=parental,
+        assortment={(line.names[0], line.names[1]): line.value for line in lines if line.keyword == "assort"},
         parameters={p.name: p for p in declared if p.name not in fixed},
         fixed={p.name: (p, fixed[p.name]) for p in declared if p.name in fixed},
         definitions=_values(lines, "let"),

@@ -13,7 +13,7 @@ from twinlang.language.expressions import Expression
 from twinlang.language.mistakes import Mistake, circle
 from twinlang.language.outline import Outline
 from twinlang.language.statements import FACTOR_MOMENTS, Assignment
-from twinlang.language.traversal import children, names_in
+from twinlang.language.traversal import children, own_names
 
 _ROUNDING = 1e-12
 
@@ -21,12 +21,13 @@ _ROUNDING = 1e-12
 class Part(Enum):
     FACTOR = "a latent factor"
     OBSERVED = "an observed variable"
+    PARENTAL = "a parent's value"
     COVARIATE = "a covariate of one person"
     MEMBER_CHOICE = "a choice by member"
     MOMENT = "a variance, covariance or correlation"
 
 
-_RANDOM = (Part.FACTOR, Part.OBSERVED)
+_RANDOM = (Part.FACTOR, Part.OBSERVED, Part.PARENTAL)
 _PERSONAL = (Part.COVARIATE, Part.MEMBER_CHOICE)
 
 
@@ -43,7 +44,7 @@ class Contents:
 def check_contents(outline: Outline, lines: Sequence[Assignment]) -> list[Mistake]:
     """Definitions are taken in an order in which each needs only earlier ones, so no chain is followed by recursion."""
     definitions = {name: line for line in lines if (name := outline.defines(line))}
-    graph = {name: [n for n in names_in(line.value) if n in definitions] for name, line in definitions.items()}
+    graph = {name: [n for n in own_names(line.value) if n in definitions] for name, line in definitions.items()}
     try:
         order = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
@@ -88,7 +89,7 @@ class _Checker:
                     self.mistakes.append(Mistake(node.span, f"{self._naming(node, part)}, {reason}"))
         if is_constraint and all(side.value is not None for side in sides):
             self.mistakes.append(Mistake(line.span, "this `fix` has no free parameter to act on. Remove it."))
-        if line.keyword == "corr":
+        if line.keyword in ("corr", "assort"):
             self._check_range(line, sides[-1].value, (-1, 1), "a correlation lies in")
         return sides[-1]
 
@@ -104,6 +105,8 @@ class _Checker:
         return f"`{node.name}` {'holds' if node.name in self.defined else 'is'} {part.value}"
 
     def _contents(self, node: Expression) -> Contents:
+        if isinstance(node, ex.Parental):
+            return Contents({Part.PARENTAL: node})
         contents = self._of_name(node) if isinstance(node, ex.Name) else self._of_compound(node)
         if contents.depth > limits.DEPTH:
             raise node.span.error(
@@ -169,6 +172,8 @@ def _objection(keyword: str, part: Part) -> str | None:
         return "but relatedness belongs to a pair. Give a pair its own line: `relatedness kind(twin1, twin2) = ...`."
     if keyword in FACTOR_MOMENTS and part in (*_RANDOM, *_PERSONAL):
         return f"but `{keyword}(...)` is one value for the whole family. Put what varies in the factor's path."
+    if keyword == "assort" and part in (*_RANDOM, *_PERSONAL):
+        return "but the correlation of mates is one value for the whole population."
     if keyword == "fix" and part in _RANDOM:
         return "so it cannot replace a parameter. Write it in the equation instead."
     if keyword == "derive" and part in _RANDOM:

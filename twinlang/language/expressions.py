@@ -92,6 +92,26 @@ class Cotwin(Node):
 
 
 @dataclass(frozen=True)
+class Parental(Node):
+    """`father(X)` or `mother(X)`: that parent's value, less its expected value."""
+
+    role: str
+    operand: Name
+
+    @property
+    def factor(self) -> str:
+        """The name under which the term is one of a person's factors."""
+        return f"{self.role}({self.operand.name})"
+
+
+@dataclass(frozen=True)
+class Measure(Node):
+    """`pedigree(inherited)`: a number for each pair of relatives. It stands only in a relatedness."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Comparison(Node):
     """0 or 1. `left` is a covariate, bare or under `AtMember` or `Cotwin`; `right` is another, a Text or a Number."""
 
@@ -123,6 +143,8 @@ Expression: TypeAlias = (
     | Choice
     | AtMember
     | Cotwin
+    | Parental
+    | Measure
     | Comparison
     | Moment
 )

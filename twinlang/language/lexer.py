@@ -21,6 +21,7 @@ class TwinLexer(RegexLexer):
     tokens = {
         "root": [
             (rf"^([ \t]*)({'|'.join(EXAMPLES)})\b(?=[ \t]+[^\s=])", bygroups(Whitespace, Keyword)),
+            (r"(?<=adoptive )parents\b|(?<=\w )(of|in)(?= +[^\W\d])", Keyword),
             (r"\n|[^\S\n]+", Whitespace),
             (r"#.*", Comment.Single),
             (r"per\s+family\b|in(?=\s*[-\[\d\"'“‘])|where(?=\s+\w+\s*=)|else(?=\s*:)", Keyword),

@@ -92,11 +92,14 @@ def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Mis
     for file in files.values():
         for statement in file.statements:
             by_topic[topic(statement)].append(statement)
+    # A file's `assort` lines together replace those of the files that it uses.
+    assorting = [s for file in files.values() for s in file.statements if s.keyword == "assort"]
     standing: dict[Hashable, Standing] = {}
     replaced: list[Standing] = []
     mistakes: list[Mistake] = []
     for key, statements in by_topic.items():
-        rivals = {s.span.file: s for s in [*statements, *by_topic.get(_wider_topic(statements[0]), ())]}.values()
+        wider = assorting if statements[0].keyword == "assort" else by_topic.get(_wider_topic(statements[0]), [])
+        rivals = {s.span.file: s for s in [*statements, *wider]}.values()
         left: list[Standing] = []
         for statement in statements:
             gone = any(statement.span.file in files[r.span.file].uses and _may_replace(r, statement) for r in rivals)
@@ -159,6 +162,8 @@ def _described(statement: Standing) -> str:
     names: Sequence[str] = statement.names
     if statement.keyword == "equation":
         return f"the equation of `{names[0]}`"
+    if statement.keyword == "assort":
+        return f"`assort {', '.join(dict.fromkeys(names))}`"
     if statement.keyword == "fix":
         return f"a `fix` of `{names[0]}`" if names else "a `fix` of this quantity"
     if statement.keyword == "relatedness":

@@ -90,7 +90,9 @@ def _reach(graph: Graph, starts: Iterable[str], skipped: frozenset[str] | set[st
 
 def _needed(outline: Outline, lines: Sequence[Assignment], graph: Graph, also: Iterable[str]) -> set[str]:
     """The names in the equations and in `also`, then those in the relatedness and moments of the factors among them."""
-    needed = _reach(graph, [*also, *names_in(*(line.value for line in lines if line.keyword == "equation"))])
+    assorted = [name for line in lines if line.keyword == "assort" for name in line.names]
+    equations = [line.value for line in lines if line.keyword == "equation"]
+    needed = _reach(graph, [*also, *assorted, *names_in(*equations)])
     kinds = _kinds(outline, needed)
     values = [line.value for line in lines if line.keyword != "equation" and _is_needed(line, needed, kinds)]
     return needed | _reach(graph, names_in(*values))
@@ -103,7 +105,7 @@ def _kinds(outline: Outline, needed: set[str]) -> set[str]:
 def _is_needed(line: Assignment, needed: set[str], kinds: set[str]) -> bool:
     if line.keyword == "relatedness":
         return line.names[0] in kinds
-    return needed.issuperset(line.names) if line.keyword in FACTOR_MOMENTS else line.keyword == "equation"
+    return needed.issuperset(line.names) if line.keyword in FACTOR_MOMENTS else line.keyword in ("equation", "assort")
 
 
 def _needs_dropped(line: Assignment, names: set[str]) -> Mistake:

@@ -9,8 +9,9 @@ from twinlang.language.levels import with_declared_level
 from twinlang.language.mistakes import Mistake, listed
 from twinlang.language.outline import ROLES, Outline
 from twinlang.language.source import Span
-from twinlang.language.spec import UNRELATED
+from twinlang.language.spec import TRANSMITTED, UNRELATED
 from twinlang.language.statements import FACTOR_MOMENTS, SECOND_MOMENTS, Assignment, WrittenChoice
+from twinlang.language.transmission import check_varies
 from twinlang.language.traversal import subject, with_children
 
 
@@ -98,6 +99,9 @@ class _Resolver:
                 self._report(line.span, f"`{UNRELATED}` always means 0 between members. Give this kind another name.")
             for member in line.targets[1:]:
                 self._check_member(member.span, member.name)
+        elif line.keyword == "assort":
+            for target in line.targets:
+                self.mistakes += check_varies(self.outline, target, "`assort`")
         elif line.keyword in FACTOR_MOMENTS:
             self._check_factors()
 
@@ -141,6 +145,10 @@ class _Resolver:
                 )
             case ex.Moment():
                 self._check_moment(node)
+            case ex.Parental():
+                self.mistakes += check_varies(self.outline, node.operand, f"`{node.role}(...)`")
+            case ex.Measure() if self.line.keyword != "relatedness":
+                self._report(node.span, "`pedigree(...)` belongs to a pair, so only a `relatedness` line can use it.")
         return with_children(node, self._expression)
 
     def _check_name(self, node: Name) -> None:
@@ -164,7 +172,7 @@ class _Resolver:
                 f"`{node.function}(...)` can be used only in `derive` and `fix`. "
                 f"Use a parameter here, and tie it with `fix v = {node.function}(...)`.",
             )
-        if node.kind is not None and node.kind not in self.outline.kinds:
+        if node.kind is not None and node.kind not in (*self.outline.kinds, TRANSMITTED):
             self.mistakes.append(unknown_kind(self.outline, node.span, node.kind))
 
     def _comparison(self, node: ex.Comparison) -> ex.Comparison:

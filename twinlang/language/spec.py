@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from twinlang.language.expressions import Expression
+from twinlang.language.expressions import Expression, Parental
+from twinlang.language.pedigree import Pedigree
 from twinlang.language.source import Span
 from twinlang.language.statements import ModelFile
 
@@ -12,6 +13,9 @@ ONLY_GROUP = "all"
 
 UNRELATED = "unrelated"
 """The kind of a factor declared without `~`."""
+
+TRANSMITTED = "transmitted"
+"""The kind of the terms `father(X)` and `mother(X)`, which count as factors. Their covariances are derived."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,14 @@ class Spec:
     """The kinds that `same` lines name, where their relatedness is known. Members related by 1 in one are identical."""
     same: Mapping[str, str]
     """The personal covariates that identical members share, each with its kind among `identical_kinds`."""
+    pedigrees: Mapping[str, Pedigree]
+    """By group. Where the model gives none, the members are unrelated founders."""
+    pedigree_in_data: bool
+    """Whether relatedness follows from a pedigree, and the model says nothing of who is in a family."""
+    parental: Mapping[str, Parental]
+    """The terms `father(X)` and `mother(X)`, by their names among the factors."""
+    assortment: Mapping[tuple[str, str], Expression]
+    """The correlation between a variable of the father and one of the mother."""
     parameters: Mapping[str, Parameter]
     """The free parameters."""
     fixed: Mapping[str, tuple[Parameter, Expression]]

@@ -33,6 +33,19 @@ class Listing(Node):
 
 
 @dataclass(frozen=True)
+class Tie(Listing):
+    """A line of a pedigree: `parents`, `adoptive parents`, `mates`, `identical` or `unobserved`."""
+
+    children: tuple[Name, ...]
+    groups: tuple[Name, ...]
+    """Where it holds. With none listed, it holds in all."""
+
+    @property
+    def everyone(self) -> tuple[Name, ...]:
+        return (*self.items, *self.children)
+
+
+@dataclass(frozen=True)
 class Declaration(Node):
     """`observed`, `ordinal`, `latent`, `covariate`, `param` or `same`."""
 
@@ -49,7 +62,8 @@ class Assignment(Node):
     """`left` holds what the keyword is applied to.
 
     That is the name for `equation`, `let` and `derive`; the kind and any pair of members for `relatedness`;
-    the factors for one of `FACTOR_MOMENTS`; and any expression for `fix`.
+    the factors for one of `FACTOR_MOMENTS`; the father's and the mother's variable for `assort`; and any expression
+    for `fix`.
     """
 
     keyword: str
@@ -87,6 +101,8 @@ class ModelFile:
 
 def topic(statement: Listing | Declaration | Assignment) -> Hashable:
     """What a statement settles. A model keeps one statement on each topic."""
+    if isinstance(statement, Tie):
+        return ("tie", statement.span)  # they replace each other by the file: see descent.py
     if isinstance(statement, Listing):
         return statement.keyword
     if isinstance(statement, Declaration) and statement.keyword == "same":
@@ -95,6 +111,8 @@ def topic(statement: Listing | Declaration | Assignment) -> Hashable:
         return ("ordinal" if statement.keyword == "ordinal" else "name", statement.name)
     if statement.keyword in ("let", "derive"):
         return ("name", statement.names[0])
+    if statement.keyword == "assort":
+        return ("assort", statement.names)
     if statement.keyword == "relatedness":
         return ("relatedness", statement.names[0], frozenset(statement.names[1:]))
     return ("cov" if statement.keyword in SECOND_MOMENTS else statement.keyword, frozenset(statement.left))

@@ -19,6 +19,12 @@ EXAMPLES = {
     "use": 'use twins` or `use "ace.twin"',
     "members": "members twin1, twin2, sib",
     "groups": "groups MZ, DZ",
+    "parents": "parents father, mother of twin1, twin2",
+    "adoptive": "adoptive parents father, mother of child",
+    "mates": "mates twin1, spouse1",
+    "identical": "identical twin1, twin2 in MZ",
+    "unobserved": "unobserved father, mother",
+    "assort": "assort P = r",
     "moments": "moments 2, 3",
     "observed": "observed M, P",
     "ordinal": "ordinal P",
@@ -71,7 +77,7 @@ class _Stop:
 
     @property
     def keyword(self) -> str:
-        return str(self.read[0]) if self.read and self.read[0].type != "NAME" else ""
+        return self.read[0].split()[0] if self.read and self.read[0].type != "NAME" else ""
 
     @property
     def at_operand(self) -> bool:
@@ -149,7 +155,7 @@ def _missing_separator(stop: _Stop) -> str | None:
     last = stop.read[-1]
     if stop.at_operand and stop.in_expression and "RBRACE" not in stop.expected:
         return f"a sign is missing between `{last}` and `{stop.found}`. To multiply, write `{last}*{stop.found}`."
-    if stop.found[:1].isalnum() and "COMMA" in stop.expected and stop.found not in ("per", "in", "where"):
+    if stop.found[:1].isalnum() and "COMMA" in stop.expected and stop.found not in ("per", "in", "where", "of"):
         signs = "`,` or `~`" if "TILDE" in stop.expected else "`,` or `*`" if stop.in_expression else "`,`"
         return f"a {signs} is missing between `{last}` and `{stop.found}`."
     return None

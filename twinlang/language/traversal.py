@@ -11,7 +11,7 @@ def children(node: Expression) -> tuple[Expression, ...]:
     match node:
         case ex.Sum(terms=parts) | ex.Product(factors=parts):
             return parts
-        case ex.Negative() | ex.Reciprocal() | ex.AtMember() | ex.Cotwin():
+        case ex.Negative() | ex.Reciprocal() | ex.AtMember() | ex.Cotwin() | ex.Parental():
             return (node.operand,)
         case ex.Power():
             return (node.base, node.exponent)
@@ -60,6 +60,12 @@ def walk(*roots: Expression) -> Iterator[Expression]:
 
 def names_in(*roots: Expression) -> list[str]:
     return [node.name for node in walk(*roots) if isinstance(node, ex.Name)]
+
+
+def own_names(root: Expression) -> list[str]:
+    """Without the X of `father(X)`, which is another person's."""
+    parental = {id(node.operand) for node in walk(root) if isinstance(node, ex.Parental)}
+    return [node.name for node in walk(root) if isinstance(node, ex.Name) and id(node) not in parental]
 
 
 def depth(root: Expression) -> int:
