@@ -1,4 +1,5 @@
 import itertools
+import re
 import xml.etree.ElementTree as xml
 
 import matplotlib
@@ -8,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import twinlang
 from twinlang.cli.main import main
+from twinlang.language import library
 from twinlang.report.diagram.labels import number
 
 TEMPLATES = ("cholesky", "direct", "common-pathway", "independent-pathway", "simplex")
@@ -26,13 +28,17 @@ def links(diagram, arc=False):
     }
 
 
+def has_generations(name):
+    return bool(re.search("^(use families|parents )", library.text(name), re.M))
+
+
 def texts(svg):
     return [each.text for each in xml.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
 @pytest.mark.parametrize(
     "name",
-    [*(name for name in twinlang.models() if name not in ("twins", "families", "extended_twin_kinship")), *TEMPLATES],
+    [*(name for name in twinlang.models() if name != "twins" and not has_generations(name)), *TEMPLATES],
 )
 def test_every_label_has_a_clear_place_with_names_and_with_numbers(name):
     each, rng = model(name), np.random.default_rng(1)

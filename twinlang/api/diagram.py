@@ -16,8 +16,9 @@ from twinlang.files import save_file
 from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.dot import dot_text
-from twinlang.report.diagram.graph import build_graph
+from twinlang.report.diagram.graph import GraphBuilder
 from twinlang.report.diagram.layout import Layout, lay_out
+from twinlang.report.diagram.pedigree_graph import PedigreeGraphBuilder, has_pedigree
 from twinlang.report.figures import picture
 from twinlang.report.formats import DIAGRAM_FORMATS, checked_format, format_of
 from twinlang.report.saving import model_files
@@ -32,7 +33,11 @@ class Diagram:
     def __init__(self, structure: Structure, values: Mapping[str, float] | None = None) -> None:
         self.inputs = model_files(structure.spec)
         """The files that `save` will not replace."""
-        self.graph = build_graph(structure, _checked(structure.spec, {} if values is None else dict(values)))
+        spec = structure.spec
+        known = _checked(spec, {} if values is None else dict(values))
+        self.graph = (
+            PedigreeGraphBuilder(structure, known) if has_pedigree(spec) else GraphBuilder(spec, known)
+        ).graph()
 
     @cached_property
     def layout(self) -> Layout:

@@ -18,10 +18,13 @@ def dot_text(graph: Graph) -> str:
     for at, member in enumerate(graph.members):
         own = (node for node in graph.nodes if node.member == at)
         lines += [f"subgraph cluster_{at} {{", f"  label={_quoted([member])}", "  color=gray"]
+        lines += ["  style=dashed"] if member in graph.unobserved else []
         lines += [*(f"  {names[node]} [label={_quoted([node.text])}, shape={node.shape}]" for node in own), "}"]
     for link in graph.links:
         style = ", dir=both, constraint=false" * link.arc + ", arrowtail=odiamond, dir=both" * (
             bool(link.moderators) and not link.arc
         )
+        if link.copath:
+            style = ", dir=none, penwidth=3, constraint=false"
         lines.append(f"{names[link.source]} -> {names[link.target]} [label={_quoted(link.label)}{style}]")
     return "\n  ".join([f"digraph {_quoted([graph.name])} {{", *lines]) + "\n}\n"

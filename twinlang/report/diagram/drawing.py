@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, PathPatch, Polygon
 from matplotlib.path import Path
 
+from twinlang.report.diagram.graph import Graph
 from twinlang.report.diagram.layout import Layout
 from twinlang.report.diagram.routes import Route
 from twinlang.report.diagram.sizes import (
@@ -59,7 +60,7 @@ def draw(layout: Layout) -> Figure:
         _polygon(axes, place + _scaled(_BOX, half), **frame)
         _write(axes, place, route.link.label, LABEL_SIZE)
     for shape in layout.shapes:
-        _node(axes, shape, layout.graph.owner(shape.node))
+        _node(axes, shape, layout.graph)
     _write(axes, complex((low + high).real / 2, (low.imag + bottom) / 2), notes, _NOTE_SIZE, FAINT)
     return figure
 
@@ -85,16 +86,19 @@ def _write(axes: Axes, centre: complex, lines: Sequence[str], size: float, colou
 def _curve(axes: Axes, route: Route) -> None:
     colour = _MODERATED if route.link.moderators else INK
     path = Path(_pairs(route.controls), [Path.MOVETO, *[Path.CURVE4] * 3])
-    axes.add_artist(PathPatch(path, fill=False, ec=colour, lw=0.8, clip_on=False))
+    axes.add_artist(PathPatch(path, fill=False, ec=colour, lw=2.2 if route.link.copath else 0.8, clip_on=False))
     places = route.at(np.linspace(0, 1, 401))
-    for line in (places[::-1], places)[: 1 + route.link.arc]:
+    for line in (places[::-1], places)[: 0 if route.link.copath else 1 + route.link.arc]:
         towards = line[0] - line[np.argmax(abs(line - line[0]) > 6)]
         _polygon(axes, line[0] + _HEAD * np.exp(1j * np.angle(towards)), fc=colour, ec="none")
 
 
-def _node(axes: Axes, shape: NodeSize, owner: str) -> None:
+def _node(axes: Axes, shape: NodeSize, graph: Graph) -> None:
     centre, half, node = shape.centre, shape.half, shape.node
     style: dict[str, Any] = {"fc": "#f1f2f3" if node.shape == "box" else "white", "ec": INK, "lw": 1.0}
+    owner = graph.owner(node)
+    if owner in graph.unobserved:
+        style |= {"fc": "white", "ls": (0, (3, 2))}
     if node.shape == "ellipse":
         line = (0, (3, 2)) if node.role == "term" else "-"
         axes.add_artist(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, count, takewhile
 from typing import Literal
@@ -12,7 +12,6 @@ from sympy import Expr, Mul, S
 
 from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.factors import translate_factors
-from twinlang.algebra.structure import Structure
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import Monomial, split
 from twinlang.algebra.translate import Translator
@@ -52,6 +51,8 @@ class Link:
     label: tuple[str, ...]
     moderators: tuple[str, ...] = ()
     arc: bool = False
+    copath: bool = False
+    """It joins mates, and has no head."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,13 @@ class Graph:
     nodes: tuple[Vertex, ...]
     links: tuple[Link, ...]
     notes: tuple[str, ...]
+    rows: tuple[tuple[int, ...], ...] = ()
+    """In a pedigree, the members of each generation from left to right."""
+    unobserved: frozenset[str] = frozenset()
 
     def owner(self, node: Vertex) -> str:
         """The member's name, for the nodes that show it."""
         return self.members[node.member] if len(self.members) > 1 and node.role in ("observed", "categories") else ""
-
-
-def build_graph(structure: Structure, values: Mapping[str, float]) -> Graph:
-    return _Builder(structure.spec, values).graph()
 
 
 def _composites(spec: Spec) -> dict[str, str]:
@@ -82,7 +82,7 @@ def _composites(spec: Spec) -> dict[str, str]:
     return result
 
 
-class _Builder:
+class GraphBuilder:
     def __init__(self, spec: Spec, values: Mapping[str, float]) -> None:
         self.spec, self.values, self.symbols, self.composites = spec, values, Symbols(), _composites(spec)
         for name in spec.parameters:
@@ -97,11 +97,16 @@ class _Builder:
         self.factors = [translate_factors(spec, translate) for translate in self.translators]
 
     def graph(self) -> Graph:
+        return self.graph_of(self.spec.observed)
+
+    def graph_of(self, variables: Sequence[str]) -> Graph:
         spec, members = self.spec, range(len(self.spec.members))
-        nodes = [self._node(Column(name, member)) for member in members for name in spec.observed]
+        drawn = [name for name in dict.fromkeys(variables) if name in (*spec.observed, *spec.factors, *self.composites)]
+        nodes = [self.node((Column if name in spec.observed else Score)(name, i)) for i in members for name in drawn]
         links = []
-        for target in nodes:  # the list grows, so that only what reaches an observed variable is drawn
-            paths, scores = self._paths_to(target)
+        for target in nodes:  # the list grows, so that only what reaches those variables is drawn
+            paths = [self.link(source, target, weights) for source, weights in self.paths_to(target).items()]
+            scores = [self.node(score) for score in self.symbols.find(self._sides(target), Score).values()]
             links += paths
             nodes += [node for node in dict.fromkeys([*(path.source for path in paths), *scores]) if node not in nodes]
         cuts = [self._thresholds(node) for node in nodes if node.role == "liability"]
@@ -111,7 +116,7 @@ class _Builder:
         links += [*cuts, *self._arcs(factors)]
         return Graph(spec.name, spec.members, tuple(nodes), tuple(links), tuple(self._notes(factors, links)))
 
-    def _node(self, atom: Score | Column | Datum | Match, member: int = 0) -> Vertex:
+    def node(self, atom: Score | Column | Datum | Match, member: int = 0) -> Vertex:
         """`member` is given a copy of what belongs to the whole family."""
         if isinstance(atom, Score):
             name, made = atom.factor, atom.factor in self.composites
@@ -123,32 +128,34 @@ class _Builder:
         owner = owners.pop() if len(owners) == 1 else member
         return Vertex(self.wording.name(atom, owner), owner, "covariate")
 
-    def _paths_to(self, target: Vertex) -> tuple[list[Link], list[Vertex]]:
-        """The paths that an equation or a `let` writes, and all the factors that it names."""
+    def _sides(self, target: Vertex) -> list[Expr]:
+        """The right side of its equation or `let`, in each group."""
         if target.role not in ("observed", "liability", "composite"):
-            return [], []
+            return []
         written = (self.spec.definitions if target.role == "composite" else self.spec.equations)[target.name]
-        sides = [translate(written, target.member) for translate in self.translators]
+        return [translate(written, target.member) for translate in self.translators]
+
+    def paths_to(self, target: Vertex) -> dict[Vertex, list[Expr]]:
+        sides = self._sides(target)
         paths: dict[Vertex, list[Expr]] = defaultdict(lambda: [S.Zero] * len(sides))
         for group, side in enumerate(sides):
             for source, weight in self._sources(side, target):
                 paths[source][group] += weight
-        links = [self._link(source, target, weights) for source, weights in paths.items()]
-        return links, [self._node(score) for score in self.symbols.find(sides, Score).values()]
+        return paths
 
     def _sources(self, side: Expr, target: Vertex) -> Iterator[tuple[Vertex, Expr]]:
         by_factor = split(side, self.symbols.find([side], Score).keys())
         mean = by_factor.pop((), S.Zero)
         for monomial, weight in by_factor.items():
             if len(monomial) == 1 and monomial[0].is_Symbol:
-                yield self._node(self.symbols.atom(monomial[0])), weight
+                yield self.node(self.symbols.atom(monomial[0])), weight
             else:
                 yield self._term(monomial, target, "term"), weight
         for monomial, weight in split(mean, self.symbols.find([mean], Column, Datum, Match).keys()).items():
             plain = [atom for atom in monomial if atom.is_Symbol]
             if plain:  # in a product, one variable is the cause and the others moderate it
                 cause = min(plain, key=lambda atom: not isinstance(self.symbols.atom(atom), Column))
-                yield self._node(self.symbols.atom(cause), target.member), weight * Mul(*monomial) / cause
+                yield self.node(self.symbols.atom(cause), target.member), weight * Mul(*monomial) / cause
             elif monomial:
                 yield self._term(monomial, target, "covariate"), weight
             else:
@@ -157,7 +164,7 @@ class _Builder:
     def _term(self, monomial: Monomial, target: Vertex, role: Role) -> Vertex:
         return Vertex(" ".join(self.wording.terms(Mul(*monomial), target.member)), target.member, role)
 
-    def _link(self, source: Vertex, target: Vertex, formulas: list[Expr], arc: bool = False) -> Link:
+    def link(self, source: Vertex, target: Vertex, formulas: list[Expr], arc: bool = False) -> Link:
         member = None if arc and source.member != target.member else target.member
         label = self.wording.label(formulas, member, arc and source != target)
         return Link(source, target, label, self.wording.moderators(formulas), arc)
@@ -171,7 +178,7 @@ class _Builder:
         for node in nodes:
             variances = [each.variance(Score(node.name, node.member)) for each in self.factors]
             if any(value != 1 for value in variances):
-                yield self._link(node, node, variances, arc=True)
+                yield self.link(node, node, variances, arc=True)
         for first, second in combinations(nodes, 2):
             pair = frozenset([first.name, second.name])
             if first.name == second.name:
@@ -181,7 +188,7 @@ class _Builder:
             else:
                 continue
             if any(value != 0 for value in values):
-                yield self._link(first, second, values, arc=True)
+                yield self.link(first, second, values, arc=True)
 
     def _notes(self, factors: list[Vertex], links: list[Link]) -> Iterator[str]:
         """What the picture alone would not say."""

@@ -1,4 +1,5 @@
 """Where each node stands. One person is arranged in rows, and every member gets a copy, side by side.
+In a pedigree each generation stands below the last.
 
 Row 0 holds the modelled variables. Factors stand above it or below; covariates and constants stand below.
 The second of two members mirrors the first, so that the arcs between them nest and never cross.
@@ -20,6 +21,7 @@ LOOP = 17.0
 _LATENT = ("factor", "composite", "term")
 _CROWD = 6
 _GAP, _ROW_GAP, _MEMBER_GAP = 12.0, 78.0, 26.0
+_GENERATION_GAP = 150.0
 
 
 def _anyone(node: Vertex) -> Vertex:
@@ -28,7 +30,7 @@ def _anyone(node: Vertex) -> Vertex:
 
 def facing(graph: Graph, member: int) -> int:
     """-1 for the member who is drawn as a mirror image."""
-    return -1 if (len(graph.members), member) == (2, 1) else 1
+    return -1 if (len(graph.members), member) == (2, 1) and not graph.rows else 1
 
 
 class Person:
@@ -40,7 +42,8 @@ class Person:
         for node in graph.nodes:
             self._halves[_anyone(node)] = max(node_half(graph, node), self._halves.get(_anyone(node), 0j), key=abs)
         self._nodes = list(self._halves)
-        self._links = [replace(k, source=_anyone(k.source), target=_anyone(k.target)) for k in graph.links]
+        own = [k for k in graph.links if k.arc or not graph.rows or k.source.member == k.target.member]
+        self._links = [replace(k, source=_anyone(k.source), target=_anyone(k.target)) for k in own]
         self._loops = {_anyone(k.source): label_half(k).real for k in graph.links if k.arc and k.source == k.target}
         self._targets: dict[Vertex, set[Vertex]] = {node: set() for node in self._nodes}
         for link in self._links:
@@ -58,11 +61,17 @@ class Person:
         width = max(x + self._room(node, 0.7) / 2 for node, x in xs.items()) - left
         between = (k for k in graph.links if k.source.member != k.target.member)
         gap = _MEMBER_GAP + max([0, *(2 * label_half(link).real - 48 * link.arc for link in between)])
+        origins = {member: complex(member * (width + gap)) for member in range(len(graph.members))}
+        if graph.rows:
+            height = max(ys.values()) - min(ys.values()) + _GENERATION_GAP * taller
+            origins = _by_generation(graph, width + gap, height)
         result = {}
         for node in graph.nodes:
             like = _anyone(node)
-            x = node.member * (width + gap) + facing(graph, node.member) * (xs[like] - left - width / 2)
-            result[node] = NodeSize(node, complex(x, ys[like]), self._halves[like])
+            within = complex(facing(graph, node.member) * (xs[like] - left - width / 2), ys[like])
+            result[node] = NodeSize(
+                node, origins[node.member] + within, self._halves[like], float(np.sign(within.imag))
+            )
         return result
 
     def _depth(self, node: Vertex) -> int:
@@ -157,6 +166,15 @@ class Person:
                 y += side * gap
                 result |= dict.fromkeys(row, y)
         return result
+
+
+def _by_generation(graph: Graph, width: float, height: float) -> dict[int, complex]:
+    """Each row is centred below the last."""
+    return {
+        member: complex((at - (len(row) - 1) / 2) * width, -depth * height)
+        for depth, row in enumerate(graph.rows)
+        for at, member in enumerate(row)
+    }
 
 
 def _spread(row: list[Vertex], rooms: dict[Vertex, float], width: float) -> dict[Vertex, float]:

@@ -106,17 +106,16 @@ def _arcs(links: list[Link], shapes: Mapping[Vertex, NodeSize]) -> list[Route]:
         ends = [(k, k.target if k.source == node else k.source) for k in links if node in (k.source, k.target)]
         ends.sort(key=lambda each: 1 / (shapes[each[1]].centre - shape.centre).real)
         angle = ([each for each, _ in ends].index(link) - (len(ends) - 1) / 2) * min(0.5, 1.8 / len(ends))
-        return shape.centre + complex(
-            np.sin(angle) * shape.half.real, np.cos(angle) * shape.half.imag * np.sign(shape.centre.imag)
-        )
+        return shape.centre + complex(np.sin(angle) * shape.half.real, np.cos(angle) * shape.half.imag * shape.side)
 
     tops: list[tuple[float, float, float, float]] = []
     routes = []
     for link in sorted(links, key=lambda link: round(span(link)[1] - span(link)[0], 3)):
-        (left, right), side, half = span(link), np.sign(shapes[link.source].centre.imag), label_half(link).imag
-        beneath = (top for start, end, where, top in tops if where == side and start < right and left < end)
+        (left, right), side, half = span(link), shapes[link.source].side, label_half(link).imag
+        level = shapes[link.source].centre.imag
+        beneath = (top for start, end, where, top in tops if where == level and start < right and left < end)
         height = max(beneath, default=12.0) + half + 3
-        tops.append((left, right, side, height + half + 3))
+        tops.append((left, right, level, height + half + 3))
         start, end = foot(link, link.source), foot(link, link.target)
         rise, lean = 4j / 3 * side * height, (end - start).real * 0.06
         routes.append(Route(link, np.array([start, start + rise + lean, end + rise - lean, end])))

@@ -28,6 +28,8 @@ class NodeSize:
     node: Vertex
     centre: complex
     half: complex
+    side: float = 0.0
+    """1 above its owner's modelled variables, and -1 below them."""
 
     def holds(self, places: Places, margin: float = 0.0) -> NDArray[np.bool_]:
         x, y = (
@@ -61,7 +63,7 @@ def node_half(graph: Graph, node: Vertex) -> complex:
     width = text_width(node.text, NAME_SIZE)
     if node.shape == "ellipse":
         return complex(max(_RADIUS, width / 2 + 5), _RADIUS)
-    arrows = sum(link.target == node for link in graph.links)
+    arrows = sum(link.target == node and not link.copath for link in graph.links)
     owner = max(text_width(member, OWNER_SIZE) for member in graph.members) if graph.owner(node) else 0
     least = 13 if node.role == "covariate" else max(22, min(arrows, 12) * _PORT / 2)
     return complex(max(least, width / 2 + 6, owner / 2 + 5), 12 if node.role == "covariate" else 18)
