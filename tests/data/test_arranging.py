@@ -180,7 +180,7 @@ def test_where(where, kept):
 
 @pytest.mark.parametrize(
     "where",
-    ["fam", "fam +", "fam + 1 > 2", "1 < 2", "print(fam)", "fam > 'a'", "zyg > 1", "zyg != 'MZZ'", "zyg == MZ"]
+    ["fam", "fam +", "fam is 2", "1 < 2", "print(fam)", "fam > 'a'", "zyg > 1", "zyg != 'MZZ'", "zyg == MZ"]
     + ["fam > 1 # and more", "fam < 0", "(" * 500 + "fam > 1" + ")" * 500, "not " * 2400 + "fam > 1"],
     ids=lambda where: where[:20],
 )

@@ -94,7 +94,7 @@ def test_text_forms(form, save):
         (gzip.compress(CSV.encode())[:-20], "Cannot read"),
         (b"PK\x03\x04 and no more", "Excel"),
         (b"$FL2 and no more", "SPSS"),
-        (bytes(range(256)), "is no Excel"),
+        (bytes(range(256)), "no format that is known"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from twinlang.api.shown import Shown
 
 MODEL_HELP = "a .twin file, or the name of a library model"
-DATA_HELP = "a CSV, text, Excel, SPSS or Stata file, or - for standard input"
+DATA_HELP = "a CSV, text, Excel, SPSS, Stata, SAS, R or Parquet file, or - for standard input"
 
 
 def add_fix(parser: argparse.ArgumentParser) -> None:

@@ -16,12 +16,13 @@ _OPTIONS = (
     ("--member-column", "COLUMN", "the column that says which member a row is"),
     ("--member", "MEMBER=CODES", "the codes that mark a member, as in sib=200"),
     ("--where", "CONDITION", "keep only these rows, as in 'sex == \"female\" and age >= 18'"),
+    ("--define", "'NAME = VALUE'", "a new column, or a set from a stem, as in 'lbmi = log(bmi)'; may be repeated"),
     ("--missing", "[NAME=]CODES", "missing codes, as in --missing=-99, or --missing age=0 for one variable"),
     ("--genuine", "VALUES", "real values that look like missing codes, as in --genuine=-9"),
     ("--levels", "NAME=LABELS", "a variable's categories in order, as in P=no,yes"),
     ("--double-entry", f"{KEEP_ONE}|{GENUINE}", "keep one row of each pair entered twice, or keep mirrored rows"),
     ("--columns", "NAMES", "the names of the columns of a file with no header"),
-    ("--sheet", "NAME", "the sheet of a workbook"),
+    ("--sheet", "NAME", "the sheet of a workbook, the data frame of an .RData file, or the file in a zip"),
     ("--decimal", "point|comma", "the decimal mark, where a number such as 1,234 can be read in two ways"),
 )
 
@@ -44,6 +45,7 @@ def data_options(args: argparse.Namespace) -> dict[str, Any]:
         "missing": ",".join(text for text in missing if "=" not in text),
         "missing_in": _by_name("--missing", [text for text in missing if "=" in text]),
         "genuine": ",".join(args.genuine or []),
+        "define": args.define,
         "where": _all_of(args.where or []),
     }
     return {name: value for name, value in keywords.items() if value}

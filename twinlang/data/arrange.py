@@ -9,6 +9,7 @@ from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.binding import Binding, bind_columns
 from twinlang.data.cautions import floor_warnings, swapped_label_warnings
 from twinlang.data.coding import Coded, Variable, code_continuous, code_covariate, code_ordinal
+from twinlang.data.definitions import with_definitions, with_inputs
 from twinlang.data.double_entry import one_row_a_family, single_entries
 from twinlang.data.families import Account, Families
 from twinlang.data.grouping import Grouping, assign_groups
@@ -36,7 +37,7 @@ def read_families(data: Data, required: Requirements, options: DataOptions, code
 
     `coder` codes the traits where no model says which of them are ordinal.
     """
-    table = open_table(data, options)
+    table = with_definitions(open_table(data, options), options, required.members)
     names = Names(table)
     binding = bind_columns(names, required, options)
     selection = select(table, names, binding, required, options)
@@ -45,8 +46,9 @@ def read_families(data: Data, required: Requirements, options: DataOptions, code
     arranger = _Arranger(table.names, binding, selection, grouping, required, options, coder)
     families = arranger.long() if binding.long else arranger.wide()
     cautions = (*swapped_label_warnings(families, required), *floor_warnings(families, required))
-    earlier = (*selection.extract.warnings, *binding.warnings, *grouping.warnings)
-    return replace(families, warnings=earlier + families.warnings + cautions)
+    earlier = (*selection.warnings, *binding.warnings, *grouping.warnings)
+    account = replace(families.account, sheet=table.sheet)
+    return replace(families, account=account, warnings=earlier + families.warnings + cautions)
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,7 @@ class _Arranger:
 
     def _variable(self, name: str, rows: Rows) -> Variable:
         whole = [self.selection.columns[k] for k in self.binding.variables[name]]
-        columns = [column.take(rows.index) for column in whole]
-        failing = self.selection.failing
-        if failing is not None and len(columns) > 1:
-            columns = [column.blanked(own[rows.index]) for column, own in zip(columns, failing, strict=True)]
-        return Variable(name, columns, whole, rows)
+        return Variable(name, self.selection.in_use(self.binding.variables[name], rows), whole, rows)
 
     def _coded(self, rows: Rows) -> dict[str, Coded]:
         rows.require_some()
@@ -134,7 +132,7 @@ class _Arranger:
 
     def _values_left_out(self, rows: Rows) -> dict[str, int]:
         selection, variables = self.selection, self.binding.variables
-        read = {k for columns in variables.values() for k in columns}
+        read = with_inputs(selection.source.table, {k for columns in variables.values() for k in columns})
         dropped = {MISSING_CODE: [cells for k, cells in selection.coded_missing.items() if k in read]}
         if selection.failing is not None:
             dropped[f"the member {FAILS_WHERE}"] = [

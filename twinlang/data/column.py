@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from twinlang.arrays import Bools, Floats, Ints
+from twinlang.data.dates import date_text
 from twinlang.data.families import label_key
 from twinlang.data.numerals import BLANKS, column_numbers, number
 from twinlang.data.options import code_text
 
 _TRUTH = {"false": 0.0, "true": 1.0}
-_TRUTH_LABELS = {0.0: "False", 1.0: "True"}
+TRUTH_LABELS = {0.0: "False", 1.0: "True"}
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,19 @@ class SourceColumn:
     ordered: bool = False
     """Whether `words` are in an order that means something."""
     value_labels: Mapping[float, str] = field(default_factory=dict)
+    aliases: tuple[str, ...] = ()
+    """In a text column with value labels, another name for each word: the code of a label, or the label of a code."""
 
     def take(self, rows: Ints) -> SourceColumn:
         word = None if self.word is None else self.word[rows]
-        return SourceColumn(self.name, self.numbers[rows], self.words, word, self.ordered, self.value_labels)
+        return replace(self, numbers=self.numbers[rows], word=word)
+
+    def spelled_as(self, names: Collection[str]) -> SourceColumn:
+        """With its codes for words, if `names` hold some of the codes and none of their labels."""
+        keys = set(map(label_key, names))
+        if keys.isdisjoint(map(label_key, self.words)) and not keys.isdisjoint(map(label_key, self.aliases)):
+            return replace(self, words=self.aliases, aliases=self.words)
+        return self
 
     def blanked(self, cells: Bools) -> SourceColumn:
         word = None if self.word is None else np.where(cells, -1, self.word)
@@ -63,7 +74,8 @@ class SourceColumn:
             for wanted in [value] if value in self.value_labels else labelled or [value]:
                 found |= self.numbers == wanted
             if self.word is not None:
-                found |= np.array([label_key(word) == key for word in self.words] + [False])[self.word]
+                for spellings in filter(None, (self.words, self.aliases)):
+                    found |= np.array([label_key(word) == key for word in spellings] + [False])[self.word]
         return found
 
     def number_label(self, value: float) -> str:
@@ -98,12 +110,22 @@ class Cells:
     value_labels: Mapping[float, str] = field(default_factory=dict)
     usual_mark: str = "."
     """The decimal mark to expect in such a source."""
+    word_labels: Mapping[str, str] = field(default_factory=dict)
+    """The value labels of a text column, by code."""
 
     def column(self, decimal: str | None) -> SourceColumn:
+        column = self._as_stored(decimal)
+        column = replace(column, numbers=_as_typed(column.numbers))
+        if self.word_labels and column.words:
+            labels = tuple(self.word_labels.get(word) or word for word in column.words)
+            return replace(column, words=labels, aliases=column.words)
+        return column
+
+    def _as_stored(self, decimal: str | None) -> SourceColumn:
         values = self.values
         if isinstance(values, np.ndarray):
             if values.dtype.kind in "fiub":
-                labels = _TRUTH_LABELS if values.dtype.kind == "b" else self.value_labels
+                labels = TRUTH_LABELS if values.dtype.kind == "b" else self.value_labels
                 return SourceColumn(self.name, values.astype(float), value_labels=labels)
             if values.dtype.kind == "T" and (decimal or self.usual_mark) == ".":
                 with suppress(ValueError):
@@ -112,18 +134,19 @@ class Cells:
         keys = [label_key(text) for text in texts]
         if set() < set(keys) - BLANKS <= _TRUTH.keys():
             truths = np.array([_TRUTH.get(key, np.nan) for key in keys] + [np.nan])
-            return SourceColumn(self.name, truths[index], value_labels=_TRUTH_LABELS)
+            return SourceColumn(self.name, truths[index], value_labels=TRUTH_LABELS)
         numbers = np.array(column_numbers(texts, decimal, self.usual_mark) + [np.nan])
         wordy = [i for i in np.flatnonzero(np.isnan(numbers[:-1])).tolist() if keys[i] not in BLANKS]
         if not wordy:
-            return SourceColumn(self.name, numbers[index])
+            return SourceColumn(self.name, numbers[index], value_labels=self.value_labels)
         ordered = isinstance(values, pd.Categorical) and bool(values.ordered)
         if ordered:
             numbers[:] = np.nan
             wordy = [i for i, key in enumerate(keys) if key not in BLANKS]
         position = np.full(len(numbers), -1)
         position[wordy] = np.arange(len(wordy))
-        return SourceColumn(self.name, numbers[index], tuple(texts[i] for i in wordy), position[index], ordered)
+        words = tuple(texts[i] for i in wordy)
+        return SourceColumn(self.name, numbers[index], words, position[index], ordered, self.value_labels)
 
     def identities(self) -> Ints:
         """Each cell's rank among the distinct identifiers, or -1. No digit is lost, however long the identifier."""
@@ -152,10 +175,54 @@ class Cells:
         return index, [cell_text(value) for value in distinct]
 
 
+def constant_column(text: str, size: int) -> SourceColumn:
+    return Cells("", np.array([text], dtype=object)).column(".").take(np.zeros(size, dtype=np.intp))
+
+
+def either_column(in_first: Bools, first: SourceColumn, in_second: Bools, second: SourceColumn) -> SourceColumn:
+    """Each cell from the column that is chosen for it, or missing if neither is."""
+    numbers = np.where(in_first, first.numbers, np.where(in_second, second.numbers, np.nan))
+    words = tuple(dict.fromkeys(first.words + second.words))
+    position = {word: k for k, word in enumerate(words)}
+    word = np.full(len(numbers), -1)
+    for chosen, column in ((in_first, first), (in_second, second)):
+        if column.word is not None:
+            word[chosen] = np.array([*map(position.get, column.words), -1])[column.word[chosen]]
+    sides = [column for column in (first, second) if column.filled().any()] or [first]
+    ordered = all(column.ordered and column.words == words for column in sides)
+    labels = sides[0].value_labels if sides[0].value_labels == sides[-1].value_labels else {}
+    return SourceColumn("", numbers, words, word if words else None, ordered, labels)
+
+
+def column_cells(column: SourceColumn) -> Cells:
+    """The cells from which this column would be read."""
+    if column.word is None:
+        return Cells(column.name, column.numbers, column.value_labels)
+    index, labels = column.categories()
+    return Cells(column.name, np.array([*labels, None], dtype=object)[index])
+
+
 def cell_text(value: Any) -> str:
     """A cell as text. A float's 1.234 gains a zero, so that no neighbour can make thousands of it."""
-    text = code_text(value)
+    text = date_text(value) if isinstance(value, date) else code_text(value)
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." and text[-3:].isdigit() else text
+
+
+def _as_typed(numbers: Floats) -> Floats:
+    """Single precision, which is Stata's default, keeps 2.3 as 2.2999999523. This gives back the 2.3.
+
+    It goes by the values and not their type, because a file that came from Stata keeps the error in double precision.
+    """
+    with np.errstate(all="ignore"):
+        single = numbers.astype(np.float32)
+        # Halves, quarters and the like are exact in any precision.
+        if not np.array_equal(single, numbers, equal_nan=True) or not (numbers % (1 / 64) > 0).any():
+            return numbers
+        fractional = numbers % 1 > 0
+    index, distinct = pd.factorize(single[fractional])
+    restored = numbers.copy()
+    restored[fractional] = distinct.astype(str).astype(float)[index]
+    return restored
 
 
 def _without_underscores(texts: NDArray[Any]) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from twinlang.data.column import Cells
+from twinlang.data.expressions import Expression
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,24 @@ class Extract:
 
 
 @dataclass(frozen=True)
+class Definition:
+    """One --define."""
+
+    expression: Expression
+    inputs: Mapping[str, tuple[int, ...]]
+    """The columns of each name in the expression."""
+    positions: tuple[int, ...]
+    """The columns that it makes."""
+
+
+@dataclass(frozen=True)
 class SourceTable:
     """An open table. It can be read many times, even if it came from standard input."""
 
     source: str
     names: tuple[str, ...]
     read: Callable[[Sequence[int]], Extract]
+    sheet: str | None = None
+    """Which sheet, data frame or zipped file it is, of a source that may hold several."""
+    definitions: Mapping[int, Definition] = field(default_factory=dict)
+    """By the position of each column that is computed and not stored."""

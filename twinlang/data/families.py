@@ -25,6 +25,8 @@ class Account:
     """The columns read for each variable, and for "group", "family" and "member"."""
     values_left_out: Mapping[str, int] = field(default_factory=dict)
     """Values dropped from families, by reason."""
+    sheet: str | None = None
+    """The sheet, data frame or zipped file that was read."""
 
     @property
     def rows_used(self) -> int:

@@ -26,6 +26,8 @@ class DataOptions:
     member_column: str | None = None
     members: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     where: str | None = None
+    define: tuple[str, ...] = ()
+    """Each is "name = expression". They may be given as a dict of expressions by name."""
     missing: tuple[str, ...] = ()
     """Missing codes of every variable. A mapping given here moves to `missing_in`."""
     missing_in: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -62,6 +64,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
         for name, codes in _lists_by_name("missing", given["missing"]).items():
             given["missing_in"][name] = given["missing_in"].get(name, ()) + codes
         given["missing"] = ()
+    given["define"] = _definitions(given["define"])
     for name in ("missing", "genuine", "columns"):
         given[name] = as_list(name, given[name])
     for name in ("group_column", "family", "member_column", "where", "sheet", "double_entry", "decimal"):
@@ -78,6 +81,13 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def _definitions(value: Any) -> tuple[str, ...]:
+    """Commas belong to an expression, so a text is never split at them."""
+    if isinstance(value, Mapping):
+        return tuple(f"`{name}` = {_item('define', expression)}" for name, expression in value.items())
+    return as_list("define", [value] if isinstance(value, str) else value)
+
+
 def _item(keyword: str, value: Any) -> str:
     if isinstance(value, Iterable) and not isinstance(value, str) or callable(value) or value is None:
         raise DataError(f"`{keyword}` holds a {type(value).__name__} where it takes a text or a number.")
@@ -89,7 +99,7 @@ def as_list(keyword: str, value: Any) -> tuple[str, ...]:
         return ()
     if isinstance(value, str):
         value = value.split(",")
-    elif isinstance(value, Mapping) or isinstance(value, set) and keyword in ("bind", "levels", "columns"):
+    elif isinstance(value, Mapping) or isinstance(value, set) and keyword in ("bind", "levels", "columns", "define"):
         raise DataError(f"`{keyword}` holds a {type(value).__name__} where it takes a list.")
     elif not isinstance(value, Iterable):
         value = [value]

@@ -3,6 +3,10 @@
 Distance from the mean cannot tell these from a long tail, which skewed scores have. What marks them is a gap that the
 tail below it does not explain. If the tail falls off exponentially with scale s, then c values lie beyond a gap g with
 a probability of about exp(-c g / s), and s is the mean excess of the largest values over the next.
+
+A conventional code beyond such a gap stops the run. The small ones, -9 to 9, are also ordinary ages and scores, so the
+rest of the variable must look like one in which they would be used. Any other value only draws a warning, and must
+stand apart even from a tail that falls off as a power, as incomes do. tests/data/test_alarms.py measures both rules.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,9 +27,16 @@ _CODES = frozenset(
 )
 
 _SURPRISE_OF_CODES = 12.0
+_SURPRISE_AMONG_FRACTIONS = 7.0
+"""Less is asked where values are seldom whole, since chance would hardly land exactly on a code."""
 _SURPRISE_OF_ONLY_NEGATIVES = 5.0
 _SURPRISE_OF_OUTLIERS = 7.0
+_SURPRISE_IN_POWER_TAIL = 4.5
+"""About 1% in a true power tail, and less in a lognormal one."""
 _TAIL_VALUES = 10
+_POWER_TAIL_VALUES = 20
+_MOST_SCALE_POINTS = 20
+_RARE = 0.05
 _OUTLIER_GAP_IN_SDS = 3.0
 
 
@@ -78,9 +89,29 @@ def _first_outlier(ordered: Floats) -> int:
     for start in starts:
         rest = ordered[:start]
         wide = ordered[start] - rest[-1] > _OUTLIER_GAP_IN_SDS * rest[few:].std()
-        if wide and _surprise(rest, ordered[start], min(size - start, 2)) >= _SURPRISE_OF_OUTLIERS:
+        count = min(size - start, 2)
+        if (
+            wide
+            and _surprise(rest, ordered[start], count) >= _SURPRISE_OF_OUTLIERS
+            and _power_tail_surprise(rest, ordered[start], count) >= _SURPRISE_IN_POWER_TAIL
+        ):
             return start
     return size
+
+
+def _power_tail_surprise(rest: Floats, value: float, count: int) -> float:
+    """As `_surprise`, for the logarithms of the distances from the median.
+
+    In such a tail, the gap below the j-th largest, times j, is exponential with one scale (Rényi 1953), which their
+    mean estimates (Hill 1975). The result allows for the error of that estimate.
+    """
+    median = rest[len(rest) // 2]
+    tail = rest[-min(_POWER_TAIL_VALUES, len(rest) // 4) - 1 :]
+    logs = np.log(np.append(tail[tail > median], value)[::-1] - median)
+    gaps = -np.diff(logs) * (count + np.arange(len(logs) - 1))
+    if len(gaps) < 2:
+        return 0.0
+    return float((len(gaps) - 1) * np.log1p(gaps[0] / gaps[1:].sum())) if gaps[1:].any() else np.inf
 
 
 def _both_ends(observed: Floats) -> tuple[tuple[int, Floats], ...]:
@@ -99,12 +130,32 @@ def _codes_at_top(ordered: Floats, sign: int, suspects: frozenset[float]) -> lis
 
 
 def _is_code(rest: Floats, beyond: Floats, sign: int) -> bool:
+    if np.abs(beyond).max() <= 9 and not _takes_small_codes(np.sort(sign * rest), sign * beyond):
+        return False
     surprise = _surprise(rest, beyond[0], len(beyond))
     if sign < 0 and rest[-1] <= 0:
         return surprise >= _SURPRISE_OF_ONLY_NEGATIVES
     # A large code at the other end must not hide this one.
     inner = rest[np.searchsorted(rest, rest[0], "right") :] if abs(rest[0]) > 9 and sign * rest[0] in _CODES else rest
-    return bool(inner.size and beyond[0] - rest[-1] >= inner.std() and surprise >= _SURPRISE_OF_CODES)
+    least = _SURPRISE_AMONG_FRACTIONS if (rest % 1 > 0).mean() > 0.8 else _SURPRISE_OF_CODES
+    return bool(inner.size and beyond[0] - rest[-1] >= inner.std() and surprise >= least)
+
+
+def _takes_small_codes(rest: Floats, codes: Floats) -> bool:
+    """Whether these one-digit values can be codes beside the sorted `rest`, and not waves, years of school or days."""
+    points = np.unique(rest[np.abs(rest) < 90])  # larger codes may lie at the other end
+    if not points.size:
+        return True
+    is_rare = len(codes) <= max(_RARE * len(rest), 1)
+    is_measured = len(points) > _MOST_SCALE_POINTS or np.abs(rest[len(rest) // 2]) >= 90
+    is_scale = bool(points[0] <= 1 and (np.diff(points) == 1).all())
+    if codes[0] < 0:
+        return bool(is_measured or is_scale or points[0] > 0 or is_rare or codes[0] == -9)
+    if codes[0] < points[0]:
+        return bool(is_measured and is_rare)
+    if (codes == 7).all() and not is_measured:  # days a week heap at 7, and few people say 5 or 6
+        return is_scale and bool(points[-1] <= 2 or (points[0] == 1 and is_rare))
+    return bool(is_measured or is_scale or is_rare)
 
 
 def _surprise(rest: Floats, value: float, count: int) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.column import SourceColumn
+from twinlang.data.dates import days_since_1970, looks_like_date
 from twinlang.data.numerals import is_number
 from twinlang.data.wording import counted, listing, printable, typed
 from twinlang.errors import DataError
@@ -18,6 +19,7 @@ _LARGEST = 1e70
 """Its fourth power is finite. Some programs export a missing value as about 1e308."""
 
 _DASHES = ("-", "--", "–", "—")
+_YEARS = """--define 'years = ({} - "1970-01-01") / 365.25'"""
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,38 @@ class Rows:
             )
         return column.numbers
 
+    def days(self, column: SourceColumn) -> Floats:
+        """A column of dates, as days since 1970. Whether the day or the month comes first must show in some cell."""
+        filled = column.blanked(column.matches(_DASHES)).filled()
+        word = np.full(len(filled), -1) if column.word is None else column.word
+        readings = [np.append(days, np.nan)[word] for days in days_since_1970(column.words)]
+        unread = [filled & np.isnan(days) for days in readings]
+        whole = [days for days, cells in zip(readings, unread, strict=True) if not cells.any()]
+        if not whole:
+            row = int(min(unread, key=np.count_nonzero).argmax())
+            raise self.error(
+                row,
+                f'{column.name} is "{printable(column.label(row))}", which is not a whole date like the others. '
+                f"Write it as 1970-01-31, or declare it missing with {typed('--missing', column.label(row))}.",
+            )
+        differing = filled & (whole[0] != whole[-1])
+        if differing.any():
+            row = int(differing.argmax())
+            raise self.error(
+                row,
+                f'{column.name} is "{column.label(row)}", and no cell shows whether the day or the month comes first. '
+                "Save the dates as 1970-01-31.",
+            )
+        return whole[0]
+
     def _not_numbers(self, column: SourceColumn, wrong: Ints, if_categories: str) -> DataError:
         text = column.label(wrong[0])
         if is_number(text):
             cure = "which can be read in two ways. Give the decimal mark with --decimal point or --decimal comma."
+        elif looks_like_date(text) and np.isnan(column.numbers).all():
+            cure = f"a date, where a number is needed. Make one with {_YEARS.format(column.name)}."
+        elif looks_like_date(text):
+            cure = "a date among numbers. A spreadsheet may have made it from a number such as 12.5. Correct it."
         elif if_categories and np.isnan(column.numbers).all():
             cure = f"but it must hold numbers. Its values are {listing(column.categories()[1], 6)}. {if_categories}"
         else:

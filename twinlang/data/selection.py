@@ -1,19 +1,23 @@
 """Reading the columns that are needed, applying the missing codes, and choosing rows by `--where`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twinlang.arrays import Bools, Ints
 from twinlang.data.binding import Binding
-from twinlang.data.column import Cells, SourceColumn
+from twinlang.data.column import Cells, SourceColumn, column_cells
+from twinlang.data.definitions import Columns, with_inputs
+from twinlang.data.expressions import parse_condition
 from twinlang.data.extract import Extract, SourceTable
+from twinlang.data.families import label_key
 from twinlang.data.names import Names
+from twinlang.data.numerals import BLANKS
 from twinlang.data.options import DataOptions
 from twinlang.data.requirements import Requirements
 from twinlang.data.rows import Rows
-from twinlang.data.where import Condition, parse_condition
+from twinlang.data.wording import listing, typed
 from twinlang.errors import DataError
 
 FAILS_WHERE = "does not meet --where"
@@ -31,6 +35,17 @@ class Selection:
     rows: Rows
     failing: Bools | None
     """Members by all rows: those who fail a condition on a stem."""
+    warnings: tuple[str, ...]
+    source: Columns
+
+    def in_use(self, positions: Sequence[int], rows: Rows) -> list[SourceColumn]:
+        """A variable's columns in these rows, blank for each member who fails the condition."""
+        used = np.zeros((1, self.extract.rows), dtype=bool)
+        used[:, rows.index] = True
+        if self.failing is None or len(positions) == 1:
+            return [column.take(rows.index) for column in self.source.checked(positions, used)]
+        columns = zip(self.source.checked(positions, used & ~self.failing), self.failing, strict=True)
+        return [column.blanked(failing).take(rows.index) for column, failing in columns]
 
 
 def select(
@@ -40,26 +55,64 @@ def select(
     tested = {name: _tested_columns(name, names, binding, required) for name in (condition.names if condition else ())}
     measured = {k for columns in (*binding.variables.values(), *tested.values()) for k in columns}
     labelling = {*binding.groups, binding.member} - {None}
-    wanted = {k for k in measured | labelling if k is not None}
-    extract = table.read(sorted(wanted if binding.family is None else wanted | {binding.family}))
+    asked = {k for k in measured | labelling | {binding.family} if k is not None}
+    inputs = {k for own in with_inputs(table, asked) & table.definitions.keys() for k in _inputs(table, own)}
+    stored = sorted((asked | inputs) - table.definitions.keys())
+    extract = table.read(stored or [0])
     rows = Rows(table.source, np.arange(extract.rows), extract.left_out, extract.place)
     rows.require_some()
-    columns = {k: extract.cells[k].column(options.decimal) for k in wanted}
-    codes = dict.fromkeys(measured - labelling - {binding.family}, options.missing)
+
+    model_labels = [*required.groups, *(level for covariate in required.covariates for level in covariate.levels)]
+    only_identifies = {binding.family} - measured - labelling - inputs  # turning long texts into numbers is slow
+    as_columns = [k for k in stored if options.missing or k not in only_identifies]
+    columns = {k: extract.cells[k].column(options.decimal).spelled_as(model_labels) for k in as_columns}
+    general = (measured | inputs) - labelling - {binding.family} - table.definitions.keys()
+    codes = dict.fromkeys(general, options.missing)
+    named = {name: _named_columns(name, names, binding, required) for name in options.missing_in}
     for name, own in options.missing_in.items():
-        for k in _named_columns(name, names, binding, required):
-            codes[k] = codes.get(k, ()) + own
-    coded_missing = {k: columns[k].matches(codes[k]) for k in wanted if codes.get(k)}
+        codes |= {k: codes.get(k, ()) + own for k in named[name]}
+    warnings = (*extract.warnings, *_idle_code_warnings(columns, named, options))
+    coded_missing = {k: columns[k].matches(codes[k]) for k in columns if codes.get(k)}
     columns |= {k: columns[k].blanked(cells) for k, cells in coded_missing.items()}
+
+    source = Columns(table, dict(columns), rows, options, codes)
+    defined = {k: source.unchecked(k) for k in asked & table.definitions.keys()}
+    columns |= defined
     identity = None
     if binding.family is not None:
+        if binding.family in defined:
+            extract = replace(extract, cells={**extract.cells, binding.family: column_cells(defined[binding.family])})
         identity = _identity(extract.cells[binding.family], codes.get(binding.family, ()), options)
-    if condition is None:
-        return Selection(extract, columns, coded_missing, identity, rows, None)
-    passing = _passing(condition, {name: [columns[k] for k in own] for name, own in tested.items()}, rows)
-    rows = rows.keep(np.logical_or.reduce(passing), FAILS_WHERE)
-    rows.require_some()
-    return Selection(extract, columns, coded_missing, identity, rows, ~passing if len(passing) > 1 else None)
+    failing = None
+    if condition is not None:
+        passing = source.meeting(condition, tested)
+        rows = rows.keep(np.logical_or.reduce(passing), FAILS_WHERE)
+        rows.require_some()
+        failing = ~passing if len(passing) > 1 else None
+    return Selection(extract, columns, coded_missing, identity, rows, failing, warnings, source)
+
+
+def _inputs(table: SourceTable, position: int) -> set[int]:
+    return {k for columns in table.definitions[position].inputs.values() for k in columns}
+
+
+def _idle_code_warnings(
+    columns: Mapping[int, SourceColumn], named: Mapping[str, tuple[int, ...]], options: DataOptions
+) -> Iterator[str]:
+    """A code that matches nothing may be mistyped, or meant for another column. Then the real one is taken as data."""
+    declared = [("", options.missing, list(columns))]
+    declared += [(f"{name}=", codes, list(named[name])) for name, codes in options.missing_in.items()]
+    for prefix, codes, positions in declared:
+        if not positions or not columns.keys() >= set(positions):
+            continue
+        own = [columns[k] for k in positions]
+        idle = [code for code in codes if not any(column.matches([code]).any() for column in own)]
+        idle = [code for code in idle if label_key(code) not in BLANKS]
+        if idle:
+            yield (
+                f"{typed('--missing', prefix + ','.join(idle))} matches no value in "
+                f"{listing(column.name for column in own)}. If there are missing codes, check how they are written."
+            )
 
 
 def _identity(cells: Cells, own_codes: tuple[str, ...], options: DataOptions) -> Ints:
@@ -67,14 +120,6 @@ def _identity(cells: Cells, own_codes: tuple[str, ...], options: DataOptions) ->
     identity = cells.identities()
     codes = own_codes + tuple(code for code in options.missing if code.startswith("-"))
     return np.where(cells.column(".").matches(codes), -1, identity) if codes else identity
-
-
-def _passing(condition: Condition, tested: Mapping[str, list[SourceColumn]], rows: Rows) -> Bools:
-    """One row of answers, or one for each member if the condition names a stem."""
-    condition.check_labels(tested)
-    members = range(max(map(len, tested.values()), default=1))
-    views = ({name: own[k % len(own)] for name, own in tested.items()} for k in members)
-    return np.array([condition.holds(view, rows.numbers) for view in views])
 
 
 def _tested_columns(name: str, names: Names, binding: Binding, required: Requirements) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from twinlang.data.arrange import read_families
 from twinlang.data.coding import Coded, Variable, code_continuous, code_ordinal, distinct_labels
+from twinlang.data.definitions import with_definitions
 from twinlang.data.extract import SourceTable
 from twinlang.data.families import Families, label_key
 from twinlang.data.names import Names
@@ -49,7 +50,7 @@ class Pairs:
 
 
 def read_pairs(data: Data, traits: Traits, options: DataOptions) -> Pairs:
-    table = open_table(data, options)
+    table = with_definitions(open_table(data, options), options, PAIR)
     named = tuple(dict.fromkeys((*traits.named, *options.bind)))
     if len(named) > MOST_TRAITS:
         raise DataError(f"{len(named)} traits are named, and the limit is {MOST_TRAITS}. Describe them in parts.")

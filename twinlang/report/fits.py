@@ -161,7 +161,8 @@ def moment_blocks(fit: FitResult) -> Iterator[Block]:
 
 
 def account_blocks(account: Account) -> Iterator[Block]:
-    rows = [[f"{account.rows:,}", f"rows in {account.source}"], [f"{account.rows_used:,}", "used"]]
+    source = account.source if account.sheet is None else f"{account.source}, sheet {account.sheet}"
+    rows = [[f"{account.rows:,}", f"rows in {source}"], [f"{account.rows_used:,}", "used"]]
     rows += [[f"{count:,}", f"left out: {reason}"] for reason, count in account.left_out.items()]
     rows += [[f"{count:,}", f"single values left out: {reason}"] for reason, count in account.values_left_out.items()]
     yield Heading("Data")

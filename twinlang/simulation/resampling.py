@@ -6,6 +6,7 @@ import numpy as np
 
 from twinlang.data.binding import bind_columns
 from twinlang.data.coding import Variable, code_covariate
+from twinlang.data.definitions import with_definitions
 from twinlang.data.families import Account, Families
 from twinlang.data.grouping import assign_groups
 from twinlang.data.names import Names
@@ -19,7 +20,7 @@ from twinlang.errors import DataError
 def read_pool(data: Data, required: Requirements, options: DataOptions) -> Families:
     """The families that have every covariate. The table needs no traits."""
     required = replace(required, traits=(), ordinal=())
-    table = open_table(data, options)
+    table = with_definitions(open_table(data, options), options, required.members)
     names = Names(table)
     binding = bind_columns(names, required, options)
     selection = select(table, names, binding, required, options)
@@ -31,9 +32,8 @@ def read_pool(data: Data, required: Requirements, options: DataOptions) -> Famil
     levels: dict[str, tuple[str, ...]] = {}
     for covariate in required.covariates:
         name, whole = covariate.name, [selection.columns[at] for at in binding.variables[covariate.name]]
-        coded = code_covariate(
-            Variable(name, [each.take(rows.index) for each in whole], whole, rows), covariate, options
-        )
+        variable = Variable(name, selection.in_use(binding.variables[name], rows), whole, rows)
+        coded = code_covariate(variable, covariate, options)
         if covariate.per_family and (np.ptp(coded.values, axis=0) > 0).any():
             raise DataError(f"{rows.source}: members differ in {name}, which the model has `per family`.")
         values[name] = np.resize(coded.values, (1 if covariate.per_family else len(required.members), len(rows.index)))

@@ -22,7 +22,7 @@ from twinlang.simulation.settings import missing_chances, true_values
 if TYPE_CHECKING:
     from twinlang.data.sources import Data
 
-READING = ("bind", "group_column", "groups", "where", "levels", "sheet", "decimal")
+READING = ("bind", "group_column", "groups", "where", "define", "levels", "sheet", "decimal")
 
 
 @dataclass(frozen=True)

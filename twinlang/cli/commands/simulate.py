@@ -31,6 +31,7 @@ def add_population(parser: argparse.ArgumentParser) -> None:
     add("--covariate", action="append", metavar="NAME=DISTRIBUTION", help="as in 'age=normal(40, 10) per family'")
     add("--covariates-from", metavar="DATA", help="draw the other covariates from the families in this wide table")
     add("--bind", action="append", metavar="NAME=COLUMN", help="a covariate's columns in that table")
+    add("--define", action="append", metavar="'NAME = VALUE'", help="a new column of that table, as for fit")
     add("--group-column", metavar="COLUMN", help="that table's column of group labels")
     add("--group", action="append", metavar="GROUP=CODES", help="the codes that make a group in that table")
     add("--missing-rate", action="append", metavar="[NAME=]CHANCE", help="as in 0.1 for every trait, or 'P[sib]=0.6'")
@@ -44,6 +45,7 @@ def population_options(args: argparse.Namespace) -> dict[str, Any]:
         "covariates": _named_texts("--covariate", args.covariate),
         "covariates_from": args.covariates_from,
         "bind": _named_texts("--bind", args.bind),
+        "define": args.define,
         "groups": _named_texts("--group", args.group),
         "group_column": args.group_column,
     }
