@@ -29,7 +29,7 @@ def links(diagram, arc=False):
 
 
 def has_generations(name):
-    return bool(re.search("^(use families|parents )", library.text(name), re.M))
+    return bool(re.search(r"^(use families|parents |relatedness .* pedigree\()", library.text(name), re.M))
 
 
 def texts(svg):

@@ -48,5 +48,8 @@ class Symbols:
 
     def readable(self, expression: Expr, members: int) -> Expr:
         """The expression in the model's own names. It is for display, and must not be compiled."""
+        return self.renamed(written_out(expression), members)
+
+    def renamed(self, expression: Expr, members: int) -> Expr:
         named = {s: Symbol(self.label(self._atoms[s], members)) for s in expression.free_symbols}
-        return written_out(expression).xreplace(named)
+        return expression.xreplace(named)

@@ -41,6 +41,11 @@ class Explanation(Shown):
             if conditionals
         }
 
+    @property
+    def equilibrium(self) -> dict[str, dict[str, Expr]]:
+        """Under assortment or transmission: by group, what each quantity such as `cov(A, P)` equals."""
+        return {group: dict(equations) for group, equations in self._explained.equilibrium.items()}
+
     def blocks(self) -> Iterable[Block]:
         return explanation_blocks(self._explained)
 

@@ -12,6 +12,7 @@ from twinlang.algebra.atoms import Column
 from twinlang.language.spec import ONLY_GROUP
 from twinlang.report.document import Block, Heading, Paragraph
 from twinlang.report.formulas import FormulaList, FormulaTable, as_json
+from twinlang.report.kinships import equilibrium_blocks, relationship_blocks
 from twinlang.teaching.conditioning import Conditional
 from twinlang.teaching.derivation import Derivation
 from twinlang.teaching.expectations import Moment, column_name, moment_name
@@ -79,12 +80,20 @@ def explanation_blocks(explained: Explained) -> Iterator[Block]:
     def title(group: str) -> str:
         return explained.name if group == ONLY_GROUP and len(explained.moments) == 1 else group
 
+    yield from equilibrium_blocks(explained.equilibrium)
     for derivation in explained.derivations:
         yield from _derivation_blocks(title(derivation.group), derivation)
     for group, conditionals in explained.conditionals.items():
-        yield from _moment_blocks(title(group), explained.moments[group])
+        by_pair = explained.relationships.get(group)
+        moments = {key: value for key, value in explained.moments[group].items() if not by_pair or len(key) != 2}
+        yield from _moment_blocks(title(group), moments)
+        if by_pair:
+            yield from relationship_blocks(title(group), explained.members, by_pair)
         for conditional in conditionals:
             yield from _conditional_blocks(title(group), conditional)
+    if explained.where:
+        yield Heading("Covariances that the formulas name")
+        yield FormulaList(list(explained.where.items()))
     if explained.constraints:
         yield Heading("Constraints")
         yield FormulaList([(gap, S.Zero) for gap in explained.constraints])
@@ -113,6 +122,11 @@ def explanation_data(explained: Explained) -> dict[str, Any]:
             each.group: [{name: as_json(value) for name, value in vars(term).items()} for term in each.terms]
             for each in explained.derivations
         },
+        "equilibrium": {
+            group: {name: as_json(value) for name, value in each.items()}
+            for group, each in explained.equilibrium.items()
+        },
+        "where": {name: as_json(value) for name, value in explained.where.items()},
         "constraints": [as_json(gap) for gap in explained.constraints],
         "notes": explained.notes,
         "warnings": explained.warnings,

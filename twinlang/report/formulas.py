@@ -18,6 +18,7 @@ from sympy import Basic, Expr, Symbol
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
+from twinlang.algebra.generations.program import by_label
 from twinlang.report.document import WIDTH, Table, latex_escape
 
 _SIGNS_A_LINE = 48
@@ -77,6 +78,7 @@ class _Latex(_Ordered, LatexPrinter):
 
 def _data_last(expression: Basic) -> Basic:
     """SymPy orders a product by name, and a paper writes `a*A[1]`: scores and data get names that sort last."""
+    expression = by_label(expression)
     return expression.xreplace(
         {s: Symbol(_LAST + s.name) for s in expression.free_symbols if not s.name.isidentifier()}
     )
@@ -92,7 +94,7 @@ def as_latex(expression: Basic) -> str:
 
 def as_json(expression: Basic) -> Any:
     """A string that `sympy.parse_expr` reads back as the same expression, or a number for a decimal."""
-    return float(expression) if expression.is_Float else _Parseable().doprint(expression)
+    return float(expression) if expression.is_Float else _Parseable().doprint(by_label(expression))
 
 
 def _pieces(formula: str, room: int, depth: int = 0) -> Iterator[str]:
@@ -116,7 +118,7 @@ def _wrapped(start: str, formula: str) -> str:
 
 
 def _latex_lines(expression: Basic) -> str:
-    lines = [""]
+    lines, expression = [""], by_label(expression)
     for term in _terms(expression) if expression.is_Add else [expression]:
         printed = as_latex(term)
         if lines[-1] and len(re.sub(r"\\[a-z]+|\\,|[{}^_ ]", "", lines[-1] + printed)) > _SIGNS_A_LINE:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
-from sympy import S
+from sympy import Expr, S
 from sympy.utilities.iterables import connected_components
 
 from twinlang.algebra.atoms import Score
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
+from twinlang.algebra.generations.heredity import single
+from twinlang.algebra.generations.population import Population, no_equilibrium
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 from twinlang.simulation.shapes import Shape, skewed_scores
@@ -99,11 +101,34 @@ class Linked:
         )
 
 
+class AtEquilibrium(Linked):
+    """The factors that assortment and transmission make covary, the parents' terms among them."""
+
+    def __init__(self, model: Compiled, family: Family, population: Population) -> None:
+        self.names, self._family, self._shape = population.equilibrium.heredity.factors, family, None
+        self.scores = [Score(name, member) for name in self.names for member in range(len(family.spec.members))]
+        distinct: dict[Expr, int] = {}
+        self._places = np.zeros((len(self.scores), len(self.scores)), dtype=int)
+        for (i, one), (j, other) in combinations_with_replacement(enumerate(self.scores), 2):
+            value = population.relatives.covariance(one.member, single(one.factor), other.member, single(other.factor))
+            self._places[i, j] = self._places[j, i] = distinct.setdefault(value, len(distinct))
+        self._covariance = model.formulas([population.equilibrium.program.export(value) for value in distinct])
+
+    def covariance(self, evaluate: Evaluate) -> Floats:
+        values = evaluate(self._covariance)
+        if not np.isfinite(values).all():
+            raise no_equilibrium(self._family)
+        return values.T[:, self._places]
+
+
 def linked_factors(model: Compiled, family: Family) -> list[Linked]:
-    names = list(family.spec.factors)
+    population = family.factors.population
+    derived = [AtEquilibrium(model, family, population)] if population else []
+    names = [name for name in family.spec.factors if not any(name in each.names for each in derived)]
     links = [
         (one, other)
         for one, other in combinations(names, 2)
         if family.factors.covariance(Score(one, 0), Score(other, 0)) != 0
     ]
-    return [Linked(model, family, sorted(each, key=names.index)) for each in connected_components((names, links))]
+    sets = connected_components((names, links))
+    return [*derived, *(Linked(model, family, sorted(each, key=names.index)) for each in sets)]

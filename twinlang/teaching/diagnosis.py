@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from sympy import Expr
 
+from twinlang.algebra.generations.program import written_out
 from twinlang.algebra.structure import Structure
 from twinlang.identification.counts import Counts, checked_form, count
 from twinlang.identification.rank import verdict
@@ -66,7 +67,7 @@ class Diagnosis:
     def _readable(self, expression: Expr) -> Expr:
         symbols = self.model.structure.symbols
         own = expression.free_symbols & set(self.model.theta)
-        return expression.xreplace({symbol: symbols.readable(symbol, 1) for symbol in own})
+        return written_out(expression).xreplace({symbol: symbols.readable(symbol, 1) for symbol in own})
 
     @lazy
     def distinct_equations(self) -> list[Equation]:

@@ -10,11 +10,13 @@ import numpy as np
 from sympy import Expr
 
 from twinlang.algebra.atoms import Datum
+from twinlang.algebra.generations.population import require_equilibrium
 from twinlang.algebra.structure import Structure
 from twinlang.teaching.conditioning import MAX_MODERATORS, Conditional, conditionals
 from twinlang.teaching.derivation import Derivation, derivations
 from twinlang.teaching.expectations import Moment, expected_moments, polynomial_columns
 from twinlang.teaching.given_values import constraint_gaps, settings, with_numbers
+from twinlang.teaching.kinships import Relationship, definitions, relationships
 
 _ROUNDING = 0.005
 
@@ -29,17 +31,29 @@ class Explained:
     """Expressions that the model holds at zero."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    members: tuple[str, ...]
+    relationships: Mapping[str, list[Relationship]]
+    """For the groups that have a pedigree."""
+    equilibrium: Mapping[str, Mapping[str, Expr]]
+    """By group: what each name such as `cov(A, P)` equals."""
+    where: Mapping[str, Expr]
+    """The same for the covariances between relatives that longer formulas name."""
 
 
 def explain(structure: Structure, values: Mapping[str, float] | None, moment: str | None) -> Explained:
     put = partial(with_numbers, numbers=settings(structure, values or {}))
+    require_equilibrium(structure.families, values or {})
     moments: dict[str, dict[Moment, Expr]] = {}
+    kinds: dict[str, list[Relationship]] = {}
     given: dict[str, list[Conditional | None]] = {}
     derived = [_derivation_at(each, put) for each in derivations(structure, moment)] if moment is not None else []
     for each in derived:
         moments[each.group] = {each.moment: each.total}
     for family in () if derived else structure.families:
-        moments[family.group] = {key: put(v) for key, v in expected_moments(family, structure.spec.orders).items()}
+        formulas = expected_moments(family, structure.spec.orders)
+        moments[family.group] = _all(formulas, put)
+        if structure.spec.pedigrees[family.group].couples:
+            kinds[family.group] = [replace(each, covariance=put(each.covariance)) for each in relationships(formulas)]
         given[family.group] = conditionals(family, list(dict.fromkeys(structure.alike)))
     found = {
         group: [replace(c, moments=_all(c.in_full(), put), where={}) if values else c for c in each if c]
@@ -58,7 +72,27 @@ def explain(structure: Structure, values: Mapping[str, float] | None, moment: st
     ]
     notes = _notes(structure, any(None in each for each in given.values()))
     constraints = tuple(gap for gap, _ in gaps)
-    return Explained(structure.spec.name, moments, found, tuple(derived), constraints, tuple(notes), tuple(warnings))
+    terms = [term.expectation for each in derived for term in each.terms]
+    equilibrium: dict[str, dict[str, Expr]] = {}
+    where: dict[str, Expr] = {}
+    for family in (each for each in structure.families if each.factors.population and each.group in moments):
+        named = definitions(family, [*moments[family.group].values(), *terms])
+        equilibrium[family.group] = {each.label: put(value) for each, value in named.items() if each.is_of_equilibrium}
+        where |= {each.label: put(value) for each, value in named.items() if not each.is_of_equilibrium}
+    spec = structure.spec
+    return Explained(
+        spec.name,
+        moments,
+        found,
+        tuple(derived),
+        constraints,
+        tuple(notes),
+        tuple(warnings),
+        spec.members,
+        kinds,
+        equilibrium,
+        where,
+    )
 
 
 def _all(moments: Mapping[Moment, Expr], put: Callable[[Expr], Expr]) -> dict[Moment, Expr]:

@@ -36,7 +36,7 @@ def listed(names: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
-def _unused(spec: Spec, stem: str) -> str:
+def unused_name(spec: Spec, stem: str) -> str:
     taken = set(re.findall(r"\w+", re.sub("#.*", "", "\n".join([spec.text, *spec.used.values()]))))
     return next(name for number in count(1) if (name := stem + (str(number) if number > 1 else "")) not in taken)
 
@@ -66,8 +66,8 @@ def new_groups(structure: Structure) -> Iterator[Cure]:
     from_data = structure.symbols.find([value for each in values.values() for value in each], Datum, Match)
     if len(spec.members) != 2 or from_data:
         return
-    old = [_unused(spec, "Old")] if spec.groups == (ONLY_GROUP,) else list(spec.groups)
-    groups = [*old, _unused(spec, "New")]
+    old = [unused_name(spec, "Old")] if spec.groups == (ONLY_GROUP,) else list(spec.groups)
+    groups = [*old, unused_name(spec, "New")]
     for kinds in _without(values):
         lines = [f"groups {', '.join(groups)}"]
         for kind, each in values.items():
@@ -84,7 +84,7 @@ def new_groups(structure: Structure) -> Iterator[Cure]:
 def new_members(structure: Structure) -> Iterator[Cure]:
     """One more person in each family: as the general lines describe them, or sharing only the steady kinds."""
     spec, values = structure.spec, _relatedness(structure)
-    name = _unused(spec, "relative")
+    name = unused_name(spec, "relative")
     members = f"members {', '.join(spec.members)}, {name}"
     yield Cure("relative", "Add a member to each family", (members,))
     for kinds in _without(values):
@@ -111,7 +111,7 @@ def more_moments(structure: Structure) -> Iterator[Cure]:
             yield Cure("moments", f"Use the moments of order {order}", (orders(order),))
     if spec.ordinal or structure.skewed or len(spec.observed) * len(spec.members) > _MOST_COLUMNS:
         return
-    name, related = _unused(spec, "s"), _relatedness(structure)
+    name, related = unused_name(spec, "s"), _relatedness(structure)
     kinds = sorted(dict.fromkeys(spec.factors.values()), key=lambda kind: all(x == 0 for x in related.get(kind, ())))
     pairs: list[tuple[str, ...]] = [pair[::-1] for pair in combinations(reversed(kinds), 2)] or [tuple(kinds)]
     for chosen in pairs:

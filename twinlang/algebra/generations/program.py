@@ -13,14 +13,14 @@ from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
-from sympy import AtomicExpr, Expr, Float, Function, S, Symbol, expand
+from sympy import AtomicExpr, Basic, Expr, Float, Function, S, Symbol, expand
 
 from twinlang.algebra.lambdas import Lambda, lambdified
 from twinlang.algebra.terms import expanded_size
 from twinlang.arrays import Floats
 
-_MOST_WRITTEN = 60
-"""A step with more terms than this is shown to readers by a name."""
+_MOST_IF_NAMED, _MOST_WRITTEN = 6, 40
+"""Within another formula, a step with more terms is shown to readers by its name, or else by its number."""
 
 
 class Solver(Protocol):
@@ -44,6 +44,9 @@ class Program:
         self.definitions: dict[Symbol, Expr] = {}
         """An unknown's is its value in the next generation."""
         self.labels: dict[Symbol, str] = {}
+        """Of the equilibrium's own quantities, which readers always see by name."""
+        self.names: dict[Symbol, str] = {}
+        """Of other steps that mean something, for use where they are long."""
         self._step_for: dict[tuple[Expr, str | None], Symbol] = {}
         self._solvers: dict[Symbol, Solver] = {}
         self._behind: dict[Symbol, frozenset[Symbol]] = {}
@@ -60,7 +63,7 @@ class Program:
 
     def step(self, definition: Expr, label: str | None = None) -> Expr:
         """A short stand-in for the definition. Equal definitions get the same one."""
-        if definition.is_number or (not label and definition.as_coeff_Mul()[1].is_Symbol):
+        if definition.is_number or definition.as_coeff_Mul()[1].is_Symbol:
             return definition
         if (definition, label) not in self._step_for:
             self._step_for[definition, label] = self._add(definition, label)
@@ -131,9 +134,14 @@ class Program:
         """With the steps that have no label replaced by their definitions, as far as those are short."""
         steps = (expression.free_symbols & self.definitions.keys()) - self.labels.keys()
         for step in steps - self._written.keys():
-            written = self.written_out(self.definitions[step])
-            self._written[step] = expand(written) if expanded_size(written) <= _MOST_WRITTEN else step
+            written, most = self.opened(step), _MOST_IF_NAMED if step in self.names else _MOST_WRITTEN
+            self._written[step] = written if expanded_size(written) <= most else step
         return expression.xreplace({step: self._written[step] for step in steps})
+
+    def opened(self, step: Symbol) -> Expr:
+        """The step's definition, written out."""
+        written = self.written_out(self.definitions[step])
+        return expand(written) if expanded_size(written) <= _MOST_WRITTEN else written
 
 
 class Step(AtomicExpr):
@@ -176,7 +184,19 @@ class Implied(Function):
     @property
     def label(self) -> str:
         step = self.args[0]
-        return step.program.labels.get(step.symbol, f"k({int(step.symbol.name[1:])})")
+        known = step.program.labels.get(step.symbol) or step.program.names.get(step.symbol)
+        return known or f"k({int(step.symbol.name[1:])})"
+
+    @property
+    def is_of_equilibrium(self) -> bool:
+        """Whether it holds within a person or a couple, and not between some relatives."""
+        return self.args[0].symbol in self.args[0].program.labels
+
+    @property
+    def opened(self) -> Expr:
+        """Like `definition`, but written out for readers."""
+        step = self.args[0]
+        return step.program.export(step.program.opened(step.symbol))
 
     @property
     def definition(self) -> Expr:
@@ -190,8 +210,12 @@ class Implied(Function):
 
 def written_out(expression: Expr) -> Expr:
     """For readers: in the parameters and the equilibrium's named quantities, as far as that is short."""
-    steps = {each: each.args[0] for each in expression.atoms(Implied)}
-    return expression.xreplace({each: s.program.export(s.program.written_out(s.symbol)) for each, s in steps.items()})
+    return expression.xreplace({each: each.opened for each in expression.atoms(Implied) if not each.is_of_equilibrium})
+
+
+def by_label(expression: Basic) -> Basic:
+    """For printing: with a plain symbol for each `Implied`."""
+    return expression.xreplace({each: Symbol(each.label) for each in expression.atoms(Implied)})
 
 
 def compiled(arguments: Sequence[Symbol], expressions: Sequence[Expr], cse: bool = False) -> Callable[..., list[Any]]:

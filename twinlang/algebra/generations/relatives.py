@@ -53,7 +53,7 @@ class Relatives:
         self._marriages: list[_Marriage] = []
         self._typical: set[int] = set()
         """Those whose own covariances are the population's: all but the adopted, the inbred and their descendants."""
-        self._between = cache(self._trace)
+        self._between = cache(self._named_step)
         self._copaths = cache(self._derive_copaths)
         self._build()
 
@@ -160,22 +160,31 @@ class Relatives:
     def _when(self, node: _Node) -> int:
         return -1 if node.fresh else self._time[node.person]
 
+    def _named_step(self, late: _Node, form: Form, early: _Node, early_form: Form) -> Expr:
+        program, people = self._equilibrium.program, self._pedigree.people
+        step = program.step(self._trace(late, form, early, early_form))
+        variables = {each: name for forms in self._heredity.variables for name, each in forms.items()}
+        if step in program.definitions and not early.fresh and form in variables and early_form in variables:
+            group = f"_{self._family.group}" if len(self._spec.groups) > 1 else ""
+            pair = f"{variables[early_form]}[{people[early.person]}], {variables[form]}[{people[late.person]}]"
+            program.names.setdefault(step, f"cov{group}({pair})")
+        return step
+
     def _trace(self, late: _Node, form: Form, early: _Node, early_form: Form) -> Expr:
-        step = self._equilibrium.program.step
         for marriage in self._marriages:
             if late in marriage.his_side and early in marriage.her_side:
-                return step(self._across(marriage.couple, late, form, early, early_form))
+                return self._across(marriage.couple, late, form, early, early_form)
             if early in marriage.his_side and late in marriage.her_side:
-                return step(self._across(marriage.couple, early, early_form, late, form))
+                return self._across(marriage.couple, early, early_form, late, form)
         if late.fresh:
-            return step(bilinear(form, early_form, partial(self._fresh, late.person, early.person)))
+            return bilinear(form, early_form, partial(self._fresh, late.person, early.person))
         if late == early and late.person in self._typical:
             return self._equilibrium.within(form, early_form)
         parts = self._parts(late.person, form)
         total = Add(*(weight * self._covariance(node, part, early, early_form) for weight, node, part in parts))
         if late == early:
             total += self._equilibrium.within(*(self._from_outside(late.person, each) for each in (form, early_form)))
-        return step(total)
+        return total
 
     def _from_outside(self, person: int, form: Form) -> Form:
         given = ((factor, path) for factor, path in form if not self._heredity.is_fresh(factor))
