@@ -7,13 +7,18 @@ import pytest
 from twinlang.errors import ModelError
 from twinlang.language import library
 from twinlang.language.load import load_spec, parse_spec
-from twinlang.language.templates import KINDS, MOST_TRAITS, new_model
+from twinlang.language.templates import MOST_TRAITS, new_model
 
 PARAMETERS = {
     "cholesky": lambda n: n + 3 * n * (n + 1) // 2,
     "direct": lambda n: n + 3 * n * (n + 1) // 2,
     "common-pathway": lambda n: n + 3 + n + 3 * n,
     "independent-pathway": lambda n: n + 6 * n,
+    "correlated-factors": lambda n: n + 3 * n * (n + 1) // 2,
+    "growth": lambda n: 2 + 9 + n,
+    "growth-by-age": lambda n: 2 + 9 + n,
+    "sex-scalar": lambda n: 3 * n + 3 * n * (n + 1) // 2,
+    "sex-quantitative": lambda n: 5 * n + 3 * n * (n + 1) // 2,
     "simplex": lambda n: n + 3 * (2 * n - 1) + 1,
 }
 
@@ -35,7 +40,7 @@ def test_one_edit_gives_the_ade_version(name, count):
     assert (len(spec.parameters), set(spec.factors.values())) == (count, {"additive", "dominance", "unique"})
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", PARAMETERS)
 @pytest.mark.parametrize(
     "traits",
     [
@@ -54,6 +59,7 @@ def test_a_new_model_has_its_traits_and_the_textbook_count(kind, traits):
     ("kind", "traits", "cause"),
     [
         ("simplex", ["x", "y"], "from 3 to 32 traits"),
+        ("cross-lagged", list("vwxyz"), "two traits at each wave"),
         ("cholesky", ["x", "x"], "listed twice"),
         ("cholesky", ["x", "bmi.1"], "cannot name a trait"),
         ("cholesky", ["x", "y\n"], "cannot name a trait"),

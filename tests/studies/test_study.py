@@ -175,6 +175,14 @@ def test_a_changed_study_or_model_is_not_mixed_in(tmp_path):
     assert stored(tmp_path) == 1
 
 
+def test_a_study_of_library_models_keeps_the_mark_that_format_1_gave_it(tmp_path):
+    """Otherwise it could not be resumed. The mark covers the library's statements, so those must not change."""
+    text = """seed = 3\nreplicates = 2\nfamilies = 100\nfit = ["ace", "ade", "ae"]\nintervals = false
+    [[cells]]\nname = "AE"\ntruth = "ae"\nset = { mu = 0, a = 0.7, e = 0.7 }"""
+    run(tmp_path, text)
+    assert list(json.loads((tmp_path / "s.results" / "study.json").read_text())["replicates"]) == ["63fb4ef6275638fa"]
+
+
 def test_results_in_format_1_open():
     found = twinlang.study(HERE / "format_1")
     lines = map(json.loads, next((HERE / "format_1").glob("*.jsonl")).read_text().splitlines())

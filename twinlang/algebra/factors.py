@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Rational, S, sqrt
+from sympy import Expr, Rational, S
 
 from twinlang.algebra.atoms import Score
+from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.translate import Translator
+from twinlang.algebra.unlike import FactorPair, between_people
 from twinlang.errors import ModelError
 from twinlang.language.expressions import Expression, Measure
 from twinlang.language.spec import Spec
@@ -24,6 +26,7 @@ class Factors:
     """As declared, which is under random mating. Where there is a `population`, it has the last word."""
 
     spec: Spec
+    symbols: Symbols
     relatedness: Mapping[tuple[str, int, int], Expr]
     """By kind and pair of members, either way round. An inbred member is also paired with themself."""
     within: Mapping[tuple[frozenset[str], int], Expr]
@@ -56,15 +59,17 @@ class Factors:
         )
 
     def before_relatedness(self, first: Score, second: Score) -> Expr:
-        pair = frozenset([first.factor, second.factor])
-        if len(pair) == 1:
-            return self._scale(first, second)
-        value = self.within.get((pair, first.member), S.Zero)
-        return value * self._scale(first, second) if value != 0 and self.spec.covariances[pair].standardised else value
+        if not self.may_covary(first.factor, second.factor):
+            return S.Zero
+        one, other = (self._pair(first.factor, second.factor, score.member) for score in (first, second))
+        return between_people(self.spec, self.symbols, one, other)
 
-    def _scale(self, first: Score, second: Score) -> Expr:
-        one, other = self.variance(first), self.variance(second)
-        return one if one == other else sqrt(one * other)
+    def _pair(self, first: str, second: str, member: int) -> FactorPair:
+        variances = self.variance(Score(first, member)), self.variance(Score(second, member))
+        if first == second:
+            return FactorPair(*variances, S.One, standardised=True)
+        names = frozenset([first, second])
+        return FactorPair(*variances, self.within[names, member], self.spec.covariances[names].standardised)
 
     def cumulant(self, scores: Sequence[Score]) -> Expr:
         """The joint cumulant of two or more scores, or an error where the language leaves it open."""
@@ -135,13 +140,13 @@ def translate_factors(spec: Spec, translate: Translator) -> Factors:
             if (own := pedigree.measure("inherited", member, member)) != 1:
                 relatedness[kind, member, member] = Rational(own)
     within = {
-        (names, member): translate(moment.value, member) if len(names) == 1 else common(moment.value)
+        (names, member): translate(moment.value, member)
         for names, moment in spec.covariances.items()
         for member in members
     }
     skew = shapes(spec.skew)
     coskew = {f: value for f, node in spec.coskew.items() if (value := common(node)) != 0 or f in skew}
-    return Factors(spec, relatedness, within, skew, shapes(spec.kurt), coskew)
+    return Factors(spec, translate.symbols, relatedness, within, skew, shapes(spec.kurt), coskew)
 
 
 def is_inherited(spec: Spec, kind: str) -> bool:

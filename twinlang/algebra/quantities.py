@@ -1,24 +1,21 @@
-"""Formulas for what a fit reports or obeys: `derive` lines, constraints, variance shares and correlations by kind."""
+"""Formulas for variances and covariances by kind of factor, and the shares and correlations made from them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations, combinations_with_replacement
 from random import Random
 
 import sympy
 from sympy import Expr, S
 
-from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
+from twinlang.algebra.atoms import Column, Score
 from twinlang.algebra.family import Family
 from twinlang.algebra.generations.program import Implied
 from twinlang.algebra.moments import Moments, NotPolynomialError
 from twinlang.algebra.terms import split
-from twinlang.algebra.translate import Translator
 from twinlang.errors import ModelError
-from twinlang.language.expressions import Expression
 
 MIXED = "(products across kinds)"
 """Stands as a kind for the variance that no single kind makes alone."""
@@ -66,7 +63,7 @@ def _tilted_mean(family: Family, expression: Expr) -> Expr:
     return total
 
 
-def _covariance(family: Family, left: Expr, right: Expr, kind: str | None) -> Expr:
+def covariance_of(family: Family, left: Expr, right: Expr, kind: str | None) -> Expr:
     variables = [family.in_scores(each) for each in dict.fromkeys([left, right])]
     return covariances(family, variables, kind)[0, len(variables) - 1]
 
@@ -81,34 +78,6 @@ def same_function(first: Expr, second: Expr) -> bool:
     point = {symbol: sympy.Float(size * random.uniform(0.2, 0.8), 30) for symbol in names}
     one, other = complex(first.xreplace(point)), complex(second.xreplace(point))
     return abs(one - other) <= 1e-13 * (abs(one) + abs(other))
-
-
-def single_value(families: Sequence[Family], node: Expression) -> Expr:
-    """A `derive` or `fix` expression as a function of the parameters alone."""
-    spec, symbols = families[0].spec, families[0].symbols
-    values = []
-    for family in families:
-        translate = Translator(spec, symbols, family.group, partial(_covariance, family))
-        try:
-            values.append([translate(node, member) for member in range(len(spec.members))])
-        except NotPolynomialError as error:
-            raise node.span.error(str(error)) from None
-    first = values[0][0]
-    cure = "Write it in the parameters"
-    given: dict[Expr, Datum | Match] = symbols.find([first], Datum, Match)
-    for symbol, each in given.items():
-        if not same_function(first, reduced := first.xreplace({symbol: S.Half})):
-            name = data_behind(each)[0].name
-            raise node.span.error(f"this differs with the covariate {name}. {cure}, for the value that you mean.")
-        first = reduced
-    for family, row in zip(families, values, strict=True):
-        if not all(same_function(row[0], value) for value in row):
-            raise node.span.error(f"this differs by member. {cure}, or name a member, as in X[{spec.members[0]}].")
-        if not same_function(first, row[0]):
-            raise node.span.error(
-                f"this differs by group, between {families[0].group} and {family.group}. {cure} of the group you mean."
-            )
-    return first
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import combinations
 
@@ -15,17 +14,16 @@ from twinlang.algebra import quantities
 from twinlang.algebra.atoms import Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.caching import Caching
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.derived import constraint_gaps, derived_quantities
 from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of, is_symmetric
 from twinlang.algebra.family import expand_family
 from twinlang.algebra.generations.population import at_equilibrium
 from twinlang.algebra.rescaling import at_origins, exponents
 from twinlang.algebra.symbols import Symbols
-from twinlang.algebra.translate import UndefinedError
 from twinlang.algebra.validity import check_family
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
-from twinlang.language.expressions import Expression
 from twinlang.language.spec import Spec
 
 MAX_VALUES = 64
@@ -54,15 +52,9 @@ class Structure(Caching):
                 f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
                 "categories show nothing of the liability's shape. Drop the skew and kurt lines, or the ordinal line."
             )
-        self.derived: dict[str, Expr] = {}
-        """Without those that a `fix` has left undefined, such as a genetic correlation with no genetic variance."""
-        for name, node in spec.derived.items():
-            with suppress(*[UndefinedError] * bool(spec.fixed)):
-                self.derived[name] = self._single(node)
-        self.constraints = [self._single(each.left) - self._single(each.right) for each in spec.constraints]
-        for constraint, value in zip(spec.constraints, self.constraints, strict=True):
-            if value.is_number and abs(value) > 1e-12:
-                raise constraint.span.error("this can never hold: no free parameter is left in it.")
+        derived = derived_quantities(self.families)
+        self.derived, self.undefined_derived = derived.formulas, derived.undefined
+        self.constraints = constraint_gaps(self.families)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process compiles the model once, however many tasks carry it."""
@@ -94,9 +86,6 @@ class Structure(Caching):
                 unit = 2.0 ** np.floor(np.log2(spread))
                 origins[name] = float(np.round(centre / unit) * unit)
         return self.once(tuple(origins.items()), lambda: Structure(self.spec, origins)) if origins else self
-
-    def _single(self, node: Expression) -> Expr:
-        return quantities.single_value(self.families, node)
 
     def compiled(
         self, likelihood: bool, categories: Mapping[str, int] | None = None, intercepts: Sequence[str] = ()

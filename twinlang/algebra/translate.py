@@ -27,18 +27,21 @@ class Translator:
     """`covariance` answers `var`, `cov` and `corr`, where the expressions may hold them."""
 
     def __init__(self, spec: Spec, symbols: Symbols, group: str, covariance: Covariance | None = None) -> None:
-        self._spec, self._symbols, self.group, self._covariance = spec, symbols, group, covariance
+        self._spec, self.symbols, self.group, self._covariance = spec, symbols, group, covariance
         self._named: dict[tuple[str, int], Expr] = {}
 
     def __call__(self, node: syntax.Expression, member: int) -> Expr:
         result = self._translate(node, member)
-        if expanded_size(result) > MAX_TERMS:
+        if self._size(result) > MAX_TERMS:
             raise node.span.error(f"this has more than {MAX_TERMS:,} terms when multiplied out. Simplify it.")
         if result.is_number and not (result.is_extended_real and result.is_finite and abs(result) < 1e300):
             raise UndefinedError(
                 node.span.point("this is not a finite real number. Look for a division by 0 or a negative root.")
             )
         return result
+
+    def _size(self, expression: Expr) -> float:
+        return expanded_size(expression)
 
     def _translate(self, node: syntax.Expression, member: int) -> Expr:
         match node:
@@ -59,7 +62,7 @@ class Translator:
             case syntax.Power():
                 return self._power(node, member)
             case syntax.Call(function="exp", argument=argument):
-                return centred_exp(self._symbols, self(argument, member))
+                return centred_exp(self.symbols, self(argument, member))
             case syntax.Call(function=function, argument=argument):
                 return _FUNCTIONS[function](self(argument, member))
             case syntax.Choice(by=by, options=options, otherwise=otherwise):
@@ -71,7 +74,7 @@ class Translator:
             case syntax.Cotwin(operand=operand):
                 return self(operand, 1 - member)
             case syntax.Parental():
-                return self._symbols[Score(node.factor, member)]
+                return self.symbols[Score(node.factor, member)]
             case syntax.Comparison():
                 return self._comparison(node, member)
             case syntax.Moment():
@@ -87,12 +90,12 @@ class Translator:
         if name in spec.derived:
             return self(spec.derived[name], member)
         if name in spec.covariates:
-            return self._symbols[Datum(name, FAMILY if spec.covariates[name].per_family else member)]
+            return self.symbols[Datum(name, FAMILY if spec.covariates[name].per_family else member)]
         if name in spec.factors:
-            return self._symbols[Score(name, member)]
+            return self.symbols[Score(name, member)]
         if name in spec.observed:
-            return self._symbols[Column(name, member)]
-        return self._symbols.rescaled.get(name, self._symbols[Param(name)])
+            return self.symbols[Column(name, member)]
+        return self.symbols.rescaled.get(name, self.symbols[Param(name)])
 
     def _power(self, node: syntax.Power, member: int) -> Expr:
         base, exponent = self(node.base, member), self(node.exponent, member)
@@ -102,12 +105,12 @@ class Translator:
         return base**exponent
 
     def _comparison(self, node: syntax.Comparison, member: int) -> Expr:
-        left = self._symbols.atom(self(node.left, member))
+        left = self.symbols.atom(self(node.left, member))
         if isinstance(node.right, syntax.Text | syntax.Number):
-            equal = self._symbols[Match(left, node.right.value)]
+            equal = self.symbols[Match(left, node.right.value)]
         else:
-            first, second = sorted([left, self._symbols.atom(self(node.right, member))])
-            equal = sympy.S.One if first == second else self._symbols[Match(first, second)]
+            first, second = sorted([left, self.symbols.atom(self(node.right, member))])
+            equal = sympy.S.One if first == second else self.symbols[Match(first, second)]
         return equal if node.equal else 1 - equal
 
     def _moment(self, node: syntax.Moment, member: int) -> Expr:

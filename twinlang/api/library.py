@@ -1,7 +1,8 @@
 """The models that come with twinlang, and those that it can write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from twinlang.errors import TwinlangError
 from twinlang.language import library, templates
 
 
@@ -10,6 +11,25 @@ def models() -> dict[str, str]:
     return {name: library.summary(name) for name in library.names()}
 
 
-def new(kind: str, traits: Sequence[str]) -> str:
-    """The text of a multivariate model, to save or to `parse`."""
-    return templates.new_model(kind, [traits] if isinstance(traits, str) else traits)
+def new(
+    kind: str,
+    traits: Sequence[str],
+    *,
+    sources: str = "ACE",
+    ordinal: Sequence[str] = (),
+    adjust: Sequence[str] = (),
+) -> str:
+    """The text of a model of these traits, to save or to `parse`.
+
+    kind: the structure, such as "cholesky", "growth" or "sex-quantitative".
+    sources: "ACE", "ADE" or "AE".
+    ordinal: the traits that hold ordered categories.
+    adjust: the covariates to add to every mean.
+    """
+    return templates.new_model(kind, _names(traits), str(sources), _names(ordinal), _names(adjust))
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    if not isinstance(names, Iterable):
+        raise TwinlangError(f'Give names in a list, as in ["height", "weight"], not {names!r}.')
+    return [names] if isinstance(names, str) else [str(name) for name in names]

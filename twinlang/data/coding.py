@@ -52,6 +52,14 @@ class Variable:
     def has_words(self) -> bool:
         return any(column.word is not None and column.word.max() >= 0 for column in self.columns)
 
+    @property
+    def is_labelled(self) -> bool:
+        """Whether every value has a value label, as the categories of an SPSS or Stata file do."""
+        return any(column.value_labels for column in self.columns) and all(
+            np.isin(column.numbers[~np.isnan(column.numbers)], list(column.value_labels)).all()
+            for column in self.columns
+        )
+
 
 def code_continuous(variable: Variable, options: DataOptions) -> Coded:
     name = variable.name
@@ -99,7 +107,7 @@ def code_covariate(variable: Variable, covariate: Covariate, options: DataOption
         return _by_model_levels(variable, covariate.levels, declared or ())
     if declared:
         coded = _by_declared_levels(variable, declared)
-    elif covariate.levels or (variable.has_words and not covariate.numeric):
+    elif covariate.levels or ((variable.has_words or variable.is_labelled) and not covariate.numeric):
         coded = _by_label(variable, covariate.levels)
     else:
         cure = f'Compare it in the model, as in ({name} == "LABEL"), or score its labels 0, 1, ... with --levels.'

@@ -13,7 +13,7 @@ from twinlang.language import expressions as ex
 from twinlang.language import limits
 from twinlang.language.constants import constant
 from twinlang.language.expressions import Expression, Name
-from twinlang.language.levels import checked_levels, level_text
+from twinlang.language.levels import checked_levels, level_named
 from twinlang.language.lines import Passage
 from twinlang.language.mistakes import did_you_mean, listed
 from twinlang.language.pedigree import MEASURES, ROLES
@@ -47,6 +47,7 @@ FUNCTIONS = {
 """Each function, and how it is written."""
 
 Names = tuple[Name, ...]
+Conditions = tuple[ex.Comparison, ...]
 Bounds = tuple[float, float]
 
 
@@ -186,25 +187,37 @@ class StatementBuilder(ExpressionBuilder):
     def family_covariate(self, names: Names, per_family: Token, levels: tuple[str, ...]) -> list[Statement]:
         return self.covariate(names, levels, per_family)
 
-    def levels(self, *levels: ex.Text) -> tuple[str, ...]:
-        return checked_levels(levels)
+    def levels(self, *levels: ex.Text | ex.Number) -> tuple[str, ...]:
+        return checked_levels([ex.Text(level.span, level_named(level)) for level in levels])
 
-    def numbered_level(self, minus: Token | None, token: Token) -> ex.Text:
+    def signed_number(self, minus: Token | None, token: Token) -> ex.Number:
         number = self.number(token)
-        return ex.Text(number.span, level_text(-number.value if minus else number.value))
+        return replace(number, value=-number.value) if minus else number
 
     def same(self, names: Names, kind: Token, value: Token) -> list[Statement]:
         if self.number(value).value != 1:
             raise self._span(value).error(f"`same` speaks of identical members. Write `where {kind} = 1`.")
         return _declare("same", names, kind=self.name(kind))
 
-    def param(self, names: Names, bounds: Bounds | None) -> list[Statement]:
+    def param(self, names: Names, bounds: Bounds | None, by: Names | None) -> list[Statement]:
         lower, upper = bounds or (-math.inf, math.inf)
         if not lower < upper:
             first = names[0].name
             advice = f"Use `fix {first} = {lower:g}` instead." if lower == upper else "Put the lower bound first."
             raise names[0].span.error(f"the bounds [{lower:g}, {upper:g}] leave `{first}` no room to vary. {advice}")
-        return _declare("param", names, bounds=(lower, upper))
+        return _declare("param", names, bounds=(lower, upper), by=by or ())
+
+    def param_by(self, names: Names, by: Names, bounds: Bounds) -> list[Statement]:
+        return self.param(names, bounds, by)
+
+    def by(self, names: Names) -> Names:
+        _refuse_repeats(names)
+        return names
+
+    def adjust(self, traits: Names, covariates: Names) -> list[Statement]:
+        if len(traits) * len(covariates) > limits.NAMES:
+            raise traits[0].span.error(f"this makes more than the {limits.NAMES:,} names that a model may have.")
+        return [_assign("adjust", (trait, covariate), covariate) for trait in traits for covariate in covariates]
 
     def at_least(self, lower: Expression) -> Bounds:
         return _bound(lower), math.inf
@@ -218,8 +231,17 @@ class StatementBuilder(ExpressionBuilder):
     def equation(self, name: Token, value: Expression) -> list[Statement]:
         return [_assign("equation", self.names(name), value)]
 
-    def definition(self, keyword: Token, name: Token, value: Expression) -> list[Statement]:
-        return [_assign(str(keyword), self.names(name), value)]
+    def definition(self, keyword: Token, name: Token, value: Expression, at: Conditions | None) -> list[Statement]:
+        if at and keyword == "let":
+            raise at[0].span.error("only a `derive` takes `at`. A `let` stands for each person's own value.")
+        return [_assign(str(keyword), self.names(name), ex.At(value.span, value, at) if at else value)]
+
+    def conditions(self, *conditions: ex.Comparison) -> Conditions:
+        return conditions
+
+    def condition(self, name: Token, member: Token | None, sign: Token, value: Token | Expression) -> ex.Comparison:
+        left = self.at_member(self.name(name), member) if member else self.name(name)
+        return self.comparison(left, sign, self.name(value) if isinstance(value, Token) else value)
 
     def relatedness(self, kind: Token, pair: Names | None, value: Expression) -> list[Statement]:
         if pair and (len(pair) != 2 or pair[0] == pair[1]):

@@ -9,11 +9,13 @@ from twinlang.language.declarations import check_declarations
 from twinlang.language.descent import leaves_pedigree_open, pedigrees
 from twinlang.language.expressions import Expression, Number
 from twinlang.language.identical import Identical, check_same, find_identical
+from twinlang.language.inherited_derives import inherited_derives
 from twinlang.language.mistakes import Mistake, refuse
 from twinlang.language.outline import Outline, lay_out
 from twinlang.language.pruning import Pruned, prune
 from twinlang.language.relatives import mistaken_for_siblings
 from twinlang.language.resolve import lost_twins, resolve
+from twinlang.language.shorthand import Shorthand, write_out
 from twinlang.language.source import Span
 from twinlang.language.spec import (
     TRANSMITTED,
@@ -32,6 +34,7 @@ from twinlang.language.transmission import check_transmission, parental_terms
 
 def check(name: str, sources: Sources) -> Spec:
     outline, mistakes = lay_out({file.label: file for file in sources.files}, sources.own)
+    outline, shorthand = write_out(outline)
     resolved = resolve(outline)
     pruned = prune(outline, [each.line for each in resolved])
     kept = set(map(id, pruned.lines))
@@ -53,7 +56,8 @@ def check(name: str, sources: Sources) -> Spec:
     covariates, mistakes = describe_covariates(outline, pruned.lines)
     spare = [each.line for each in resolved if each.line.keyword == "let" and id(each.line) not in kept]
     refuse([*mistakes, *check_contents(outline, [*pruned.lines, *(s for s in spare if not outline.inherited(s))])])
-    return _assemble(name, sources, outline, pruned, covariates, find_identical(outline, pruned, resolved), start)
+    identical = find_identical(outline, pruned, resolved)
+    return _assemble(name, sources, outline, pruned, covariates, identical, shorthand, start)
 
 
 def _assemble(
@@ -63,6 +67,7 @@ def _assemble(
     pruned: Pruned,
     covariates: Mapping[str, Covariate],
     identical: Identical,
+    shorthand: Shorthand,
     start: Span,
 ) -> Spec:
     lines = (*pruned.lines, *identical.lines)
@@ -113,6 +118,10 @@ def _assemble(
         coskew=_values(lines, "coskew"),
         constraints=tuple(Constraint(s.left[0], s.value, s.span) for s in fixes if not outline.defines(s)),
         derived=_values(lines, "derive"),
+        inherited_derived=inherited_derives(outline),
+        outdated_derived=shorthand.outdated_derived,
+        sets={name: names for name, names in shorthand.sets.items() if pruned.names.intersection(names)},
+        untyped=shorthand.untyped,
         sources=sources,
     )
 

@@ -12,7 +12,7 @@ from twinlang.language.constants import combined
 from twinlang.language.expressions import Expression
 from twinlang.language.mistakes import Mistake, circle
 from twinlang.language.outline import Outline
-from twinlang.language.statements import FACTOR_MOMENTS, Assignment
+from twinlang.language.statements import FACTOR_MOMENTS, SECOND_MOMENTS, Assignment
 from twinlang.language.traversal import children, own_names
 
 _ROUNDING = 1e-12
@@ -23,12 +23,13 @@ class Part(Enum):
     OBSERVED = "an observed variable"
     PARENTAL = "a parent's value"
     COVARIATE = "a covariate of one person"
+    LEVEL = "one person's level of a covariate"
     MEMBER_CHOICE = "a choice by member"
     MOMENT = "a variance, covariance or correlation"
 
 
 _RANDOM = (Part.FACTOR, Part.OBSERVED, Part.PARENTAL)
-_PERSONAL = (Part.COVARIATE, Part.MEMBER_CHOICE)
+_PERSONAL = (Part.COVARIATE, Part.LEVEL, Part.MEMBER_CHOICE)
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ class _Checker:
                 degree = inner[0].degree * max(abs(exponent), 1)
             case ex.Choice(by="member"):
                 parts[Part.MEMBER_CHOICE] = node
+            case ex.Comparison() if Part.COVARIATE in parts:
+                parts[Part.LEVEL] = parts.pop(Part.COVARIATE)
             case ex.AtMember():
                 self._check_personal(node)
                 parts = {part: source for part, source in parts.items() if part not in _PERSONAL}
@@ -157,7 +160,7 @@ class _Checker:
         if isinstance(operand, ex.Name) and operand.name in self.bounds and operand.name not in self.defined:
             message = (
                 f"the parameter `{operand.name}` is the same for every member. "
-                f"For one that differs, declare two and write `{{{node.member}: x, else: y}}`."
+                f"For one that differs, write `param {operand.name} by member`."
             )
             self.mistakes.append(Mistake(operand.span, message))
 
@@ -166,10 +169,14 @@ def _objection(keyword: str, part: Part) -> str | None:
     """Why a statement's value cannot hold this part, if it cannot."""
     if keyword == "relatedness" and part in _RANDOM:
         return "but relatedness can depend only on parameters, groups and covariates."
-    if keyword == "relatedness" and part is Part.COVARIATE:
+    if keyword == "relatedness" and part in (Part.COVARIATE, Part.LEVEL):
         return "but relatedness belongs to a pair. Say whose value, as in `x[twin1]`, or declare it `per family`."
     if keyword == "relatedness" and part is Part.MEMBER_CHOICE:
         return "but relatedness belongs to a pair. Give a pair its own line: `relatedness kind(twin1, twin2) = ...`."
+    if keyword in SECOND_MOMENTS and part is Part.LEVEL:
+        return None
+    if keyword in SECOND_MOMENTS and part in (*_RANDOM, *_PERSONAL):
+        return f"but `{keyword}(...)` can differ within a family only by level. Put what varies in the factor's path."
     if keyword in FACTOR_MOMENTS and part in (*_RANDOM, *_PERSONAL):
         return f"but `{keyword}(...)` is one value for the whole family. Put what varies in the factor's path."
     if keyword == "assort" and part in (*_RANDOM, *_PERSONAL):

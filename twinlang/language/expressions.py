@@ -130,6 +130,16 @@ class Moment(Node):
     kind: str | None
 
 
+@dataclass(frozen=True)
+class At(Node):
+    """`x at sex == "female"`, in a `derive` or a constraint. Each condition gives a covariate a number or a level."""
+
+    operand: Expression
+    conditions: tuple[Comparison, ...]
+    group: str | None = None
+    member: str | None = None
+
+
 Expression: TypeAlias = (
     Number
     | Text
@@ -147,4 +157,5 @@ Expression: TypeAlias = (
     | Measure
     | Comparison
     | Moment
+    | At
 )

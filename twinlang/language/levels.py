@@ -1,6 +1,7 @@
 """The declared levels of a categorical covariate: `covariate sex in "female", "male"`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -14,8 +15,17 @@ def level_text(value: Fraction) -> str:
     return str(value) if value.denominator == 1 else repr(float(value))
 
 
+def level_named(node: ex.Text | ex.Number) -> str:
+    return node.value if isinstance(node, ex.Text) else level_text(node.value)
+
+
+def name_at(stem: str, labels: Iterable[str]) -> str:
+    """As in `a_female`. Whatever a name cannot hold becomes `_`."""
+    return "_".join([stem, *(re.sub(r"\W+", "_", label) for label in labels)])
+
+
 def quoted(levels: Sequence[str]) -> str:
-    return ", ".join(f'"{level}"' for level in levels)
+    return ", ".join(f"'{level}'" if '"' in level else f'"{level}"' for level in levels)
 
 
 def checked_levels(levels: Sequence[ex.Text]) -> tuple[str, ...]:
@@ -37,7 +47,7 @@ def with_declared_level(node: ex.Comparison, name: str, levels: Sequence[str]) -
     """A comparison of the covariate `name` with a number or a text, as one with the level that this names."""
     right = node.right
     assert isinstance(right, ex.Text | ex.Number)
-    level = right.value if isinstance(right, ex.Text) else level_text(right.value)
+    level = level_named(right)
     named = replace(node, right=ex.Text(right.span, level))
     if level in levels:
         return named, []

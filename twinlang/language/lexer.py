@@ -22,6 +22,7 @@ class TwinLexer(RegexLexer):
         "root": [
             (rf"^([ \t]*)({'|'.join(EXAMPLES)})\b(?=[ \t]+[^\s=])", bygroups(Whitespace, Keyword)),
             (r"(?<=adoptive )parents\b|(?<=\w )(of|in)(?= +[^\W\d])", Keyword),
+            (r"(?<=[\w)\]}\"] )(by|for|at|and)(?= +[^\W\d])", Keyword),
             (r"\n|[^\S\n]+", Whitespace),
             (r"#.*", Comment.Single),
             (r"per\s+family\b|in(?=\s*[-\[\d\"'“‘])|where(?=\s+\w+\s*=)|else(?=\s*:)", Keyword),

@@ -49,6 +49,12 @@ class Outline:
         earlier = [s for s in self.replaced if isinstance(s, Listing) and s.keyword == keyword]
         return {*DEFAULTS[keyword], *(item.name for s in earlier for item in s.items)}
 
+    def values_of(self, by: str) -> tuple[str, ...]:
+        """What a word after `by` stands for: a covariate's declared levels, the groups or the members. Else nothing."""
+        if by in ("group", "member") and self.roles.get(by) != "covariate":
+            return self.listing(f"{by}s")
+        return self.levels.get(by, ())
+
     def declarations(self, keyword: str) -> list[Declaration]:
         return [s for s in self.standing.values() if isinstance(s, Declaration) and s.keyword == keyword]
 
@@ -116,9 +122,16 @@ def lay_out(files: Mapping[str, ModelFile], own: str) -> tuple[Outline, list[Mis
 
 def _completed(statement: Standing, on_topic: Sequence[Standing]) -> Standing:
     """A declaration that adds to an inherited one keeps what that one said."""
-    if not isinstance(statement, Declaration) or statement.keyword != "covariate":
+    if not isinstance(statement, Declaration) or len(on_topic) == 1:
         return statement
-    return replace(statement, per_family=any(s.per_family for s in on_topic if isinstance(s, Declaration)))
+    said = [each for each in on_topic if isinstance(each, Declaration)]
+    latest_first = [statement, *reversed(said)]
+    return replace(
+        statement,
+        per_family=any(each.per_family for each in said),
+        bounds=next((each.bounds for each in latest_first if each.bounds != Declaration.bounds), Declaration.bounds),
+        by=next((each.by for each in latest_first if each.by), ()),
+    )
 
 
 def _wider_topic(statement: Standing) -> Hashable:
@@ -129,10 +142,10 @@ def _wider_topic(statement: Standing) -> Hashable:
 
 
 def _may_replace(new: Standing, old: Standing) -> bool:
-    """A name keeps its role, and is declared again only to give a parameter bounds or a covariate levels."""
+    """A name keeps its role, and is declared again only to give a parameter bounds or `by`, or a covariate levels."""
     if new.keyword not in ROLES:
         return True
-    if isinstance(new, Declaration) and new.bounds == Declaration.bounds and not new.levels:
+    if isinstance(new, Declaration) and new.bounds == Declaration.bounds and not new.levels and not new.by:
         return False
     return new.keyword == old.keyword
 
@@ -162,6 +175,8 @@ def _described(statement: Standing) -> str:
     names: Sequence[str] = statement.names
     if statement.keyword == "equation":
         return f"the equation of `{names[0]}`"
+    if statement.keyword == "adjust":
+        return f"`adjust {names[0]} for {names[1]}`"
     if statement.keyword == "assort":
         return f"`assort {', '.join(dict.fromkeys(names))}`"
     if statement.keyword == "fix":

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from twinlang.language import expressions as ex
+from twinlang.language.conditions import with_group_and_member
 from twinlang.language.expressions import Expression, Name
 from twinlang.language.levels import with_declared_level
 from twinlang.language.mistakes import Mistake, listed
@@ -131,6 +132,9 @@ class _Resolver:
                 self._check_name(node)
             case WrittenChoice():
                 node = self._choice(node)
+            case ex.At():
+                node, mistakes = with_group_and_member(self.outline, node)
+                self.mistakes += mistakes
             case ex.Comparison():
                 return self._comparison(node)
             case ex.Text():

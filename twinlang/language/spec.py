@@ -117,4 +117,12 @@ class Spec:
     coskew: Mapping[str, Expression]
     constraints: tuple[Constraint, ...]
     derived: Mapping[str, Expression]
+    inherited_derived: frozenset[str]
+    """Those from a used file. One that differs with a number in the data is left out, and is no error."""
+    outdated_derived: frozenset[str]
+    """Those written for paths that a using file has rewritten. One that differs by level is left out."""
+    sets: Mapping[str, tuple[str, ...]]
+    """For each name declared with `by`, its parameters, free or fixed. The name itself is among the `definitions`."""
+    untyped: tuple[str, ...]
+    """The covariates in `adjust` lines of which only the data can say whether they have levels, or which."""
     sources: Sources = field(compare=False, repr=False)

@@ -55,6 +55,7 @@ class Declaration(Node):
     per_family: bool = False
     bounds: tuple[float, float] = (-math.inf, math.inf)
     levels: tuple[str, ...] = ()
+    by: tuple[Name, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class Assignment(Node):
     """`left` holds what the keyword is applied to.
 
     That is the name for `equation`, `let` and `derive`; the kind and any pair of members for `relatedness`;
-    the factors for one of `FACTOR_MOMENTS`; the father's and the mother's variable for `assort`; and any expression
-    for `fix`.
+    the factors for one of `FACTOR_MOMENTS`; the father's and the mother's variable for `assort`; a variable and a
+    covariate for `adjust`; and any expression for `fix`.
     """
 
     keyword: str
@@ -111,8 +112,8 @@ def topic(statement: Listing | Declaration | Assignment) -> Hashable:
         return ("ordinal" if statement.keyword == "ordinal" else "name", statement.name)
     if statement.keyword in ("let", "derive"):
         return ("name", statement.names[0])
-    if statement.keyword == "assort":
-        return ("assort", statement.names)
+    if statement.keyword in ("assort", "adjust"):
+        return (statement.keyword, statement.names)
     if statement.keyword == "relatedness":
         return ("relatedness", statement.names[0], frozenset(statement.names[1:]))
     return ("cov" if statement.keyword in SECOND_MOMENTS else statement.keyword, frozenset(statement.left))

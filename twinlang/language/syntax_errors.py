@@ -31,10 +31,11 @@ EXAMPLES = {
     "latent": "latent A1, A2 ~ additive",
     "covariate": 'covariate age`, `covariate sex in "female", "male"` or `covariate rG per family',
     "same": "same sex where additive = 1",
-    "param": "param a, c`, `param a >= 0` or `param r in [-1, 1]",
+    "param": "param a, c`, `param a >= 0`, `param r in [-1, 1]` or `param a by sex",
+    "adjust": "adjust P for age, sex",
     "relatedness": "relatedness additive = {MZ: 1, DZ: 1/2}",
     "let": "let F = a*A + e*E",
-    "derive": "derive h2 = a^2 / var(P)",
+    "derive": 'derive h2 = a^2 / var(P)` or `derive v = var(P) at sex == "female"',
     "fix": "fix c = 0",
 }
 """Each keyword, and how its statement is written."""
@@ -136,6 +137,10 @@ def _sign_slip(stop: _Stop) -> str | None:
         return "`param` gives no value. Hold a parameter with `fix a = 0.5`, or start it with `--start a=0.5`."
     if stop.keyword == "covariate" and "TEXT" in stop.expected and stop.at_operand:
         return 'levels are numbers or go in quotes, with no brackets, as in `covariate sex in "female", "male"`.'
+    if stop.keyword == "derive" and any(word.type == "_AT" for word in stop.read):
+        return 'after `at`, give each value with `==`, as in `at sex == "female", age == 40`.'
+    if stop.keyword == "adjust" and "_FOR" in stop.expected:
+        return "name the variables, then `for` and the covariates, as in `adjust P for age, sex`."
     if found in ("²", "³"):
         return f"write a power with `^`, as in `{stop.read[-1]}^{unicodedata.digit(found)}`."
     if found == "." and stop.read[-1].type == "NAME":

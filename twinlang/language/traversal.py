@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import cast
 
 from twinlang.language import expressions as ex
 from twinlang.language.expressions import Expression
@@ -13,6 +14,8 @@ def children(node: Expression) -> tuple[Expression, ...]:
             return parts
         case ex.Negative() | ex.Reciprocal() | ex.AtMember() | ex.Cotwin() | ex.Parental():
             return (node.operand,)
+        case ex.At():
+            return (node.operand, *node.conditions)
         case ex.Power():
             return (node.base, node.exponent)
         case ex.Call():
@@ -37,6 +40,8 @@ def with_children(node: Expression, change: Callable[[Expression], Expression]) 
             return ex.Product(node.span, parts)
         case ex.Negative() | ex.Reciprocal() | ex.AtMember() | ex.Cotwin():
             return replace(node, operand=parts[0])
+        case ex.At():
+            return replace(node, operand=parts[0], conditions=cast(tuple[ex.Comparison, ...], parts[1:]))
         case ex.Power():
             return ex.Power(node.span, *parts)
         case ex.Call():
@@ -66,6 +71,10 @@ def own_names(root: Expression) -> list[str]:
     """Without the X of `father(X)`, which is another person's."""
     parental = {id(node.operand) for node in walk(root) if isinstance(node, ex.Parental)}
     return [node.name for node in walk(root) if isinstance(node, ex.Name) and id(node) not in parental]
+
+
+def terms_of(node: Expression) -> tuple[Expression, ...]:
+    return node.terms if isinstance(node, ex.Sum) else (node,)
 
 
 def depth(root: Expression) -> int:

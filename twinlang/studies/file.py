@@ -16,6 +16,7 @@ from typing import Any
 from twinlang.algebra.structure import Structure
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.fitting.data_request import choose_estimator
+from twinlang.language import library
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.simulation.settings import family_counts, is_number, probability, whole_number
 from twinlang.studies.design import Candidate, Cell, Design, Scoring
@@ -188,9 +189,18 @@ def _constant(name: str, text: str) -> float:
 
 
 def _statements(structure: Structure) -> list[str]:
-    """A model's lines, with those that it uses, less comments and blank lines."""
-    spec = structure.spec
-    lines = (line for text in (*spec.used.values(), spec.text) for line in text.splitlines())
+    """A model's lines, with those that it uses, less comments and blank lines.
+
+    The library's `same` line changes no result, and format 1 was written without it.
+    """
+    texts = {**structure.spec.used, "": structure.spec.text}
+    twins = library.label("twins")
+    lines = (
+        line
+        for label, text in texts.items()
+        for line in text.splitlines()
+        if not (label == twins and line.startswith("same "))
+    )
     return [kept for line in lines if (kept := re.sub(r"""("[^"]*"|'[^']*')|#.*""", r"\1", line).rstrip())]
 
 
