@@ -1,10 +1,11 @@
 """An expression for people of known levels: its comparisons become 0 or 1."""
 
+import operator
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TypeAlias
 
-from sympy import Expr, Integer, Rational, Symbol
+from sympy import Expr, Integer, Rational, S, Symbol
 
 from twinlang.algebra.atoms import Datum, Match, data_behind
 from twinlang.algebra.symbols import Symbols
@@ -30,7 +31,18 @@ def at_levels(symbols: Symbols, expression: Expr, given: Mapping[Datum, Level]) 
             values[symbol] = Integer(known[0] == known[1])
         elif known and known[0] is not None:
             values[symbol] = symbols[Match(unknown[0], known[0])]
-    return expression.xreplace(values)
+    absent = {symbol for symbol, value in values.items() if value == 0 and isinstance(symbols.atom(symbol), Match)}
+    return _replaced(expression, values, absent) if values else expression
+
+
+def _replaced(expression: Expr, values: Mapping[Symbol, Expr], absent: set[Symbol]) -> Expr:
+    """Like `xreplace`, but a product with an indicator that is 0 is 0 at once, whatever else it holds."""
+    if not expression.args:
+        return values.get(expression, expression)
+    if expression.is_Mul and any(part in absent for part in expression.args):
+        return S.Zero
+    parts = [_replaced(part, values, absent) for part in expression.args]
+    return expression if all(map(operator.is_, parts, expression.args)) else expression.func(*parts)
 
 
 def levels_behind(spec: Spec, symbols: Symbols, expressions: Iterable[Expr]) -> dict[Datum, tuple[Level, ...]]:
