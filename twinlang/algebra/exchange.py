@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
 from twinlang.algebra import quantities
 from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
@@ -33,9 +33,14 @@ def is_symmetric(family: Family, first: int, second: int) -> bool:
         return Match(data[0], data[1] if len(data) > 1 else atom.right)
 
     facts, symbols = facts_of(family), family.symbols
-    found: dict[Symbol, Score | Column | Datum | Match] = symbols.find(facts.values(), Score, Column, Datum, Match)
-    swapped = {symbol: symbols[swap(atom)] for symbol, atom in found.items()}
-    return all(
-        quantities.same_function(value.xreplace(swapped), facts[subject, tuple(other.get(m, m) for m in members)])
+    counterparts = dict.fromkeys(
+        (value, facts.get((subject, tuple(other.get(m, m) for m in members)), S.NaN))
         for (subject, members), value in facts.items()
+        if first in members or second in members or not value.is_Number
     )
+    if any(one.is_Number and two.is_Number and one != two for one, two in counterparts):
+        return False  # which settles most pairs of a large pedigree at little cost
+    values = [value for value, _ in counterparts]
+    found: dict[Symbol, Score | Column | Datum | Match] = symbols.find(values, Score, Column, Datum, Match)
+    swapped = {symbol: symbols[swap(atom)] for symbol, atom in found.items()}
+    return all(quantities.same_function(value.xreplace(swapped), counterpart) for value, counterpart in counterparts)

@@ -136,9 +136,13 @@ def translate_factors(spec: Spec, translate: Translator) -> Factors:
         for first, second in combinations(members, 2):
             value = translate(pedigree.for_pair(relatedness_line(spec, kind, first, second), first, second), first)
             relatedness[kind, first, second] = relatedness[kind, second, first] = value
-        for member in members if is_inherited(spec, kind) else ():
-            if (own := pedigree.measure("inherited", member, member)) != 1:
-                relatedness[kind, member, member] = Rational(own)
+        general, founder = spec.relatedness[kind].general, pedigree.order[0]
+        for member in members if pedigree.parents else ():
+            if (
+                general and pedigree.measure("inherited", member, member) != 1
+            ):  # inbreeding adds what it adds to the line
+                own, usual = (translate(pedigree.for_pair(general, each, each), member) for each in (member, founder))
+                relatedness[kind, member, member] = 1 + own - usual
     within = {
         (names, member): translate(moment.value, member)
         for names, moment in spec.covariances.items()

@@ -25,6 +25,7 @@ from twinlang.algebra.factors import Factors
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_DEGREE, Monomial, Terms, order_key, roots_in, split
 from twinlang.errors import ModelError
+from twinlang.language.pedigree import MEASURE_COVARIATES
 
 MAX_PRODUCTS = 1_000_000
 
@@ -109,10 +110,11 @@ class Moments:
 
     def _make_ring(self, expressions: Iterable[Expr]) -> None:
         data: dict[Symbol, Any] = self._symbols.find(expressions, Datum, Match)
+        uncentred = {*self._factors.spec.factors, *MEASURE_COVARIATES}  # for these, 0 is no far origin
         centres = {
             symbol: self._symbols[Centre(datum.name)]
             for symbol, datum in data.items()
-            if self._centred and isinstance(datum, Datum) and datum.name not in self._factors.spec.factors
+            if self._centred and isinstance(datum, Datum) and datum.name not in uncentred
         }
         parts: dict[Expr, Terms] = {each: split(each, data.keys(), centres) for each in expressions}
         terms = {atom for part in parts.values() for monomial in part for atom in monomial}

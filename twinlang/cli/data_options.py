@@ -6,7 +6,17 @@ from typing import Any
 from twinlang.data.options import GENUINE, KEEP_ONE
 from twinlang.errors import DataError
 
-_SINGLE = ("group_column", "family", "member_column", "double_entry", "columns", "sheet", "decimal")
+_SINGLE = (
+    "group_column",
+    "family",
+    "member_column",
+    "pedigree",
+    "identical",
+    "double_entry",
+    "columns",
+    "sheet",
+    "decimal",
+)
 
 _OPTIONS = (
     ("--bind", "NAME=COLUMN", "a variable's columns: a stem (bmi finds bmi1, bmi2), or x,y with one for each member"),
@@ -15,6 +25,8 @@ _OPTIONS = (
     ("--family", "COLUMN", "the family identifier, for data with one row a person"),
     ("--member-column", "COLUMN", "the column that says which member a row is"),
     ("--member", "MEMBER=CODES", "the codes that mark a member, as in sib=200"),
+    ("--pedigree", "ID,FATHER,MOTHER", "the columns of a pedigree, for data with one row a person"),
+    ("--identical", "COLUMN", "in a pedigree, the column whose value identical twins share"),
     ("--where", "CONDITION", "keep only these rows, as in 'sex == \"female\" and age >= 18'"),
     ("--define", "'NAME = VALUE'", "a new column, or a set from a stem, as in 'lbmi = log(bmi)'; may be repeated"),
     ("--missing", "[NAME=]CODES", "missing codes, as in --missing=-99, or --missing age=0 for one variable"),

@@ -16,6 +16,8 @@ from twinlang.data.grouping import Grouping, assign_groups
 from twinlang.data.names import Names
 from twinlang.data.options import KEEP_ONE, DataOptions
 from twinlang.data.outliers import outlier_warnings
+from twinlang.data.pedigree_people import PedigreePeople
+from twinlang.data.pedigrees import for_pedigree, read_lineage
 from twinlang.data.people import gather_people
 from twinlang.data.requirements import Requirements
 from twinlang.data.roles import assign_roles
@@ -23,8 +25,10 @@ from twinlang.data.rows import Rows
 from twinlang.data.selection import FAILS_WHERE, Selection, select
 from twinlang.data.sources import Data, open_table
 from twinlang.errors import DataError
+from twinlang.pedigree.lineage import Sampled
 
 NOTHING_OBSERVED = "no trait observed in the family"
+ONLY_LINKS = "no trait observed; the row still links its relatives"
 SECOND_ENTRY = "second entry of a double-entered pair"
 MISSING_CODE = "declared with --missing"
 
@@ -37,6 +41,7 @@ def read_families(data: Data, required: Requirements, options: DataOptions, code
 
     `coder` codes the traits where no model says which of them are ordinal.
     """
+    required = for_pedigree(required, options)
     table = with_definitions(open_table(data, options), options, required.members)
     names = Names(table)
     binding = bind_columns(names, required, options)
@@ -44,7 +49,7 @@ def read_families(data: Data, required: Requirements, options: DataOptions, code
     candidates = [selection.columns[k] for k in binding.groups]
     grouping = assign_groups(candidates, selection.rows, selection.extract.rows, required, options)
     arranger = _Arranger(table.names, binding, selection, grouping, required, options, coder)
-    families = arranger.long() if binding.long else arranger.wide()
+    families = arranger.in_pedigrees() if binding.links else arranger.long() if binding.long else arranger.wide()
     cautions = (*swapped_label_warnings(families, required), *floor_warnings(families, required))
     earlier = (*selection.warnings, *binding.warnings, *grouping.warnings)
     account = replace(families.account, sheet=table.sheet)
@@ -101,6 +106,15 @@ class _Arranger:
         families = families.keep(self._observed(families), NOTHING_OBSERVED)
         return replace(families, warnings=people.warnings + tuple(self._outliers(rows, coded)))
 
+    def in_pedigrees(self) -> Families:
+        rows = self.selection.rows
+        lineage = read_lineage(self.selection.extract, rows.source, self.binding.links, self.options)
+        coded, count = self._coded(rows), len(rows.index)
+        values = {name: variable.values for name, variable in coded.items()}
+        people = self._families(rows, np.zeros(count, dtype=np.intp), np.ones(count, dtype=np.intp), values, coded)
+        people = replace(people, warnings=tuple(self._outliers(rows, coded)))
+        return PedigreePeople.of(people, Sampled(lineage, rows.index)).keep(self._observed(people), ONLY_LINKS)
+
     def _variable(self, name: str, rows: Rows) -> Variable:
         whole = [self.selection.columns[k] for k in self.binding.variables[name]]
         return Variable(name, self.selection.in_use(self.binding.variables[name], rows), whole, rows)
@@ -119,7 +133,9 @@ class _Arranger:
         self, rows: Rows, group: Ints, input_rows: Ints, values: Mapping[str, Floats], coded: Mapping[str, Coded]
     ) -> Families:
         binding = self.binding
-        columns = {name: tuple(self.names[k] for k in own) for name, own in binding.variables.items()}
+        columns = {
+            name: tuple(self.names[k] for k in own) for name, own in {**binding.variables, **binding.links}.items()
+        }
         if self.grouping.column is not None:
             columns.setdefault("group", (self.grouping.column.name,))
         for role, k in (("family", binding.family), ("member", binding.member)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from twinlang.data.names import GROUP_COLUMNS, Names
 from twinlang.data.options import DataOptions
+from twinlang.data.pedigrees import pedigree_columns
 from twinlang.data.requirements import Requirements
 from twinlang.data.wording import listing, suggestion, typed
 from twinlang.errors import DataError
@@ -22,6 +23,8 @@ class Binding:
     family: int | None
     member: int | None
     warnings: tuple[str, ...]
+    links: Mapping[str, tuple[int, ...]]
+    """The columns that link people in a pedigree, by what the account calls them."""
 
 
 def bind_columns(names: Names, required: Requirements, options: DataOptions) -> Binding:
@@ -36,8 +39,14 @@ def bind_columns(names: Names, required: Requirements, options: DataOptions) -> 
     family = None if options.family is None else names.require(options.family, "--family")
     member = None if options.member_column is None else names.require(options.member_column, "--member-column")
     asked = {name: options.bind.get(name, (name,)) for name in wanted}
-    long = family is not None and (
-        member is not None or any(len(asked[t]) == 1 and names.find(asked[t][0]) is not None for t in required.traits)
+    links = pedigree_columns(names, options) if options.pedigree else {}
+    long = (
+        bool(links)
+        or family is not None
+        and (
+            member is not None
+            or any(len(asked[t]) == 1 and names.find(asked[t][0]) is not None for t in required.traits)
+        )
     )
     per_family = {covariate.name for covariate in required.covariates if covariate.per_family}
     variables, warnings = {}, []
@@ -54,7 +63,7 @@ def bind_columns(names: Names, required: Requirements, options: DataOptions) -> 
                 f"{listing(names.names[i] for i in further)}. "
                 f"If that is right, say so with {typed('--bind', f'{name}={read}')}."
             )
-    return Binding(variables, long, _group_columns(names, required, options), family, member, tuple(warnings))
+    return Binding(variables, long, _group_columns(names, required, options), family, member, tuple(warnings), links)
 
 
 def default_group_columns(names: Names) -> tuple[int, ...]:

@@ -25,6 +25,10 @@ class DataOptions:
     family: str | None = None
     member_column: str | None = None
     members: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    pedigree: tuple[str, ...] = ()
+    """The columns that name each row's person, their father and their mother."""
+    identical: str | None = None
+    """The column whose value identical twins share."""
     where: str | None = None
     define: tuple[str, ...] = ()
     """Each is "name = expression". They may be given as a dict of expressions by name."""
@@ -65,15 +69,21 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
             given["missing_in"][name] = given["missing_in"].get(name, ()) + codes
         given["missing"] = ()
     given["define"] = _definitions(given["define"])
-    for name in ("missing", "genuine", "columns"):
+    for name in ("missing", "genuine", "columns", "pedigree"):
         given[name] = as_list(name, given[name])
-    for name in ("group_column", "family", "member_column", "where", "sheet", "double_entry", "decimal"):
+    for name in ("group_column", "family", "member_column", "identical", "where", "sheet", "double_entry", "decimal"):
         given[name] = None if given[name] is None else _item(name, given[name])
     if given["double_entry"] not in (None, KEEP_ONE, GENUINE):
         raise DataError(f"--double-entry is {KEEP_ONE} or {GENUINE}, not {given['double_entry']}.")
     if given["decimal"] not in (None, *DECIMAL_MARKS):
         raise DataError(f"--decimal is point or comma, not {given['decimal']}.")
     given["decimal"] = DECIMAL_MARKS.get(given["decimal"])
+    if len(given["pedigree"]) not in (0, 3):
+        raise DataError("--pedigree takes three columns, as in --pedigree id,father,mother.")
+    if given["identical"] and not given["pedigree"]:
+        raise DataError("--identical needs --pedigree, the columns of each person and their parents.")
+    if given["pedigree"] and any(given[name] for name in ("groups", "group_column", "member_column", "double_entry")):
+        raise DataError("With --pedigree there are no groups, members or double entry. Choose rows with --where.")
     if given["members"] and not given["member_column"]:
         raise DataError("--member needs --member-column, the column that holds its codes.")
     if given["member_column"] and not given["family"]:
@@ -99,7 +109,11 @@ def as_list(keyword: str, value: Any) -> tuple[str, ...]:
         return ()
     if isinstance(value, str):
         value = value.split(",")
-    elif isinstance(value, Mapping) or isinstance(value, set) and keyword in ("bind", "levels", "columns", "define"):
+    elif (
+        isinstance(value, Mapping)
+        or isinstance(value, set)
+        and keyword in ("bind", "levels", "columns", "define", "pedigree")
+    ):
         raise DataError(f"`{keyword}` holds a {type(value).__name__} where it takes a list.")
     elif not isinstance(value, Iterable):
         value = [value]

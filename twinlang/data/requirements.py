@@ -22,3 +22,5 @@ class Requirements:
     """The traits whose paths change with a moderator, or that hold products of factors."""
     unused: tuple[str, ...] = ()
     """Variables that the model declares and no longer reads after `fix`. Options may name them, to no effect."""
+    has_pedigree_in_data: bool = False
+    """Whether the data must say who is related to whom."""

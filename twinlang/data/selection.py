@@ -55,7 +55,8 @@ def select(
     tested = {name: _tested_columns(name, names, binding, required) for name in (condition.names if condition else ())}
     measured = {k for columns in (*binding.variables.values(), *tested.values()) for k in columns}
     labelling = {*binding.groups, binding.member} - {None}
-    asked = {k for k in measured | labelling | {binding.family} if k is not None}
+    identifying = {binding.family, *(k for columns in binding.links.values() for k in columns)}
+    asked = {k for k in measured | labelling | identifying if k is not None}
     inputs = {k for own in with_inputs(table, asked) & table.definitions.keys() for k in _inputs(table, own)}
     stored = sorted((asked | inputs) - table.definitions.keys())
     extract = table.read(stored or [0])
@@ -63,10 +64,10 @@ def select(
     rows.require_some()
 
     model_labels = [*required.groups, *(level for covariate in required.covariates for level in covariate.levels)]
-    only_identifies = {binding.family} - measured - labelling - inputs  # turning long texts into numbers is slow
+    only_identifies = identifying - measured - labelling - inputs  # turning long texts into numbers is slow
     as_columns = [k for k in stored if options.missing or k not in only_identifies]
     columns = {k: extract.cells[k].column(options.decimal).spelled_as(model_labels) for k in as_columns}
-    general = (measured | inputs) - labelling - {binding.family} - table.definitions.keys()
+    general = (measured | inputs) - labelling - identifying - table.definitions.keys()
     codes = dict.fromkeys(general, options.missing)
     named = {name: _named_columns(name, names, binding, required) for name in options.missing_in}
     for name, own in options.missing_in.items():
@@ -78,10 +79,11 @@ def select(
     source = Columns(table, dict(columns), rows, options, codes)
     defined = {k: source.unchecked(k) for k in asked & table.definitions.keys()}
     columns |= defined
+    extract = replace(
+        extract, cells={**extract.cells, **{k: column_cells(defined[k]) for k in defined if k in identifying}}
+    )
     identity = None
     if binding.family is not None:
-        if binding.family in defined:
-            extract = replace(extract, cells={**extract.cells, binding.family: column_cells(defined[binding.family])})
         identity = _identity(extract.cells[binding.family], codes.get(binding.family, ()), options)
     failing = None
     if condition is not None:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from twinlang.language.contents import check_contents
 from twinlang.language.covariates import describe_covariates
 from twinlang.language.declarations import check_declarations
-from twinlang.language.descent import leaves_pedigree_open, pedigrees
+from twinlang.language.descent import leaves_pedigree_open, pedigrees, with_measures_as_covariates
 from twinlang.language.expressions import Expression, Number
 from twinlang.language.identical import Identical, check_same, find_identical
 from twinlang.language.inherited_derives import inherited_derives
@@ -57,7 +57,8 @@ def check(name: str, sources: Sources) -> Spec:
     spare = [each.line for each in resolved if each.line.keyword == "let" and id(each.line) not in kept]
     refuse([*mistakes, *check_contents(outline, [*pruned.lines, *(s for s in spare if not outline.inherited(s))])])
     identical = find_identical(outline, pruned, resolved)
-    return _assemble(name, sources, outline, pruned, covariates, identical, shorthand, start)
+    spec = _assemble(name, sources, outline, pruned, covariates, identical, shorthand, start)
+    return with_measures_as_covariates(spec) if spec.pedigree_in_data else spec
 
 
 def _assemble(

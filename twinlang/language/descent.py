@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from twinlang.language.expressions import Measure, Name
+from twinlang.language.expressions import Expression, Measure, Name
 from twinlang.language.mistakes import Mistake, circle, listed, refuse
 from twinlang.language.outline import Outline
-from twinlang.language.pedigree import ROLES, Couple, Pedigree
+from twinlang.language.pedigree import MEASURE_COVARIATES, ROLES, Couple, Pedigree
+from twinlang.language.spec import Covariate, Relatedness, Spec
 from twinlang.language.statements import Assignment, Tie
-from twinlang.language.traversal import walk
+from twinlang.language.traversal import walk, with_children
 
 
 def pedigrees(outline: Outline) -> dict[str, Pedigree]:
@@ -30,6 +31,27 @@ def leaves_pedigree_open(outline: Outline, lines: Sequence[Assignment]) -> bool:
     said = any(isinstance(each, Tie) or each.keyword == "members" for each in outline.standing.values())
     values = [line.value for line in lines if line.keyword == "relatedness"]
     return not said and any(isinstance(node, Measure) for node in walk(*values))
+
+
+def with_measures_as_covariates(spec: Spec) -> Spec:
+    """A model whose pedigree is in the data, as a model of any one pair of relatives."""
+    covariates = dict(spec.covariates)
+
+    def as_covariate(node: Expression) -> Expression:
+        if not isinstance(node, Measure):
+            return with_children(node, as_covariate)
+        name = next(name for name, measure in MEASURE_COVARIATES.items() if measure == node.name)
+        covariates[name] = Covariate(name, per_family=True, numeric=True, levels=())
+        return Name(node.span, name)
+
+    relatedness = {
+        kind: Relatedness(
+            lines.general and as_covariate(lines.general),
+            {pair: as_covariate(line) for pair, line in lines.pairs.items()},
+        )
+        for kind, lines in spec.relatedness.items()
+    }
+    return replace(spec, relatedness=relatedness, covariates=covariates)
 
 
 def _holds_in(tie: Tie, group: str) -> bool:

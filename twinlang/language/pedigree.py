@@ -19,6 +19,9 @@ ROLES = ("father", "mother")
 MEASURES = ("inherited", "both_alleles", "identical", "same_mother", "same_father")
 """What `pedigree(...)` can ask for."""
 
+MEASURE_COVARIATES = {f"pedigree({name})": name for name in MEASURES}
+"""Where the pedigree is in the data, the model describes one pair of relatives, and these are the pair's covariates."""
+
 
 @dataclass(frozen=True)
 class Pedigree:

@@ -152,4 +152,8 @@ def _declared(family: Family, forms: Iterable[Form]) -> dict[tuple[str, str], Ex
     for factors, moment in spec.covariances.items():
         if factors.issubset(names):
             require_no_data(family, family.factors.within[factors, 0], moment.value.span, "this")
+            if len({family.factors.within[factors, member] for member in range(len(spec.members))}) > 1:
+                raise moment.value.span.error(
+                    "at equilibrium this must be the same for every member. Put what differs in the factor's path."
+                )
     return {(x, y): family.factors.before_relatedness(Score(x, 0), Score(y, 0)) for x, y in product(names, names)}
