@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.dates import date_text
 from twinlang.data.families import label_key
-from twinlang.data.numerals import BLANKS, column_numbers, number
+from twinlang.data.numerals import BLANKS, column_numbers, may_mark_thousands, number
 from twinlang.data.options import code_text
 
 _TRUTH = {"false": 0.0, "true": 1.0}
@@ -129,7 +129,9 @@ class Cells:
                 return SourceColumn(self.name, values.astype(float), value_labels=labels)
             if values.dtype.kind == "T" and (decimal or self.usual_mark) == ".":
                 with suppress(ValueError):
-                    return SourceColumn(self.name, _plain_numbers(values))
+                    numbers = _plain_numbers(values)
+                    if not may_mark_thousands(numbers):
+                        return SourceColumn(self.name, numbers)
         index, texts = self._distinct()
         keys = [label_key(text) for text in texts]
         if set() < set(keys) - BLANKS <= _TRUTH.keys():
