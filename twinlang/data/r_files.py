@@ -112,9 +112,9 @@ def _date_and_time(seconds: Any, attributes: _Attributes) -> pd.Series:
     """With no zone of its own, a time is shown in the machine's, as R shows it."""
     from dateutil import tz
 
-    zone = tz.gettz(str(attributes.get("tzone", [""])[0]) or None)
+    zone = str(attributes.get("tzone", [""])[0])
     times = pd.Series(Calendar("1970-01-01", "s").dates(_floats(seconds)))
-    return times.dt.tz_localize("UTC").dt.tz_convert(zone or "UTC")
+    return times.dt.tz_localize("UTC").dt.tz_convert(zone or tz.tzlocal())
 
 
 def _labelled(codes: Any, attributes: _Attributes) -> _Labelled:
