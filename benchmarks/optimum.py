@@ -8,7 +8,7 @@ from mechanisms import mechanism
 
 import twinlang
 from twinlang.optimise.trust_region import minimise
-from twinlang.search.multistart import SAME, is_spike
+from twinlang.search.multistart import is_spike
 
 
 def one(name: str, fitted: str, pairs: int, seed: int) -> tuple[bool, bool, bool, int]:
@@ -28,9 +28,10 @@ def one(name: str, fitted: str, pairs: int, seed: int) -> tuple[bool, bool, bool
         islice(start_values.scattered(103, theta, reach=0.4), 25),
         islice(start_values.scattered(104, theta, reach=1.2), 25),
     )
-    found = [minimise(problem.objective.roughly(), problem.space, start, 1e-4, 150) for start in starts]
-    lower = [each.value for each in found if each.value < fit.minus2ll - SAME and not is_spike(problem, each)]
-    return bool(lower), not fit.converged, found[0].value > min([fit.minus2ll, *lower]) + SAME, fit.starts
+    found = [minimise(problem.estimator.objective.roughly(), problem.space, start, 1e-4, 150) for start in starts]
+    same = problem.estimator.tolerances.same_optimum
+    lower = [each.value for each in found if each.value < fit.minus2ll - same and not is_spike(problem, each)]
+    return bool(lower), not fit.converged, found[0].value > min([fit.minus2ll, *lower]) + same, fit.starts
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def test_one_sex_flips_with_the_correlation_between_the_sexes():
     values = {"mu_f": 0, "mu_m": 1, "a_f": 0.8, "a_m": 0.6, "e_f": 0.5, "e_m": 0.7, "rg": 0.3}
     problem = fit("use sex_limitation", sample("use sex_limitation", values)).estimated.problem
     mirrored = np.array(list((values | {"a_m": -0.6, "rg": -0.3}).values()))
-    assert problem.with_usual_signs(mirrored).tolist() == list(values.values())
+    assert problem.signs.usual(mirrored).tolist() == list(values.values())
 
 
 def test_a_bounded_path_does_not_flip():

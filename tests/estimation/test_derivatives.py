@@ -6,9 +6,10 @@ from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, model, quietly, sa
 
 from twinlang.data.arrange import read_families
 from twinlang.data.options import DataOptions
+from twinlang.estimators.factory import method_named
 from twinlang.fitting.data_request import requirements_of
 from twinlang.fitting.estimate import compile_for
-from twinlang.observed.usable import usable
+from twinlang.observed.raw import RawData
 from twinlang.search.problem import Problem
 
 EXP = FACTORS + "covariate M\nparam mu, b, a, c, e, g\nP = mu + b*M + a*A + c*C + e*exp(g*M)*E"
@@ -29,14 +30,15 @@ def problem_of(text, values, estimator):
     structure = model(text).structure
     frame = sample(text, values, 150, missing=0.15)
     families = quietly(read_families, frame, requirements_of([structure]), DataOptions())
-    compiled = compile_for(structure, families, estimator)
-    return Problem(compiled, usable(compiled, families), estimator)
+    method, observed = method_named(estimator), RawData(families)
+    compiled = compile_for(structure, observed, method)
+    return Problem(method.create(compiled, observed.usable_by(compiled)))
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_gradient_and_hessian(name):
     problem = problem_of(*CASES[name])
-    objective = problem.familywise(level=5) if problem.integrates else problem.objective
+    objective = problem.estimator.familywise(level=5) if name == "integrated" else problem.estimator.objective
     theta, basis, step = next(problem.start_values.scattered(5, reach=0.3)), problem.space.basis, 1e-4
     point = objective.evaluate(theta, basis, "observed")
     ahead, behind = ([objective.evaluate(theta + sign * step * each, basis) for each in basis.T] for sign in (1, -1))
@@ -50,6 +52,9 @@ def test_gradient_and_hessian(name):
 def test_pooled_and_familywise_likelihoods_agree(name):
     problem = problem_of(*CASES[name])
     theta, basis = next(problem.start_values.scattered(5, reach=0.3)), problem.space.basis
-    pooled, single = problem.objective.evaluate(theta, basis), problem.familywise().evaluate(theta, basis)
+    pooled, single = (
+        problem.estimator.objective.evaluate(theta, basis),
+        problem.estimator.familywise().evaluate(theta, basis),
+    )
     assert pooled.value == pytest.approx(single.value, abs=1e-8)
     assert pooled.gradient == pytest.approx(single.gradient, abs=1e-7)

@@ -81,7 +81,7 @@ def test_every_way_of_writing_ace_has_the_same_optimum(lines, source):
 def test_a_path_at_zero_is_left_when_it_is_a_saddle(bound):
     found = fit("use ace" + bound, sample("use ace", ACE | {"c": 0.8}))
     problem = found.estimated.problem
-    again = minimise(problem.objective, problem.space, np.array([1.0, 0.7, 0.0, 0.6]))
+    again = minimise(problem.estimator.objective, problem.space, np.array([1.0, 0.7, 0.0, 0.6]))
     assert again.converged
     assert again.value == pytest.approx(found.minus2ll, abs=1e-6)
 
@@ -98,7 +98,7 @@ def test_a_path_that_crosses_zero_does_not_trap_the_search(seed):
     found = fit("use chol_gxm", sample("use chol_gxm", GXM | {"epsilon_u": 0.335}, 250, seed))
     problem = found.estimated.problem
     others = [
-        minimise(problem.objective, problem.space, start, 1e-4)
+        minimise(problem.estimator.objective, problem.space, start, 1e-4)
         for start in islice(problem.start_values.scattered(99), 25)
     ]
     assert found.converged

@@ -31,7 +31,8 @@ class Compiled(Caching):
         self, structure: Structure, likelihood: bool, categories: Mapping[str, int], intercepts: Sequence[str]
     ) -> None:
         spec, symbols = structure.spec, structure.symbols
-        self.structure, self.spec, self.by_likelihood, self.categories = structure, spec, likelihood, categories
+        self.structure, self.spec, self.categories = structure, spec, categories
+        self._as_likelihood = likelihood
         self.names, self._intercepts = list(spec.parameters), intercepts
         self.thresholds = {
             name: [self._add(f"{name}_t{cut}") for cut in range(1, count)] for name, count in categories.items()
@@ -48,7 +49,7 @@ class Compiled(Caching):
         self.upper = np.array([each.upper for each in spec.parameters.values()] + [np.inf] * extra)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self.structure).compiled, (self.structure, self.by_likelihood, self.categories, self._intercepts)
+        return type(self.structure).compiled, (self.structure, self._as_likelihood, self.categories, self._intercepts)
 
     def _add(self, name: str) -> Symbol:
         if name in self.spec.parameters or name in self.spec.fixed:
@@ -59,7 +60,7 @@ class Compiled(Caching):
     def _shifts(self, family: Family, added: Mapping[str, Expr]) -> dict[Column, Expr]:
         """What is added to each column's equation."""
         spec, result = self.spec, {column: added[column.name] for column in family.equations if column.name in added}
-        for column in family.equations if self.by_likelihood and 1 not in spec.orders else ():
+        for column in family.equations if self._as_likelihood and 1 not in spec.orders else ():
             if column.name not in spec.ordinal or (family.group, column.member) != (spec.groups[0], 0):
                 result[column] = self._add(f"mean({column.name}[{spec.members[column.member]}], {family.group})")
         return result
@@ -81,6 +82,14 @@ class Compiled(Caching):
             if rescaled.any()
             else values
         )
+
+    @property
+    def layout(self) -> layouts.Layout:
+        """What an estimator is given: each family's distribution, or a list of moments."""
+        return self.likelihood if self._as_likelihood else self.moments
+
+    def with_intercepts(self, names: Sequence[str]) -> Compiled:
+        return self.structure.compiled(self._as_likelihood, self.categories, names)
 
     @cached_property
     def likelihood(self) -> layouts.LikelihoodLayout:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from sympy import Expr, Mul, Symbol
@@ -54,6 +55,12 @@ class LikelihoodLayout:
     coefficients: Coefficients
     groups: tuple[GroupLayout, ...]
     thresholds: Mapping[str, Ints]
+    orders: tuple[int, ...] = (1, 2)
+    subject: ClassVar[str] = "log-likelihood's gradients over many possible families"
+
+    @property
+    def listed_slots(self) -> Ints:
+        return np.arange(self.coefficients.size)
 
     @property
     def integrates(self) -> bool:
@@ -84,13 +91,23 @@ class GroupMoments:
 class MomentLayout:
     coefficients: Coefficients
     groups: tuple[GroupMoments, ...]
-    has_means: bool
+    orders: tuple[int, ...]
+    is_moment_list: bool
+    """Whether there are no covariates, whose regressions would add to the list."""
+    subject: ClassVar[str] = "regressions and the residuals' moments"
+
+    @property
+    def has_means(self) -> bool:
+        return 1 in self.orders
 
     @property
     def listed_slots(self) -> Ints:
         """The coefficients that the listed orders speak about, in a model without covariates."""
         means = [group.mean.slots.ravel() for group in self.groups if self.has_means]
         return np.unique(np.concatenate([*means, *(group.slots for group in self.groups)]))
+
+
+Layout: TypeAlias = LikelihoodLayout | MomentLayout
 
 
 def _block(
@@ -173,4 +190,5 @@ def moment_layout(
             )
         places = np.array([slots(each.get((), frozenset())) for each in central], dtype=int)
         groups.append(GroupMoments(tuple(family.solved), mean, tuple(statistics), places))
-    return MomentLayout(Coefficients(slots, theta, families[0].symbols), tuple(groups), 1 in orders)
+    unconditional = all(len(group.mean.terms) == 1 for group in groups)
+    return MomentLayout(Coefficients(slots, theta, families[0].symbols), tuple(groups), orders, unconditional)

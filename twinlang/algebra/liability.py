@@ -6,14 +6,13 @@ categories cannot show a variance: one that has parameters all of its own is the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 
-import numpy as np
-from sympy import Expr, Float, S
+from sympy import Expr, S
 
-from twinlang.algebra.atoms import Column, Datum, Param, Score
+from twinlang.algebra.atoms import Column, Datum
 from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
+from twinlang.algebra.intercepts import has_intercept
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.terms import split
 
@@ -45,7 +44,7 @@ def liability(families: Sequence[Family], name: str, binary: bool) -> Liability:
             .spec.equations[name]
             .span.error(f"the liability of {name} must have variance 1, and no free parameter can make it so.")
         )
-    if _has_intercept(families, name):
+    if has_intercept(families, name, paths_may_move=False):
         return Liability((means[0], *variances), S.Zero)
     return Liability(tuple(variances), -means[0])
 
@@ -55,22 +54,3 @@ def _at_zero(family: Family, expression: Expr) -> Expr:
     data = family.symbols.find([expression], Datum)
     value = expression.xreplace(dict.fromkeys(data, S.Zero))
     return split(expression, data.keys()).get((), S.Zero) if value.has(S.NaN, S.ComplexInfinity) else value
-
-
-def _has_intercept(families: Sequence[Family], name: str) -> bool:
-    """Whether some change of the parameters adds a constant to this variable's equation, and does nothing else."""
-    symbols, random = families[0].symbols, Random(0)
-    equations = [(column.name == name, value) for family in families for column, value in family.equations.items()]
-    own = [value for is_own, value in equations if is_own]
-    no_scores = dict.fromkeys(symbols.find(own, Score), S.Zero)
-    candidates = list(symbols.find([value.xreplace(no_scores) for value in own], Param))
-    point = {s: Float(random.uniform(0.2, 0.6)) for s in symbols.find([value for _, value in equations], Param)}
-    rows, wanted = [], []
-    for is_own, value in dict.fromkeys(equations) if candidates else ():
-        slopes = [value.diff(candidate).xreplace(point) for candidate in candidates]
-        for case in (case for case in cases(symbols, [value]) if value.xreplace(case) != 0):
-            for _ in range(len(candidates) + 1):
-                data = {s: Float(random.uniform(0.2, 0.9)) for s in symbols.find(slopes, Datum, Column, Score)}
-                rows.append([complex(slope.xreplace(case | data)).real for slope in slopes])
-                wanted.append(float(is_own))
-    return bool(rows) and np.allclose(np.array(rows) @ np.linalg.lstsq(rows, wanted, rcond=1e-10)[0], wanted)

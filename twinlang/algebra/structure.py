@@ -105,8 +105,9 @@ class Structure(Caching):
         return any(len(loop) > 1 for family in self.families for loop in family.loops)
 
     @property
-    def default_estimator(self) -> str:
-        return "adf" if (self.skewed or max(self.spec.orders) > 2) and not self.spec.ordinal else "ml"
+    def has_higher_moments(self) -> bool:
+        """Whether the model is about more than a normal distribution can describe."""
+        return bool(self.skewed or max(self.spec.orders) > 2) and not self.spec.ordinal
 
     @cached_property
     def inputs(self) -> list[Datum | Match]:

@@ -15,13 +15,13 @@ from twinlang.api.shown import warn
 from twinlang.data.arrange import read_families
 from twinlang.data.sources import Data
 from twinlang.errors import TwinlangError
-from twinlang.fitting.common_sample import check_same_statistics, common_estimator, common_families, never_worse
+from twinlang.fitting.common_sample import check_same_statistics, common_families, common_method, never_worse
 from twinlang.fitting.data_request import requirements_of
 from twinlang.fitting.estimate import estimate
-from twinlang.fitting.matching import with_groups
 from twinlang.inference.comparison import ComparisonResult
 from twinlang.inference.intervals import MAX_REPLICATES
 from twinlang.inference.nesting import Nesting, find_nestings
+from twinlang.observed.raw import with_groups
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
 
@@ -118,7 +118,7 @@ def compare(
         raise TwinlangError(f"--start names {unknown[0]}, which is a free parameter of none of the models.")
     reading, inference = split_options(options)
     names, structures = list(named), [model.structure for model in _fixed(list(named.values()), fix)]
-    chosen = common_estimator(structures, names, estimator)
+    chosen = common_method(structures, names, estimator)
     families, losers = common_families(structures, read_families(data, requirements_of(structures), reading), chosen)
     estimated = [
         estimate(

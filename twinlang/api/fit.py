@@ -56,7 +56,7 @@ class Fit(FitResult, Reported):
     @np.errstate(all="ignore")
     def _without_noise(self) -> dict[str, float]:
         """The estimates, with 0 for one that is negligible both beside its interval and in the fit's criterion."""
-        theta, criterion = self.estimated.theta, self.estimated.problem.objective.value
+        theta, criterion = self.estimated.theta, self.estimated.problem.estimator.objective.value
         values, widths = self.estimates, (self.parameters.upper - self.parameters.lower).to_numpy()
         for at, name in enumerate(values):
             if abs(values[name]) < _NEGLIGIBLE * widths[at]:

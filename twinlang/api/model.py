@@ -132,14 +132,15 @@ class Model:
         from twinlang.api.fit import Fit
         from twinlang.api.shown import warn
         from twinlang.data.arrange import read_families
-        from twinlang.fitting.data_request import choose_estimator, requirements_of
+        from twinlang.estimators.factory import choose_method
+        from twinlang.fitting.data_request import requirements_of
         from twinlang.fitting.estimate import estimate, require_identified
 
         structure, start = self.fix(fix).structure, by_name("start", start)
         reading, inference = split_options(options)
-        chosen = choose_estimator(structure, estimator)
+        chosen = choose_method(structure, estimator)
         if not structure.spec.ordinal:
-            require_identified(structure.compiled(chosen == "ml"))
+            require_identified(chosen.compile(structure))
         families = read_families(data, structure.once("needs", lambda: requirements_of([structure])), reading)
         given = {name: value for name, value in (("start", start), ("estimator", estimator)) if value}
         fit = Fit(estimate(structure, families, chosen, start, real=True), inference, options | given)

@@ -12,7 +12,8 @@ import pandas as pd
 from twinlang.api.model import ModelLike, as_model
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import ModelError, TwinlangError
-from twinlang.fitting.common_sample import common_estimator
+from twinlang.estimators.factory import default_method
+from twinlang.fitting.common_sample import common_method
 from twinlang.inference.nesting import Nesting
 from twinlang.report.document import Block
 from twinlang.report.studies import power_blocks
@@ -30,15 +31,14 @@ from twinlang.studies.tables import rate_and_error
 
 _NONE = 1e-9
 """A noncentrality per family below this is rounding."""
-_FEW_A_PARAMETER = {"ml": 10, "adf": 100}
 
 
 class Power(Shown):
     """`power` is at `families`. `needed` has a row for each power that was asked for."""
 
-    def __init__(self, cell: Cell, nesting: Nesting, alpha: float, targets: Sequence[float]) -> None:
+    def __init__(self, cell: Cell, nesting: Nesting, alpha: float, powers: Sequence[float]) -> None:
         null, model = cell.candidates
-        self.null, self.model, self.estimator = null.name, model.name, model.estimator
+        self.null, self.model, self.estimator = null.name, model.name, model.method.name
         self.alpha, self.df, self.reference = alpha, nesting.df, nesting.reference
         self.families = dict(zip(model.structure.spec.groups, cell.counts, strict=True))
         found, total = divergence(cell.population, cell.counts, cell.candidates, cell.seed), sum(cell.counts)
@@ -49,15 +49,18 @@ class Power(Shown):
         )
         self.power_mcse = (high - low) / 2
         rows = []
-        for target in targets:
-            needed = noncentral.families_for(nesting, alpha, target, each)
+        for wanted in powers:
+            needed = noncentral.families_for(nesting, alpha, wanted, each)
             by_group = {group: np.ceil(needed * count / total) for group, count in self.families.items() if count}
-            rows.append((target, sum(by_group.values()), needed * found.error / each if each else math.nan, by_group))
+            rows.append((wanted, sum(by_group.values()), needed * found.error / each if each else math.nan, by_group))
         self.needed = pd.DataFrame(rows, columns=["power", "families", "mcse", "by_group"]).set_index("power")
         self.simulated: dict[str, Any] | None = None
-        self.warnings = [*cell.population.covariates.warnings, *self._cautions(nesting, len(cell.population.theta))]
+        self.warnings = [
+            *cell.population.covariates.warnings,
+            *self._cautions(nesting, len(cell.population.theta) * model.method.families_per_parameter),
+        ]
 
-    def _cautions(self, nesting: Nesting, parameters: int) -> Iterable[str]:
+    def _cautions(self, nesting: Nesting, enough_families: int) -> Iterable[str]:
         check = "Check it with --simulate."
         if not self.noncentrality:
             yield f"{self.null} is true at these values, so no number of families gives more power than alpha."
@@ -65,7 +68,7 @@ class Power(Shown):
             yield f"The statistic's null distribution is not known here, and chi-square stands in for it. {check}"
         elif nesting.df > 1 and nesting.weights[-1] < 1:
             yield f"At a boundary with several degrees of freedom, the power is only approximate. {check}"
-        if min(sum(self.families.values()), self.needed.families.min()) < _FEW_A_PARAMETER[self.estimator] * parameters:
+        if min(sum(self.families.values()), self.needed.families.min()) < enough_families:
             yield f"These are large-sample figures, and some of these samples are small for {self.estimator}. {check}"
 
     def _simulate(self, cell: Cell, plan: Plan, jobs: int | None) -> None:
@@ -104,8 +107,8 @@ def power(
     `simulate` is a number of replicates to fit as well. `options` are those of `Model.simulate`.
     """
     alpha = probability("alpha", alpha)
-    targets = [probability("The power", each) for each in np.ravel(power).tolist()]
-    if not targets or min(targets) <= alpha:
+    powers = [probability("The power", each) for each in np.ravel(power).tolist()]
+    if not powers or min(powers) <= alpha:
         raise TwinlangError(f"Ask for a power above alpha, which is {alpha:g}.")
     replicates = 0 if simulate is None else whole_number("The number of replicates", simulate, 1)
     if replicates > MAX_REPLICATES:
@@ -118,7 +121,7 @@ def power(
         pair[1].name, source, counts, pair, seed, intervals=None, tests=True, replicates=replicates, fingerprint=""
     )
     plan = Planner().plan(cell)
-    result = Power(cell, _nesting(plan, pair[0].name, pair[1].name), alpha, targets)
+    result = Power(cell, _nesting(plan, pair[0].name, pair[1].name), alpha, powers)
     if replicates:
         result._simulate(cell, plan, jobs)
     warn(result.warnings)
@@ -128,9 +131,9 @@ def power(
 def _pair(null: ModelLike, model: ModelLike, estimator: str | None) -> tuple[Candidate, Candidate]:
     small, large = as_model(null), as_model(model)
     names = [small.name + " (null)" * (small.name == large.name), large.name]
-    chosen = common_estimator([small.structure, large.structure], names, estimator or large.structure.default_estimator)
-    if chosen not in ("ml", "adf"):
-        raise TwinlangError(f"{chosen} gives no chi-square test. Power is for the estimators ml and adf.")
+    chosen = common_method([small.structure, large.structure], names, estimator or default_method(large.structure).name)
+    if not chosen.is_efficient:
+        raise TwinlangError(f"{chosen.name} gives no chi-square test. Power is for the estimators ml and adf.")
     return Candidate(names[0], small.structure, chosen), Candidate(names[1], large.structure, chosen)
 
 

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from twinlang.arrays import Bools, Floats, Ints
 
 
@@ -47,14 +49,20 @@ class Families:
     """How many rows of the input each family took."""
     account: Account = field(default_factory=Account)
     warnings: tuple[str, ...] = ()
+    weights: Floats | None = None
+    """How many times each family counts in a fit. None where each counts once."""
 
     def __len__(self) -> int:
         return len(self.group)
 
+    def weight_of(self, which: Ints | Bools | slice = slice(None)) -> Floats:
+        return (np.ones(len(self)) if self.weights is None else self.weights)[which]
+
     def take(self, which: Ints | Bools) -> Families:
         """These families, with the account untouched: for resampling."""
         values = {name: array[:, which] for name, array in self.values.items()}
-        return replace(self, group=self.group[which], values=values, input_rows=self.input_rows[which])
+        weights = None if self.weights is None else self.weights[which]
+        return replace(self, group=self.group[which], values=values, input_rows=self.input_rows[which], weights=weights)
 
     def keep(self, kept: Bools, reason: str) -> Families:
         """These families, with the others' rows counted as left out for `reason`."""

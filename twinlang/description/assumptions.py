@@ -87,7 +87,7 @@ def _rename(equal: list[tuple[str, str]], group: int, name: str) -> Hashable:
     if name == "r":
         return group
     twin, what = name.split("_")
-    kind = {"mean": _MEANS, "sd": _VARIANCES}.get(what, _THRESHOLDS)
+    kind = {"mean": _MEANS, "variance": _VARIANCES}.get(what, _THRESHOLDS)
     return what, None if (kind, _TWINS) in equal else twin, None if (kind, _GROUPS) in equal else group
 
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twinlang.arrays import Floats, Ints
-from twinlang.description.likelihood import LARGEST_R, Counted, Joint, cell_numbers, contingency, ordinal_part
+from twinlang.description.likelihood import LARGEST_R, Joint, cell_numbers, contingency, ordinal_part
+from twinlang.estimators.familywise import FamilyLikelihood
 from twinlang.optimise.trust_region import Optimum
 from twinlang.probability import Z
 
@@ -35,8 +36,8 @@ def _on_fishers_scale(n: int, r: float, error: float) -> Correlation:
 
 def _dependence(influences: Sequence[Floats]) -> float:
     """The variance of an estimate, over what it would be if the entries came from different families."""
-    together, apart = sum(influences[1:], influences[0]), sum(each @ each for each in influences)
-    return max(float(together @ together / apart), 0.5) if apart > 0 else float(len(influences))
+    joint, apart = sum(influences[1:], influences[0]), sum(each @ each for each in influences)
+    return max(float(joint @ joint / apart), 0.5) if apart > 0 else float(len(influences))
 
 
 def pearson(entries: Sequence[Floats]) -> Correlation:
@@ -110,7 +111,7 @@ def polychoric(entries: Sequence[Floats]) -> Correlation:
     slopes = np.linalg.pinv(joint.evaluate(best.theta, steps, "observed").curvature)[at]
     influences = []
     for table, part, places in zip(tables, joint.parts, joint.places, strict=True):
-        assert isinstance(part.objective, Counted)
+        assert isinstance(part.objective, FamilyLikelihood)
         by_cell = part.objective.by_family(best.theta[places], slopes[places, None])
         assert by_cell is not None
         influences.append(np.append(by_cell[1], 0.0)[table.cell])

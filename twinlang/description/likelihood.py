@@ -1,7 +1,7 @@
-"""One generated model serves every test and polychoric correlation: two correlated columns, X and Y.
+"""Two correlated columns, X and Y, serve every test and polychoric correlation.
 
-A `Part` is that model on one sample. A `Joint` fits several parts at once, and a hypothesis is a way of naming their
-parameters: those with the same name are equal. The data are summed up once, however many hypotheses follow.
+A `Submodel` is their saturated model on one sample. A `Joint` fits several at once, and a hypothesis is a way of naming
+their parameters: those with the same name are equal. The data are summed up once, however many hypotheses follow.
 """
 
 from __future__ import annotations
@@ -13,89 +13,78 @@ from statistics import NormalDist
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimators.familywise import FamilyLikelihood
+from twinlang.estimators.saturated import Saturated
 from twinlang.language.load import parse_spec
-from twinlang.observed.group_data import Units
-from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
+from twinlang.observed.group_data import GroupData
+from twinlang.observed.units import Units
+from twinlang.optimise.objective import Curvature, Evaluation, Objective
 from twinlang.optimise.space import Space
+from twinlang.optimise.sums import Sum
 from twinlang.optimise.trust_region import Optimum, minimise
-from twinlang.search.problem import Problem
 
 LARGEST_R = 0.999999
 
-_PAIR = f"""
+_LIABILITIES = f"""
 members pair
 observed X, Y
+ordinal X, Y
 latent U, V
 param r in [-{LARGEST_R}, {LARGEST_R}]
 corr(U, V) = r
-"""
-_CONTINUOUS = """
-param X_mean, Y_mean, X_sd, Y_sd
-X = X_mean + X_sd*U
-Y = Y_mean + Y_sd*V
-"""
-_ORDINAL = """
-ordinal X, Y
 X = U
 Y = V
 """
 
 
 @cache
-def _structure(equations: str) -> Structure:
-    return Structure(parse_spec(_PAIR + equations, "pair"))
+def _liabilities() -> Structure:
+    return Structure(parse_spec(_LIABILITIES, "pair"))
 
 
 @dataclass(frozen=True)
 class Submodel:
-    model: Compiled
     objective: Objective
     start: dict[str, float]
-    """By name: r, and X_ or Y_ before mean and sd, or before t1, t2, ..."""
+    """In the parameters' order. `r` is the correlation of liabilities or the covariance of measurements, and the other
+    names are X_ or Y_ before mean and variance, or before t1, t2, ..."""
+    largest_r: float = np.inf
 
 
-def _as_families(pairs: Floats) -> Families:
+def _as_families(pairs: Floats, weights: Floats | None = None) -> Families:
     size = pairs.shape[1]
-    return Families(np.zeros(size, dtype=np.intp), {"X": pairs[:1], "Y": pairs[1:]}, {}, np.ones(size, dtype=np.intp))
+    group, rows = np.zeros(size, dtype=np.intp), np.ones(size, dtype=np.intp)
+    return Families(group, {"X": pairs[:1], "Y": pairs[1:]}, {}, rows, weights=weights)
 
 
 def continuous_part(pairs: Floats, r: float) -> Submodel:
-    """`pairs` has two rows, in units of about one standard deviation. `r` is a start."""
-    model = _structure(_CONTINUOUS).compiled(True, {})
-    start = {"r": r}
-    for name, row in zip("XY", pairs, strict=True):
-        start |= {f"{name}_mean": float(np.nanmean(row)), f"{name}_sd": float(np.nanstd(row))}
-    return Submodel(model, Problem(model, _as_families(pairs), "ml").objective, start)
-
-
-class Counted(FamilyLikelihood):
-    """The likelihood of a contingency table: one family stands for each cell."""
-
-    def __init__(self, model: Compiled, cells: Floats, counts: Ints) -> None:
-        families = _as_families(cells)
-        super().__init__(model.likelihood, families, Units.of(families, "XY"))
-        self._counts = counts[self._order]
+    """`pairs` has two rows, in units of about one standard deviation. `r` is a start for their correlation."""
+    seen, size = ~np.isnan(pairs), pairs.shape[1]
+    data = GroupData(np.arange(size), np.nan_to_num(pairs), seen, {}, np.ones(size))
+    saturated = Saturated.of(data, np.zeros((2, 1)), np.ones((2, 1)))
+    means, variances = np.nanmean(pairs, axis=1), np.nanvar(pairs, axis=1)
+    start = {"X_mean": means[0], "Y_mean": means[1], "X_variance": variances[0]}
+    return Submodel(saturated.objective, start | {"r": r * variances.min(), "Y_variance": variances[1]})
 
 
 def ordinal_part(table: Ints) -> Submodel:
     """`table` counts X by Y, with a last row and column for missing values. Every category must occur.
 
-    The part's families are the cells that are not empty, in the order of `table.nonzero()`.
+    The submodel's families are the cells that are not empty, in the order of `table.nonzero()`, weighted by their
+    counts.
     """
     sizes = np.array(table.shape) - 1
-    model = _structure(_ORDINAL).compiled(True, dict(zip("XY", sizes.tolist(), strict=True)))
+    model = _liabilities().compiled(True, dict(zip("XY", sizes.tolist(), strict=True)))
     cells = np.array(table.nonzero(), dtype=float)
     cells[cells == sizes[:, None]] = np.nan
-    start = {"r": 0.0}
-    for name, margin in (("X", table.sum(1)[:-1]), ("Y", table.sum(0)[:-1])):
-        below = margin.cumsum()[:-1] / margin.sum()
-        start |= {f"{name}_t{k}": NormalDist().inv_cdf(share) for k, share in enumerate(below, 1)}
-    return Submodel(model, Counted(model, cells, table[table > 0]), start)
+    margins = table.sum(1)[:-1], table.sum(0)[:-1]
+    thresholds = [NormalDist().inv_cdf(share) for margin in margins for share in margin.cumsum()[:-1] / margin.sum()]
+    families = _as_families(cells, 1.0 * table[table > 0])
+    objective = FamilyLikelihood(model.likelihood, families, Units.of(families, "XY"))
+    return Submodel(objective, dict(zip(model.names, [0.0, *thresholds], strict=True)), LARGEST_R)
 
 
 def cell_numbers(pairs: Floats, sizes: Sequence[int]) -> Ints:
@@ -108,36 +97,25 @@ def contingency(cells: Ints, sizes: Sequence[int]) -> Ints:
     return np.bincount(cells, minlength=(sizes[0] + 1) * (sizes[1] + 1)).reshape(sizes[0] + 1, -1)
 
 
-class Joint(Objective):
+class Joint(Sum):
     """`rename` takes a part's number and one of its parameters."""
 
     def __init__(self, parts: Sequence[Submodel], rename: Callable[[int, str], Hashable]) -> None:
         self.parts = parts
-        self.has_quick_hessian, self.noise = parts[0].objective.has_quick_hessian, parts[0].objective.noise
-        keys = [[rename(k, name) for name in part.model.names] for k, part in enumerate(parts)]
+        keys = [[rename(k, name) for name in part.start] for k, part in enumerate(parts)]
         self.names = list(dict.fromkeys(key for own in keys for key in own))
         self.places = [np.array([self.names.index(key) for key in own]) for own in keys]
         places = np.concatenate(self.places)
-        starts = [part.start[name] for part in parts for name in part.model.names]
+        starts = [value for part in parts for value in part.start.values()]
         self.start = np.bincount(places, starts) / np.bincount(places)
         upper = np.empty(len(self.names))
-        upper[places] = np.concatenate([part.model.upper for part in parts])
-        self._space = Space(np.eye(len(upper)), -upper, upper, parts[0].model.constraints)
-
-    def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
-        value, gradient, hessian = 0.0, np.zeros(basis.shape[1]), np.zeros((basis.shape[1],) * 2)
-        for part, places in zip(self.parts, self.places, strict=True):
-            found, steps = part.objective.evaluate(theta[places], np.eye(len(places)), curvature), basis[places]
-            if not found.value < np.inf:
-                return IMPOSSIBLE
-            value, gradient = value + found.value, gradient + found.gradient @ steps
-            if curvature != "none":
-                hessian += steps.T @ found.curvature @ steps
-        return Evaluation(value, gradient, NOTHING if curvature == "none" else hessian)
+        upper[places] = [part.largest_r if name == "r" else np.inf for part in parts for name in part.start]
+        self.space = Space.unconstrained(np.eye(len(upper)), upper)
+        super().__init__([part.objective for part in parts], self.places)
 
     def fit(self, start: Floats | None = None, hold: Hashable = None) -> Optimum:
         """The parameter that `hold` names stays at its start."""
-        theta, space = self.start if start is None else start, self._space
+        theta, space = self.start if start is None else start, self.space
         if hold is None:
             return minimise(self, space, theta, 1e-7, 200, confirm=False, radius=0.3)
         free = np.array([name != hold for name in self.names])

@@ -13,7 +13,8 @@ from twinlang.algebra.layouts import GroupLayout, TermBlock
 from twinlang.arrays import Floats, Ints
 from twinlang.estimators.density import Categories, Density, density
 from twinlang.estimators.sweep import LOG_2PI
-from twinlang.observed.group_data import GroupData, Units
+from twinlang.observed.group_data import GroupData
+from twinlang.observed.units import Units
 
 
 class Contribution(NamedTuple):

@@ -1,4 +1,8 @@
-"""The likelihood family by family. It serves every model, and gives each family's own score."""
+"""The likelihood family by family. It serves every model, and gives each family's own score.
+
+The information is estimated by the scores' sum of squares (BHHH: Berndt, Hall, Hall and Hausman 1974), and the Hessian
+by differences of the exact gradient. Families with the same data are computed once.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +17,10 @@ from twinlang.estimators.batches import Batch, Contribution
 from twinlang.estimators.pooled import narrowest_pivot
 from twinlang.estimators.quadrature import IntegratedBatch, finest, node_count
 from twinlang.estimators.sweep import chunk_length
-from twinlang.observed.group_data import GroupData, Units, patterns, runs
+from twinlang.observed.group_data import GroupData, patterns, runs
+from twinlang.observed.units import Units
+from twinlang.optimise.differences import differenced_hessian
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
-
-_NUDGE = 1e-5
 
 
 class FamilyLikelihood(Objective):
@@ -33,7 +37,7 @@ class FamilyLikelihood(Objective):
         self._batches: list[Batch] = []
         self.rows = 0
         """How many densities one evaluation takes."""
-        self._twin = np.empty(len(families), dtype=int)
+        self._copy_of = np.empty(len(families), dtype=int)
         """For each family, the one that is computed in its place because their data are the same."""
         for index, group in enumerate(layout.groups):
             which = (families.group == index).nonzero()[0]
@@ -45,13 +49,13 @@ class FamilyLikelihood(Objective):
                 self._batches += self._divide(group, self._distinct(part))
         ordinal = sum(column.name in layout.thresholds for column in layout.groups[0].columns)
         self.size = self.rows * len(layout.groups[0].columns) ** 2 * 5**ordinal
-        self.levels = self.levels[self._twin]
+        self.levels = self.levels[self._copy_of]
         self._order = np.concatenate([batch.families.which for batch in self._batches])
-        self._counts = np.bincount(self._twin, minlength=len(families))[self._order]
+        self._counts = np.bincount(self._copy_of, families.weights, len(families))[self._order]
 
     def _distinct(self, part: GroupData) -> GroupData:
         order, starts = runs(np.array([*part.values, *patterns(part.seen), *part.data.values()]))
-        self._twin[part.which[order]] = part.which[order[starts]].repeat(np.diff(starts, append=len(order)))
+        self._copy_of[part.which[order]] = part.which[order[starts]].repeat(np.diff(starts, append=len(order)))
         return part.take(order[starts])
 
     def _divide(self, group: GroupLayout, part: GroupData) -> Iterator[Batch]:
@@ -85,9 +89,9 @@ class FamilyLikelihood(Objective):
         """Minus twice each family's log-likelihood, and its gradient."""
         if (found := self._distinct_families(theta, basis)) is None:
             return None
-        place = np.empty(len(self._twin), dtype=int)
+        place = np.empty(len(self._copy_of), dtype=int)
         place[self._order] = np.arange(len(self._order))
-        return found[0][place[self._twin]], found[1][place[self._twin]]
+        return found[0][place[self._copy_of]], found[1][place[self._copy_of]]
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         if (found := self._distinct_families(theta, basis)) is None:
@@ -98,16 +102,11 @@ class FamilyLikelihood(Objective):
         return Evaluation(float(self._counts @ values), gradient, hessian, information)
 
     def _hessian(self, theta: Floats, basis: Floats, gradient: Floats) -> Floats:
-        """Differences of the exact gradient. They are one-sided where the model is undefined on the other side."""
-        rows = np.zeros((len(gradient), len(gradient)))
-        for row, direction in zip(rows, basis.T, strict=True):
-            found = {0.0: gradient}
-            for step in (_NUDGE, -_NUDGE):
-                if len(found) < 2 or not self._layout.integrates:
-                    moved = self.evaluate(theta + step * direction, basis)
-                    found |= {step: moved.gradient} if moved.value < np.inf else {}
-            row[:] = (found[max(found)] - found[min(found)]) / (max(found) - min(found) or np.nan)
-        return (rows + rows.T) / 2
+        def gradient_at(point: Floats) -> Floats | None:
+            found = self.evaluate(point, basis)
+            return found.gradient if found.value < np.inf else None
+
+        return differenced_hessian(gradient_at, theta, basis, gradient, central=not self._layout.integrates)
 
     def narrowest(self, theta: Floats) -> float:
         if self._layout.integrates:

@@ -1,97 +1,228 @@
-"""Estimation from moments: the sum over groups of n (expected - observed)' V (expected - observed)."""
+"""Estimation from moments: the sum over groups of n (expected - observed)' V (expected - observed) (Browne 1984)."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from twinlang.algebra.coefficients import Coefficients
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.functions import Inputs
+from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
-from twinlang.errors import DataError
-from twinlang.observed.group_data import GroupData, Units
-from twinlang.observed.sample_moments import SampleMoments, sample_statistics
+from twinlang.diagnostics import Code, Diagnostic
+from twinlang.errors import DataError, ModelError
+from twinlang.estimators.divergence import squared_distance
+from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, MomentRow, RegularPoint
+from twinlang.observed.raw import RawData
+from twinlang.observed.sample_moments import SampleMoments
+from twinlang.observed.sufficient import block_diagonal
+from twinlang.optimise.gauss_newton import null_space
 from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
+from twinlang.optimise.trust_region import Optimum
 
 _FEWEST = 10
+"""Complete families in a group, below which a moment's sampling variance cannot be estimated at all."""
+_CONSTANT = 1e-8
+"""A moment whose SD, in standard units, is below this does not vary between families."""
+_SINGULAR = 1e-11
+"""The smallest eigenvalue of the moments' correlations, over the largest, that leaves an inverse five good digits."""
 
 
-class LeastSquares(Objective):
-    """V is the inverse of the statistics' covariance (adf), of its diagonal (dwls), or the identity (uls)."""
+class SumOfSquares(Objective):
+    """Of the weighted residuals, which are `design @ coefficients - observed`."""
 
-    def __init__(
-        self, model: Compiled, families: Families, units: Units, estimator: str, peers: Sequence[Compiled]
-    ) -> None:
-        layout, group_names = model.moments, model.spec.groups
-        self._coefficients = layout.coefficients
-        self._centres = units.inputs(layout.coefficients.paths.inputs, {})
-        self.statistics: dict[int, SampleMoments] = {}
-        self._roots = []
-        for index, group in enumerate(layout.groups):
-            if len(which := (families.group == index).nonzero()[0]):
-                theirs = [peer.moments.groups[peer.spec.groups.index(group_names[index])] for peer in peers or [model]]
-                part = GroupData.of(families, which, group.columns, [each.mean for each in theirs], units)
-                found = sample_statistics(group, part, units, layout.coefficients.size, layout.has_means, theirs)
-                self.statistics[index] = found
-                self._roots.append(np.sqrt(found.count) * _weight_root(found, estimator, group_names[index]))
-        parts = list(zip(self._roots, self.statistics.values(), strict=True))
-        self._design = np.concatenate([root @ each.design for root, each in parts])
-        self._target = np.concatenate([root @ (each.observed + each.origin) for root, each in parts])
+    def __init__(self, coefficients: Coefficients, centres: Inputs, design: Floats, observed: Floats) -> None:
+        self._coefficients, self._centres, self._design, self._observed = coefficients, centres, design, observed
 
     def __len__(self) -> int:
-        return len(self._target)
+        return len(self._observed)
+
+    def coefficients(self, theta: Floats) -> Floats:
+        return self._coefficients.at(theta, self._centres, np.zeros((len(theta), 0))).values
 
     def residuals(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats]:
-        """The weighted residuals, whose squares add up to the objective, and their Jacobian."""
+        """With their Jacobian."""
         expansion = self._coefficients.at(theta, self._centres, basis)
-        return self._design @ expansion.values - self._target, self._design @ expansion.jacobian
-
-    def residual_covariance(self) -> Floats:
-        """How the weighted residuals vary from sample to sample. For adf it is the identity."""
-        result, start = np.zeros((len(self), len(self))), 0
-        for root, each in zip(self._roots, self.statistics.values(), strict=True):
-            place = slice(start, start := start + len(root))
-            result[place, place] = root @ each.covariance @ root.T / each.count
-        return result
-
-    def expected(self, theta: Floats) -> dict[int, Floats]:
-        values = self._coefficients.at(theta, self._centres, np.zeros((len(theta), 0))).values
-        return {group: each.design @ values - each.origin for group, each in self.statistics.items()}
+        return self._design @ expansion.values - self._observed, self._design @ expansion.jacobian
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         expansion = self._coefficients.at(theta, self._centres, basis)
-        residuals = self._design @ expansion.values - self._target
-        weights, hessian = 2 * residuals @ self._design, NOTHING
-        if not (value := float(residuals @ residuals)) < np.inf:
+        residuals = self._design @ expansion.values - self._observed
+        value = float(residuals @ residuals)
+        if not value < np.inf:
             return IMPOSSIBLE
+        by_coefficient, hessian = 2 * residuals @ self._design, NOTHING
         if curvature != "none":
             jacobian = self._design @ expansion.jacobian
             hessian = 2 * jacobian.T @ jacobian
-            if curvature == "observed":
-                hessian += expansion.weighted_hessian(weights)
-        return Evaluation(value, weights @ expansion.jacobian, hessian)
+        if curvature == "observed":
+            hessian += expansion.weighted_hessian(by_coefficient)
+        return Evaluation(value, by_coefficient @ expansion.jacobian, hessian)
 
 
-def _weight_root(statistics: SampleMoments, estimator: str, group: str) -> Floats:
-    size, count = len(statistics.observed), statistics.count
-    needed = max(size + 2, _FEWEST) if estimator == "adf" else _FEWEST
-    cure = "list fewer moments, or use --estimator dwls" if estimator == "adf" else "use maximum likelihood"
-    if count < needed:
-        raise DataError(
-            f"Group {group} has {count} complete families, and {estimator} needs at least {needed} for its {size} "
-            f"moments (ten times that for sound tests). Add families, or {cure}."
-        )
-    if estimator == "uls":
-        return np.eye(size)
-    spread = np.sqrt(statistics.covariance.diagonal())
-    if spread.min() > 1e-8:
-        if estimator == "dwls":
-            return np.diag(1 / spread)
-        strengths, directions = np.linalg.eigh(statistics.covariance / np.outer(spread, spread))
-        if strengths[0] > 1e-11 * strengths[-1]:
-            return (directions / np.sqrt(strengths)).T / spread
-    raise DataError(
-        f"The weight matrix of group {group} is singular: its {size} moments need at least {needed} families with "
-        f"different values, and no variable may have only a few values or repeat another. Mend the data, or {cure}."
-    )
+class LeastSquares(Estimator):
+    """A subclass gives V. Standard errors are a sandwich, and the test of fit is scaled and shifted."""
+
+    cure = "use maximum likelihood"
+    """What to do where the data cannot give V."""
+
+    @abstractmethod
+    def weight_root(self, moments: SampleMoments) -> Floats | None:
+        """A matrix R with R'R = V, for one group's moments in standard units. None if V does not exist."""
+
+    def fewest_families(self, moments: int) -> int:
+        return _FEWEST
+
+    @classmethod
+    def compile(cls, structure: Structure, categories: Mapping[str, int] | None = None) -> Compiled:
+        if structure.spec.ordinal:
+            raise ModelError("An ordinal trait is fitted by maximum likelihood only. Leave out --estimator.")
+        return structure.compiled(False, categories)
+
+    @classmethod
+    def budget_for(cls, model: Compiled) -> Budget:
+        return Budget(population=100_000, pilot=100_000)
+
+    @classmethod
+    def fitted_orders(cls, structure: Structure) -> frozenset[int]:
+        return frozenset(structure.spec.orders)
+
+    @cached_property
+    def sample_moments(self) -> dict[int, SampleMoments]:
+        def layouts(name: str) -> Sequence:
+            return [peer.moments.groups[peer.spec.groups.index(name)] for peer in self.peers or [self.model]]
+
+        return {
+            group: self.observed.sample_moments(group, self.model, layouts(name), self.units)
+            for group, name in enumerate(self.model.spec.groups)
+            if self.group_sizes[group]
+        }
+
+    @property
+    def fitted_statistics(self) -> Floats:
+        return np.concatenate([each.observed for each in self.sample_moments.values()])
+
+    def _checked_root(self, moments: SampleMoments, group: str) -> Floats:
+        size = len(moments.observed)
+        needed = self.fewest_families(size)
+        if moments.count < needed:
+            raise DataError(
+                f"Group {group} has {moments.count} complete families, and {self.name} needs at least {needed} for its "
+                f"{size} moments (ten times that for sound tests). Add families, or {self.cure}."
+            )
+        root = self.weight_root(moments)
+        if root is None:
+            raise DataError(
+                f"The weight matrix of group {group} is singular: its {size} moments need at least {needed} families "
+                "with different values, and no variable may have only a few values or repeat another. Mend the data, "
+                f"or {self.cure}."
+            )
+        return np.sqrt(moments.count) * root
+
+    @cached_property
+    def _weighted(self) -> list[tuple[Floats, SampleMoments]]:
+        """Each group's root of nV, with its moments."""
+        names = self.model.spec.groups
+        return [(self._checked_root(each, names[group]), each) for group, each in self.sample_moments.items()]
+
+    @cached_property
+    def objective(self) -> SumOfSquares:
+        coefficients = self.model.moments.coefficients
+        design = np.concatenate([root @ each.design for root, each in self._weighted])
+        observed = np.concatenate([root @ (each.observed + each.origin) for root, each in self._weighted])
+        return SumOfSquares(coefficients, self.units.inputs(coefficients.paths.inputs, {}), design, observed)
+
+    def implied(self, families: Families | None = None) -> Implied:
+        return self.objective.residuals
+
+    @cached_property
+    def _residual_covariance(self) -> Floats:
+        """How the weighted residuals vary from sample to sample."""
+        return block_diagonal([root @ each.covariance @ root.T / each.count for root, each in self._weighted])
+
+    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
+        if self.is_efficient:
+            return None
+        _, jacobian = self.objective.residuals(theta, directions)
+        return jacobian.T @ self._residual_covariance @ jacobian
+
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest:
+        """Scaled and shifted to the mean and variance of chi-square (Asparouhov and Muthén 2010), unless efficient."""
+        df, rows = len(self.objective) - parameters, tuple(self._moment_rows(optimum.theta))
+        if self.is_efficient or df == 0:
+            return FitTest(optimum.value, df, rows, is_scaled=not self.is_efficient)
+        _, jacobian = self.objective.residuals(*beside())
+        unexplained = null_space(jacobian.T)
+        spread = unexplained.T @ self._residual_covariance @ unexplained
+        scale = np.sqrt(df / (spread * spread).sum())
+        return FitTest(max(float(scale * (optimum.value - np.trace(spread)) + df), 0.0), df, rows, is_scaled=True)
+
+    def _moment_rows(self, theta: Floats) -> Iterator[MomentRow]:
+        coefficients = self.objective.coefficients(theta)
+        for group, moments in self.sample_moments.items():
+            name, columns = self.model.spec.groups[group], self.model.moments.groups[group].columns
+            observed = (moments.observed + moments.origin) * moments.scales
+            expected = moments.design @ coefficients * moments.scales
+            for index, which in enumerate(moments.columns):
+                if which:
+                    yield MomentRow(name, tuple(columns[at] for at in which), observed[index], expected[index])
+
+    def divergence(
+        self, true: Estimator, truth: Floats, theta: Floats, families: Families, redraw: Callable[[], Families]
+    ) -> Objective:
+        own, other = (each.on(RawData(families)).implied() for each in (self, true))
+        return squared_distance(own, other, truth)
+
+
+class Unweighted(LeastSquares):
+    """V is the identity."""
+
+    name = "uls"
+    title = "unweighted least squares"
+
+    def weight_root(self, moments: SampleMoments) -> Floats | None:
+        return np.eye(len(moments.observed))
+
+
+class DiagonallyWeighted(LeastSquares):
+    """V is the inverse of the moments' sampling variances."""
+
+    name = "dwls"
+    title = "diagonally weighted least squares"
+
+    def weight_root(self, moments: SampleMoments) -> Floats | None:
+        deviations = np.sqrt(moments.covariance.diagonal())
+        return np.diag(1 / deviations) if deviations.min() > _CONSTANT else None
+
+
+class DistributionFree(LeastSquares):
+    """V is the inverse of the moments' whole sampling covariance: Browne's asymptotically distribution-free method."""
+
+    name = "adf"
+    title = "asymptotically distribution-free least squares"
+    is_efficient = True
+    cure = "list fewer moments, or use --estimator dwls"
+
+    def fewest_families(self, moments: int) -> int:
+        return max(moments + 2, _FEWEST)
+
+    def weight_root(self, moments: SampleMoments) -> Floats | None:
+        deviations = np.sqrt(moments.covariance.diagonal())
+        if not deviations.min() > _CONSTANT:
+            return None
+        strengths, directions = np.linalg.eigh(moments.covariance / np.outer(deviations, deviations))
+        return (directions / np.sqrt(strengths)).T / deviations if strengths[0] > _SINGULAR * strengths[-1] else None
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        for group, moments in self.sample_moments.items():
+            if moments.count < 20 * len(moments.observed):
+                yield Diagnostic(
+                    Code.SMALL_SAMPLE,
+                    f"Group {self.model.spec.groups[group]} has {moments.count} families for {len(moments.observed)} "
+                    "moments. With so few, adf is biased and its test rejects too often; compare --estimator dwls.",
+                )

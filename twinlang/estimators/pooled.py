@@ -1,11 +1,19 @@
-"""The normal likelihood with missing values, with its exact gradient and Hessian.
+"""The normal likelihood with missing values, with its exact gradient and Hessian, from sufficient statistics.
 
-With W the inverse covariance of a cell of n families, u = W (y - mean) for each of its rows, and U the sum of u u':
+With W the inverse covariance of a pattern of n families, u = W (y - mean) for each of its rows, and U the sum of u u':
 
     d(-2LL)  = tr((nW - U) dS) - 2 u' dm
     d2(-2LL) = tr(W dS (2U - nW) dS) + 4 dm' W dS u + 2 dm' W dm
 
-Since dS and dm are coefficients times terms, each sum over families is one matrix product.
+Under moderation every family is a pattern of its own, and a loop over them would be slow. But the mean and covariance
+are sums of coefficients times terms. For `P = mu + (a + b*M)*A + e*E`, twin 1's variance is
+
+    (a^2 + e^2) * 1  +  2ab * M1  +  b^2 * M1^2
+
+with three coefficients, which hold the parameters, and three terms, which hold the data. The derivative by the
+coefficient of M1 in entry (1, 1) is then the sum over families of (nW - U)[1, 1] * M1. All such sums at once are one
+matrix product: entries by families, times families by terms. So are those of the Hessian. `_Sums` holds the products,
+and `_Index` says where in them each coefficient finds its own derivatives.
 """
 
 from __future__ import annotations
@@ -13,7 +21,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import lru_cache
-from typing import Any, Protocol
+from operator import add
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,179 +32,228 @@ from twinlang.observed.sufficient import SufficientStatistics, merge
 from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
 
 _SMALL = 300_000
+"""Multiplications in a Hessian, below which calling NumPy once for each group costs more than merging them."""
 
 
-class Expansion(Protocol):
+class Differentiated(Protocol):
+    """The coefficients at a point, with their derivatives along a basis."""
+
     @property
     def values(self) -> Floats: ...
+
     @property
     def jacobian(self) -> Floats: ...
+
     def weighted_hessian(self, weights: Floats) -> Floats | float: ...
 
 
-class _Items:
-    """Index tables for the coefficients that are present: the mean's, then the covariance's upper triangle."""
+class _Sums(NamedTuple):
+    """Over families. Below, x is a term of the mean and z one of the covariance; only upper triangles are kept."""
+
+    value: float
+    by_mean: Floats
+    """u x, as columns by terms."""
+    by_covariance: Floats
+    """(nW - U) z, as entries by terms."""
+    mean_mean: Any = 0.0
+    """x x W, as pairs of terms by entries."""
+    covariance_covariance: Any = 0.0
+    """z W times z (2U - nW), each side as terms and entries."""
+    mean_covariance: Any = 0.0
+    """z W times x u."""
+
+
+class _Index:
+    """Places in the flattened `_Sums`, for the coefficients that are present: the mean's, then the covariance's.
+
+    A coefficient of the mean has a `column` and a term. One of the covariance has an entry (a, b) and a term.
+    """
 
     def __init__(self, mean: Bools, covariance: Bools) -> None:
-        size, self.mean_count, self.covariance_count = len(mean), mean.shape[1], covariance.shape[2]
+        size, mean_terms = mean.shape
+        covariance_terms = covariance.shape[2]
         self.upper = np.triu_indices(size)
         entries = len(self.upper[0])
-        packed = np.empty((size, size), dtype=np.int32)
-        packed[self.upper] = packed.T[self.upper] = np.arange(entries)
-        self.mean = m, k = mean.nonzero()
-        self.covariance = a, b, t = (covariance & np.triu(np.ones((size, size), dtype=bool))[..., None]).nonzero()
-        self.multiplicity = np.concatenate([np.ones(len(m)), 2.0 - (a == b)])
-        self.gradient = (m * self.mean_count + k, packed[a, b] * self.covariance_count + t)
+        entry = np.empty((size, size), dtype=np.int32)
+        entry[self.upper] = entry.T[self.upper] = np.arange(entries)
 
-        def place(left: Ints, right: Ints, term: Ints) -> Ints:
-            return (term * entries + packed[left, right]).astype(np.int32)
+        self.mean = mean.nonzero()
+        self.covariance = (covariance & np.triu(np.ones((size, size), dtype=bool))[..., None]).nonzero()
+        column, mean_term = self.mean
+        a, b, term = self.covariance
+        self.multiplicity = np.concatenate([np.ones(len(column)), 2.0 - (a == b)])
+        """An entry off the diagonal stands twice in the matrix."""
+        self.by_mean = column * mean_terms + mean_term
+        self.by_covariance = entry[a, b] * covariance_terms + term
 
-        width, i = entries * self.covariance_count, (slice(None), None)
-        self.covariance_pairs = [
-            place(one[i], two, t[i]) * width + place(three[i], four, t)
-            for one, two, three, four in ((a, b, b, a), (a, a, b, b))
+        # The Hessian has a row and a column for each coefficient. `down` turns an index into one for the rows.
+        down = (slice(None), None)
+
+        def side(left: Ints, right: Ints, which_term: Ints) -> Ints:
+            return (which_term * entries + entry[left, right]).astype(np.int32)
+
+        self.mean_mean = (mean_term[down] * mean_terms + mean_term) * entries + entry[column[down], column]
+        # For entries (a, b) and (a', b'), tr(W dS X dS') adds W[a, b'] X[b, a'] over both orders of each pair.
+        self.covariance_covariance = [
+            side(one[down], two, term[down]) * (entries * covariance_terms) + side(three[down], four, term)
+            for one, two, three, four in ((a, b, b, a), (a, a, b, b), (b, b, a, a), (b, a, a, b))
         ]
-        self.mixed_pairs = [
-            place(m[i], one, t) * (self.mean_count * size) + k[i] * size + two for one, two in ((a, b), (b, a))
+        # For a column m and an entry (a, b), dm' W dS u adds W[m, a] u[b] over both orders.
+        self.mean_covariance = [
+            side(column[down], one, term) * (mean_terms * size) + mean_term[down] * size + two
+            for one, two in ((a, b), (b, a))
         ]
-        self.covariance_pairs += [
-            place(one[i], two, t[i]) * width + place(three[i], four, t)
-            for one, two, three, four in ((b, b, a, a), (b, a, a, b))
-        ]
-        self.mean_pairs = (k[i] * self.mean_count + k) * entries + packed[m[i], m]
 
 
 @lru_cache(maxsize=16)
-def _items(size: int, mean: bytes, covariance: bytes) -> _Items:
-    return _Items(np.frombuffer(mean, bool).reshape(size, -1), np.frombuffer(covariance, bool).reshape(size, size, -1))
+def _index(size: int, mean: bytes, covariance: bytes) -> _Index:
+    return _Index(np.frombuffer(mean, bool).reshape(size, -1), np.frombuffer(covariance, bool).reshape(size, size, -1))
+
+
+def _outer(left: Floats, right: Floats) -> Floats:
+    """Every product of a row of each, in the precision of `left`."""
+    return (left[:, None] * right.astype(left.dtype, copy=False)).reshape(-1, right.shape[-1])
 
 
 class _Chunk:
-    """As many cells as are worth handling together."""
+    """As many patterns as stay in the processor's cache, with their rows."""
 
-    def __init__(self, cells: SufficientStatistics, some: slice, rows: slice) -> None:
-        self.mean_terms, self.values = cells.mean_terms[:, rows].copy(), cells.values[:, rows].copy()
-        self.covariance_terms, self.counts = cells.covariance_terms[:, some].copy(), 1.0 * cells.counts[some]
-        seen, lengths = 1.0 * cells.seen[:, some], cells.lengths[some]
+    def __init__(self, statistics: SufficientStatistics, patterns: slice, rows: slice) -> None:
+        self.mean_terms = statistics.mean_terms[:, rows].copy()
+        self.values = statistics.values[:, rows].copy()
+        self.covariance_terms = statistics.covariance_terms[:, patterns].copy()
+        self.counts = statistics.counts[patterns]
+        self.counts_once = bool((self.counts == 1).all())
+        seen, lengths = 1.0 * statistics.seen[:, patterns], statistics.lengths[patterns]
         self.both_seen = None if seen.all() else seen[:, None] * seen
-        shared = len(lengths) < self.values.shape[1]
-        self.lengths: Ints | None = lengths if shared else None
-        self.starts: Ints | None = lengths.cumsum() - lengths if shared else None
+        has_several_rows = len(lengths) < self.values.shape[1]
+        self.lengths: Ints | None = lengths if has_several_rows else None
+        self.starts: Ints | None = lengths.cumsum() - lengths if has_several_rows else None
         sizes = np.abs(self.covariance_terms).max(1)
-        worthwhile = len(lengths) > 100 and sizes.min() > 1e-8 and sizes.max() < 1e8
-        self.short_terms = self.covariance_terms.astype(np.float32) if worthwhile else self.covariance_terms
-        self.mean_squares = self.by_cell(_outer(self.mean_terms, self.mean_terms))
+        suits_single_precision = len(lengths) > 100 and sizes.min() > 1e-8 and sizes.max() < 1e8
+        self.short_terms = self.covariance_terms.astype(np.float32) if suits_single_precision else self.covariance_terms
+        self.mean_squares = self._by_pattern(_outer(self.mean_terms, self.mean_terms))
 
-    def by_cell(self, rows: Floats) -> Floats:
+    def _by_pattern(self, rows: Floats) -> Floats:
         return rows if self.starts is None else np.add.reduceat(rows, self.starts, axis=-1)
 
     def swept(self, covariance: Floats) -> tuple[Floats, Floats]:
+        """Minus each pattern's inverse covariance, and the pivots."""
         size = len(self.values)
         matrix = (covariance @ self.covariance_terms).reshape(size, size, -1)
         hide_missing(matrix, self.both_seen)
         return matrix, sweep(matrix, range(size))
 
-    def sums(
-        self, mean: Floats, covariance: Floats, items: _Items, curvature: Curvature, rough: bool
-    ) -> list[Any] | None:
-        """The value, then the sums from which the gradient and the curvature are read."""
+    def sums(self, mean: Floats, covariance: Floats, index: _Index, curvature: Curvature, rough: bool) -> _Sums | None:
+        """None where some covariance matrix is not positive definite."""
         inverse, pivots = self.swept(covariance)
-        if not (narrowest := pivots.min()) > SMALLEST_VARIANCE:
+        narrowest = pivots.min()
+        if not narrowest > SMALLEST_VARIANCE:
             return None
         inverse *= -1.0 if self.both_seen is None else -self.both_seen
         residuals = self.values - mean @ self.mean_terms
         by_row = inverse if self.lengths is None else inverse.repeat(self.lengths, axis=-1)
         u = np.einsum("abn,bn->an", by_row, residuals)
-        packed, scatter = inverse[items.upper], self.by_cell(u[items.upper[0]] * u[items.upper[1]])
-        expected = packed if self.lengths is None else packed * self.counts
+        w = inverse[index.upper]
+        scatter = self._by_pattern(u[index.upper[0]] * u[index.upper[1]])
+        expected_scatter = w if self.counts_once else w * self.counts
         value = np.log(pivots).sum(0) @ self.counts + np.vdot(u, residuals)
-        sums = [value, u @ self.mean_terms.T, (expected - scatter) @ self.covariance_terms.T]
-        if curvature != "none":
-            terms = self.short_terms if rough and narrowest > 1e-3 else self.covariance_terms
-            other = expected if curvature == "expected" else 2 * scatter - expected
-            weighted = _outer(terms, packed)
-            both = weighted @ (weighted if other is packed else _outer(terms, other)).T
-            sums += [self.mean_squares @ packed.T, both]
-            if curvature == "observed":
-                sums.append(weighted @ self.by_cell(_outer(self.mean_terms, u)).T.astype(terms.dtype, copy=False))
-        return sums
+        by_mean, by_covariance = u @ self.mean_terms.T, (expected_scatter - scatter) @ self.covariance_terms.T
+        if curvature == "none":
+            return _Sums(value, by_mean, by_covariance)
+
+        terms = self.short_terms if rough and narrowest > 1e-3 else self.covariance_terms
+        middle = expected_scatter if curvature == "expected" else 2 * scatter - expected_scatter
+        weighted = _outer(terms, w)
+        covariance_covariance = weighted @ (weighted if middle is w else _outer(terms, middle)).T
+        mean_covariance: Any = 0.0  # its expectation
+        if curvature == "observed":
+            mean_covariance = weighted @ self._by_pattern(_outer(self.mean_terms, u)).T.astype(terms.dtype, copy=False)
+        return _Sums(value, by_mean, by_covariance, self.mean_squares @ w.T, covariance_covariance, mean_covariance)
 
 
-def _outer(left: Floats, right: Floats) -> Floats:
-    return (left[:, None] * right.astype(left.dtype, copy=False)).reshape(-1, right.shape[-1])
+class _PooledGroup:
+    """Works in standard units. `weights` turn a coefficient's derivative into those."""
 
-
-class _Group:
-    def __init__(self, cells: SufficientStatistics, centres: Floats, scales: Floats) -> None:
-        size = len(cells.values)
-        self.items = items = _items(size, (cells.mean_slots != 0).tobytes(), (cells.covariance_slots != 0).tobytes())
-        self.mean_slots, self.covariance_slots = cells.mean_slots, cells.covariance_slots.reshape(size * size, -1)
-        self.origin, self.scales, self.areas = centres * cells.constant, scales, (scales * scales.T).reshape(-1, 1)
-        self.slots = np.concatenate([cells.mean_slots[items.mean], cells.covariance_slots[items.covariance]])
-        unit, (a, b, _) = scales[:, 0], items.covariance
-        self.weights = items.multiplicity / np.concatenate([unit[items.mean[0]], unit[a] * unit[b]])
-        ends, length = np.append(0, cells.lengths.cumsum()), chunk_length(size)
-        self.chunks = [
-            _Chunk(cells, slice(start, start + length), slice(ends[start], ends[min(start + length, len(ends) - 1)]))
-            for start in range(0, len(cells.counts), length)
-        ]
-        self.constant = float((LOG_2PI + 2 * np.log(unit)) @ cells.seen @ cells.counts)
+    def __init__(self, statistics: SufficientStatistics, centres: Floats, scales: Floats) -> None:
+        size, mean_slots, covariance_slots = len(scales), statistics.mean_slots, statistics.covariance_slots
+        index = _index(size, (mean_slots != 0).tobytes(), (covariance_slots != 0).tobytes())
+        self.index = index
+        self.mean_slots, self.covariance_slots = mean_slots, covariance_slots.reshape(size * size, -1)
+        self.origin = centres * statistics.constant
+        self.scales, self.areas = scales, (scales * scales.T).reshape(-1, 1)
+        self.slots = np.concatenate([mean_slots[index.mean], covariance_slots[index.covariance]])
+        unit = scales[:, 0]
+        column, _ = index.mean
+        a, b, _ = index.covariance
+        self.weights = index.multiplicity / np.concatenate([unit[column], unit[a] * unit[b]])
+        ends, length = np.append(0, statistics.lengths.cumsum()), chunk_length(size)
+        self.chunks = []
+        for start in range(0, len(statistics.counts), length):
+            stop = min(start + length, len(statistics.counts))
+            self.chunks.append(_Chunk(statistics, slice(start, stop), slice(ends[start], ends[stop])))
+        self.constant = float((LOG_2PI + 2 * np.log(unit)) @ statistics.seen @ statistics.counts)
 
     def evaluate(self, coefficients: Floats, curvature: Curvature, rough: bool) -> Evaluation:
-        """With derivatives by the items, in standard units."""
+        """With derivatives by the coefficients in `slots`."""
         mean = (coefficients[self.mean_slots] - self.origin) / self.scales
         covariance = coefficients[self.covariance_slots] / self.areas
-        items, total = self.items, None
+        index, total = self.index, None
         for chunk in self.chunks:
-            if (sums := chunk.sums(mean, covariance, items, curvature, rough)) is None:
+            sums = chunk.sums(mean, covariance, index, curvature, rough)
+            if sums is None:
                 return IMPOSSIBLE
-            total = sums if total is None else [one + other for one, other in zip(total, sums, strict=True)]
+            total = sums if total is None else _Sums(*map(add, total, sums))
         assert total is not None
-        gradient = np.concatenate([-2 * total[1].take(items.gradient[0]), total[2].take(items.gradient[1])])
+        gradient = np.concatenate(
+            [-2 * total.by_mean.take(index.by_mean), total.by_covariance.take(index.by_covariance)]
+        )
         if curvature == "none":
-            return Evaluation(total[0] + self.constant, gradient, NOTHING)
-        hessian, split = np.zeros((len(gradient), len(gradient))), len(items.mean_pairs)
-        hessian[:split, :split] = 2 * total[3].take(items.mean_pairs)
-        hessian[split:, split:] = sum(total[4].take(pairs) for pairs in items.covariance_pairs) / 4
+            return Evaluation(total.value + self.constant, gradient, NOTHING)
+        hessian = np.zeros((len(gradient), len(gradient)))
+        means, covariances = slice(len(index.by_mean)), slice(len(index.by_mean), None)
+        hessian[means, means] = 2 * total.mean_mean.take(index.mean_mean)
+        hessian[covariances, covariances] = sum(map(total.covariance_covariance.take, index.covariance_covariance)) / 4
         if curvature == "observed":
-            hessian[:split, split:] = total[5].take(items.mixed_pairs[0]) + total[5].take(items.mixed_pairs[1])
-            hessian[split:, :split] = hessian[:split, split:].T
-        return Evaluation(total[0] + self.constant, gradient, hessian)
+            hessian[means, covariances] = sum(map(total.mean_covariance.take, index.mean_covariance))
+            hessian[covariances, means] = hessian[means, covariances].T
+        return Evaluation(total.value + self.constant, gradient, hessian)
 
 
 class PooledLikelihood(Objective):
-    """`expand` gives the coefficients at a point, with derivatives along a basis."""
+    """`expand` takes the parameters and a basis. `centres` and `scales` are those of the columns."""
 
     def __init__(
         self,
-        expand: Callable[[Floats, Floats], Expansion],
+        expand: Callable[[Floats, Floats], Differentiated],
         groups: Sequence[SufficientStatistics],
         centres: Floats,
         scales: Floats,
     ) -> None:
         self._expand, self._rough = expand, False
-        cells = sum(len(group.counts) for group in groups)
+        patterns = sum(len(group.counts) for group in groups)
         width = sum(group.covariance_slots.size for group in groups) / 2
-        self.size = cells * len(centres) ** 2
-        if len(groups) > 1 and cells * width**2 < _SMALL:
+        self.size = patterns * len(centres) ** 2
+        if len(groups) > 1 and patterns * width**2 < _SMALL:
             groups = [merge(groups)]
-        self._groups = [_Group(group, centres, scales) for group in groups]
+        self._groups = [_PooledGroup(group, centres, scales) for group in groups]
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         expansion = self._expand(theta, basis)
-        value, weights, hessian = 0.0, np.zeros(len(expansion.values)), np.zeros((basis.shape[1],) * 2)
+        value, by_coefficient = 0.0, np.zeros(len(expansion.values))
+        hessian = np.zeros((basis.shape[1],) * 2)
         for group in self._groups:
             part = group.evaluate(expansion.values, curvature, self._rough)
             if not part.value < np.inf:
                 return IMPOSSIBLE
             value += part.value
-            weights += np.bincount(group.slots, part.gradient * group.weights, len(weights))
+            by_coefficient += np.bincount(group.slots, part.gradient * group.weights, len(by_coefficient))
             if curvature != "none":
                 jacobian = expansion.jacobian[group.slots] * group.weights[:, None]
                 hessian += jacobian.T @ part.curvature @ jacobian
         if curvature == "observed":
-            hessian += expansion.weighted_hessian(weights)
-        return Evaluation(float(value), weights @ expansion.jacobian, hessian)
+            hessian += expansion.weighted_hessian(by_coefficient)
+        return Evaluation(float(value), by_coefficient @ expansion.jacobian, hessian)
 
     def roughly(self) -> Objective:
         """The curvature's matrix product is most of an evaluation, and takes half the time in single precision."""

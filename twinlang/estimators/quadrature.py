@@ -1,4 +1,4 @@
-"""Adaptive Gauss-Hermite quadrature: each family's nodes sit where its own data put its scores.
+"""Adaptive Gauss-Hermite quadrature (Liu and Pierce 1994): each family's nodes sit where its data put its scores.
 
 The nodes follow the parameters, through the normal posterior of a model without the products. Nodes that stayed put
 would let the optimiser explain the data by them. The gradient is the posterior mean of the integrand's exact
@@ -18,7 +18,8 @@ from twinlang.algebra.layouts import GroupLayout
 from twinlang.arrays import Floats, Ints
 from twinlang.estimators.batches import Batch, Points
 from twinlang.estimators.sweep import cholesky, hide_missing, is_positive, sweep
-from twinlang.observed.group_data import GroupData, Units
+from twinlang.observed.group_data import GroupData
+from twinlang.observed.units import Units
 
 _GAUSS = (3, 4, 5, 6, 8, 10, 13, 17, 22)
 _REACH = 8.0

@@ -1,7 +1,7 @@
 """Normal probabilities of rectangles, with exact derivatives and without random numbers.
 
-Two dimensions use Owen's T function. More use Plackett's identity: an integral along the line from independence to
-the given correlations. Both subtract, so far in a tail a sum of positive terms takes over.
+Two dimensions use Owen's (1956) T function. More use Plackett's (1954) identity: an integral along the line from
+independence to the given correlations. Both subtract, so far in a tail a sum of positive terms takes over.
 """
 
 from itertools import combinations, product
@@ -70,8 +70,8 @@ def _tail(limits: Floats, correlation: Floats) -> Floats:
 
     step = 0.02
     edge, near, far = np.log(below(np.tile([0, step, 2 * step], (count, 1))) + 1e-305).T
-    slope, bend = (edge - near) / step, np.maximum((2 * near - edge - far) / (4 * step**2), 1.0)
-    width = (np.sqrt(slope**2 + 64 * bend) - slope) / bend
+    slope, curvature = (edge - near) / step, np.maximum((2 * near - edge - far) / (4 * step**2), 1.0)
+    width = (np.sqrt(slope**2 + 64 * curvature) - slope) / curvature
     return below(width[:, None] * (_WINDOW[0] + 1) / 2) @ _WINDOW[1] * width / 2
 
 

@@ -10,10 +10,6 @@ LOG_2PI = float(np.log(2 * np.pi))
 SMALLEST_VARIANCE = 1e-13
 """In standard units. Below it a covariance matrix counts as singular."""
 
-# glibc hands each freed array over 128 kB back to the system, until it has once freed a larger one. Paying for fresh
-# pages at every evaluation would double the time of a fit.
-np.empty(30_000_000, dtype=np.uint8)
-
 
 def hide_missing(covariance: Floats, both_seen: Floats | None) -> None:
     """Makes each missing value an independent standard normal, which changes neither determinant nor residuals."""
@@ -26,7 +22,8 @@ def hide_missing(covariance: Floats, both_seen: Floats | None) -> None:
 
 
 def sweep(matrix: Floats, rows: Sequence[int]) -> Floats:
-    """Conditions on `rows`, in place, and returns the variance of each given those before it.
+    """The sweep operator (Goodnight 1979). Conditions on `rows`, in place, and returns the variance of each
+    given those before it.
 
     Afterwards the block of `rows` is minus its inverse, the block of the others is their conditional covariance, and
     the block between them holds the regression coefficients.

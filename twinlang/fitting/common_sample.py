@@ -10,18 +10,18 @@ import numpy as np
 from twinlang.algebra.structure import Structure
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
-from twinlang.estimators.least_squares import LeastSquares
-from twinlang.fitting.data_request import choose_estimator
+from twinlang.estimators.factory import Method, choose_method
 from twinlang.fitting.estimate import Estimated, compile_for
-from twinlang.fitting.matching import Matcher, with_groups
+from twinlang.fitting.matching import Matcher
+from twinlang.observed.raw import RawData, with_groups
 from twinlang.observed.usable import usable
 from twinlang.search.multistart import search
 
 
-def common_estimator(structures: Sequence[Structure], names: Sequence[str], asked: str | None) -> str:
+def common_method(structures: Sequence[Structure], names: Sequence[str], asked: str | None) -> Method:
     """Refuses models whose fits could not be ranked."""
-    first, estimators = structures[0].spec, [choose_estimator(structure, asked) for structure in structures]
-    for structure, name, estimator in zip(structures, names, estimators, strict=True):
+    first, methods = structures[0].spec, [choose_method(structure, asked) for structure in structures]
+    for structure, name, method in zip(structures, names, methods, strict=True):
         spec, pair = structure.spec, f"{names[0]} and {name} cannot be ranked"
         for what, one, other in (
             ("variables", sorted(first.observed), sorted(spec.observed)),
@@ -34,41 +34,38 @@ def common_estimator(structures: Sequence[Structure], names: Sequence[str], aske
                     f"{pair}: they model different {what} ({', '.join(one) or 'none'} against "
                     f"{', '.join(other) or 'none'}). Give both the same {what}, or fit each alone."
                 )
-        if estimator != estimators[0]:
+        if method is not methods[0]:
             raise ModelError(
-                f"{pair}: one is fitted by {estimators[0]}, the other by {estimator}. List the same moments in both, "
-                "and choose one --estimator."
+                f"{pair}: one is fitted by {methods[0].name}, the other by {method.name}. List the same moments in "
+                "both, and choose one --estimator."
             )
-        if estimator != "ml" and set(spec.orders) != set(first.orders):
+        if method.fitted_orders(structure) != method.fitted_orders(structures[0]):
             raise ModelError(f"{pair}: they are fitted to different moments. Give both the same moments line.")
-    return estimators[0]
+    return methods[0]
 
 
-def common_families(structures: Sequence[Structure], families: Families, estimator: str) -> tuple[Families, list[int]]:
+def common_families(structures: Sequence[Structure], families: Families, method: Method) -> tuple[Families, list[int]]:
     """What every model can use, and the places of the models that alone could have used more."""
     groups = structures[0].spec.groups
 
     def for_model(structure: Structure, some: Families) -> Families:
-        own = usable(compile_for(structure, some, estimator), with_groups(some, groups, structure.spec.groups))
+        own = usable(compile_for(structure, RawData(some), method), with_groups(some, groups, structure.spec.groups))
         return with_groups(own, structure.spec.groups, groups)
 
     def size(some: Families) -> int:
         return sum(int((~np.isnan(some.values[name])).sum()) for name in structures[0].spec.observed)
 
-    alone, before = [size(for_model(structure, families)) for structure in structures], -1
-    while before != (before := size(families)):
+    alone = [size(for_model(structure, families)) for structure in structures]
+    before = -1
+    while before != size(families):
+        before = size(families)
         for structure in structures:
             families = for_model(structure, families)
     return families, [index for index, count in enumerate(alone) if count > before]
 
 
 def check_same_statistics(estimated: Sequence[Estimated], names: Sequence[str]) -> None:
-    objectives = [each.problem.objective for each in estimated]
-    observed = [
-        np.concatenate([sample.observed for sample in objective.statistics.values()])
-        for objective in objectives
-        if isinstance(objective, LeastSquares)
-    ]
+    observed = [each.problem.estimator.fitted_statistics for each in estimated]
     for name, each in zip(names, observed, strict=False):
         if each.shape != observed[0].shape or not np.allclose(np.abs(each), np.abs(observed[0])):
             raise ModelError(
@@ -82,7 +79,7 @@ def never_worse(estimated: Sequence[Estimated], pairs: Iterable[tuple[int, int]]
     result, ordered = list(estimated), sorted(pairs, key=lambda pair: estimated[pair[0]].n_parameters)
     for small, large in ordered:
         null, larger = result[small], result[large]
-        if larger.value > null.value + (0.01 if larger.problem.integrates else 1e-5):
+        if larger.value > null.value + larger.problem.estimator.tolerances.same_value:
             found = Matcher(null.problem, larger.problem).nearest(null.theta, polish=True)
             again = search(larger.problem, [found[0]] if found else [])
             if again.solution.optimum.value < larger.value:

@@ -1,25 +1,11 @@
-"""What models ask of the data, and which estimator they get."""
+"""What models ask of the data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from twinlang.algebra.structure import Structure
 from twinlang.data.requirements import Requirements
-from twinlang.errors import ModelError, TwinlangError
-from twinlang.search.problem import ESTIMATORS
-
-
-def choose_estimator(structure: Structure, asked: str | None) -> str:
-    estimator = structure.default_estimator if asked is None else str(asked).lower()
-    if estimator not in ESTIMATORS:
-        raise TwinlangError(f"The estimator is one of {', '.join(ESTIMATORS)}, not {asked}.")
-    if estimator == "ml" and structure.skewed:
-        raise ModelError(
-            f"Maximum likelihood needs normal factors, and {structure.skewed[0]} is not normal. "
-            "Use --estimator adf, or drop the skew and kurt lines."
-        )
-    if estimator != "ml" and structure.spec.ordinal:
-        raise ModelError("An ordinal trait is fitted by maximum likelihood only. Leave out --estimator.")
-    return estimator
+from twinlang.errors import ModelError
 
 
 def requirements_of(structures: Sequence[Structure]) -> Requirements:
@@ -30,8 +16,11 @@ def requirements_of(structures: Sequence[Structure]) -> Requirements:
         uses = [each.spec.covariates[name] for each in structures if name in each.covariates]
         if len({use.per_family for use in uses}) > 1 or (any(u.numeric for u in uses) and any(u.levels for u in uses)):
             raise ModelError(f"The models use the covariate {name} in different ways. Declare and use it alike in all.")
-        levels = tuple(dict.fromkeys(level for use in uses for level in use.levels))
-        covariates[name] = type(covariate)(name, covariate.per_family, any(use.numeric for use in uses), levels)
+        if len({use.levels for use in uses if use.closed}) > 1:
+            raise ModelError(f"The models declare different levels of {name}. List the same ones, in the same order.")
+        covariate = next((use for use in uses if use.closed), covariate)
+        levels = tuple(dict.fromkeys(level for use in (covariate, *uses) for level in use.levels))
+        covariates[name] = replace(covariate, numeric=any(use.numeric for use in uses), levels=levels)
     labels = list(zip(*(each.alike for each in structures), strict=True))
     return Requirements(
         first.members,

@@ -17,9 +17,9 @@ MAX_HOURS = 24
 @contextmanager
 def forecast(problem: Problem, seconds_an_evaluation: float) -> Iterator[Callable[[], object]]:
     """Refuses a hopeless fit, and announces a long one. Gives a function to call after each start."""
-    evaluations = 8 if has_one_optimum(problem.model) else 600 if problem.integrates else 100
+    evaluations = 8 if has_one_optimum(problem) else 600 if problem.estimator.budget.is_costly else 100
     seconds = seconds_an_evaluation * (
-        evaluations + (not problem.objective.has_quick_hessian) * 2 * len(problem.model.names)
+        evaluations + (not problem.estimator.objective.has_quick_hessian) * 2 * len(problem.model.names)
     )
     if seconds > 3600 * MAX_HOURS:
         raise ModelError(

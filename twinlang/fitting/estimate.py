@@ -15,13 +15,14 @@ from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import DataError, NotIdentifiedError, TwinlangError
+from twinlang.estimators.factory import Method
 from twinlang.fitting.effort import forecast
 from twinlang.fitting.plausibility import check_intercepts, check_relatedness
 from twinlang.identification.rank import verdict
 from twinlang.identification.supplied import check_supplied
 from twinlang.language.mistakes import did_you_mean
-from twinlang.observed.usable import usable
-from twinlang.search.descent import finish
+from twinlang.observed.interface import Observed
+from twinlang.observed.raw import as_observed
 from twinlang.search.multistart import Search, search
 from twinlang.search.problem import Problem
 
@@ -60,7 +61,7 @@ class Estimated:
 
 @np.errstate(all="ignore")
 def _resume(problem: Problem, theta: Floats, found: Search) -> Estimated:
-    return Estimated(problem, replace(found, solution=finish(problem, theta)))
+    return Estimated(problem, replace(found, solution=problem.finish(theta)))
 
 
 def require_identified(model: Compiled, name: str = "") -> None:
@@ -72,15 +73,14 @@ def require_identified(model: Compiled, name: str = "") -> None:
         )
 
 
-def compile_for(structure: Structure, families: Families, estimator: str) -> Compiled:
-    categories = {name: len(families.levels[name]) for name in structure.spec.ordinal}
-    return structure.compiled(estimator == "ml", categories)
+def compile_for(structure: Structure, observed: Observed, method: Method) -> Compiled:
+    return method.compile(structure, {name: observed.categories(name) for name in structure.spec.ordinal})
 
 
 def estimate(
     structure: Structure,
-    families: Families,
-    estimator: str,
+    data: Families | Observed,
+    method: Method,
     start: Mapping[str, float] | None = None,
     peers: Sequence[Structure] = (),
     real: bool = False,
@@ -89,15 +89,18 @@ def estimate(
 
     On `real` data a mean that the model fixes wrongly is a slip. On simulated data it is what is being studied.
     """
-    require_identified(compile_for(structure, families, estimator))
-    model = compile_for(structure.centred_on(families.values), families, estimator)
-    families = usable(model, families)
-    if not len(families):
-        reasons = "; ".join(f"{count} rows: {reason}" for reason, count in families.account.left_out.items())
+    observed = as_observed(data)
+    require_identified(compile_for(structure, observed, method))
+    if observed.has_families:
+        structure = structure.centred_on(observed.families.values)
+    model = compile_for(structure, observed, method)
+    observed = observed.usable_by(model)
+    if not observed.group_sizes(len(model.spec.groups)).any():
+        reasons = "; ".join(f"{count} rows: {reason}" for reason, count in observed.account.left_out.items())
         raise DataError(f"No family is left to fit ({reasons}). Check which columns are read, with --bind.")
-    problem = Problem(model, families, estimator, [compile_for(peer, families, estimator) for peer in peers])
+    problem = Problem(method.create(model, observed, [compile_for(peer, observed, method) for peer in peers]))
     check_relatedness(problem)
-    problem.objective  # noqa: B018 (built first, so that only an evaluation is timed)
+    problem.estimator.objective  # noqa: B018 (built first, so that only an evaluation is timed)
     began = time.thread_time()
     first = check_supplied(problem)
     seconds = time.thread_time() - began

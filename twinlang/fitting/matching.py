@@ -7,44 +7,46 @@ when they give the same moments. The search for such parameters is a least-squar
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
+from twinlang.estimators.interface import Implied
+from twinlang.observed.raw import with_groups
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.optimise.trust_region import minimise
-from twinlang.search.problem import Fingerprint, Problem
+from twinlang.search.problem import Problem
 
 _TRIES = 10
-_NEARLY_SINGULAR = 100
 
 
 class _Mismatch(Objective):
     noise = 1e-14
 
-    def __init__(self, fingerprint: Fingerprint, target: Floats) -> None:
-        self._fingerprint, self._target = fingerprint, target
-        spread = np.abs(target - np.median(target))
-        self._weights = 1 / (1 + spread / (4 * np.median(spread) + 1)) / np.sqrt(len(target))
+    def __init__(self, implied: Implied, wanted: Floats) -> None:
+        self._implied, self._wanted = implied, wanted
+        spread = np.abs(wanted - np.median(wanted))
+        self._weights = 1 / (1 + spread / (4 * np.median(spread) + 1)) / np.sqrt(len(wanted))
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         """Scaled up, since the optimiser's tolerances suit a log-likelihood."""
-        if (found := self._fingerprint(theta, basis)) is None:
+        if (found := self._implied(theta, basis)) is None:
             return IMPOSSIBLE
-        gaps, jacobian = 1e4 * self._weights * (found[0] - self._target), 1e4 * self._weights[:, None] * found[1]
+        gaps, jacobian = 1e4 * self._weights * (found[0] - self._wanted), 1e4 * self._weights[:, None] * found[1]
         return Evaluation(float(gaps @ gaps), 2 * gaps @ jacobian, 2 * jacobian.T @ jacobian)
 
 
 def _varied(problem: Problem, count: int) -> Families:
     """About `count` of the problem's families that differ, from every group."""
-    families = problem.families
+    families = problem.observed.families
     weights = np.random.default_rng(0).uniform(1, 2, (len(families.values), len(problem.model.spec.members)))
     keys = families.group + 0.0
     for weight, name in zip(weights, sorted(families.values), strict=True):
-        standard = (families.values[name] - problem.units.centres[name]) / problem.units.scales[name]
+        standard = (families.values[name] - problem.estimator.units.centres[name]) / problem.estimator.units.scales[
+            name
+        ]
         keys += weight[: len(standard)] @ np.nan_to_num(standard, nan=np.pi)
     _, distinct = np.unique(np.sin(1e3 * keys), return_index=True)
     groups = families.group[distinct]
@@ -57,11 +59,13 @@ class Matcher:
 
     def __init__(self, source: Problem, target: Problem) -> None:
         self.source, self.target = source, target
-        size = 3 * len(target.model.names) + (40 if source.integrates or target.integrates else 120)
-        families = _varied(source, size) if source.model.by_likelihood else source.families
-        self._own = source.fingerprint(families)
-        self._other = target.fingerprint(with_groups(families, source.model.spec.groups, target.model.spec.groups))
-        self._same = 1.0 if source.integrates or target.integrates else 1e-3
+        is_costly = source.estimator.budget.is_costly or target.estimator.budget.is_costly
+        self._same = max(each.estimator.tolerances.match for each in (source, target))
+        own, other = None, None
+        if source.observed.has_families:
+            own = _varied(source, 3 * len(target.model.names) + (40 if is_costly else 120))
+            other = with_groups(own, source.model.spec.groups, target.model.spec.groups)
+        self._own, self._other = source.estimator.implied(own), target.estimator.implied(other)
 
     def nearest(
         self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False, slack: float = 1
@@ -71,10 +75,7 @@ class Matcher:
         `slack` loosens the match, for a point such as an estimate, which may be reached only in the limit.
         """
         wanted = self._own(theta, np.zeros((len(theta), 0)))
-        if wanted is None or (
-            self.source.model.by_likelihood
-            and np.ptp(np.quantile(wanted[0], [0.1, 0.9])) > _NEARLY_SINGULAR * len(self.source.model.spec.observed)
-        ):
+        if wanted is None or self.source.estimator.is_nearly_singular(wanted[0]):
             return None
         mismatch, start_values, space = _Mismatch(self._other, wanted[0]), self.target.start_values, self.target.space
         tries = chain(starts, islice(start_values.scattered(2, reach=0.1), 1), start_values.scattered(3))
@@ -90,10 +91,3 @@ class Matcher:
             elif found.value < 1.05 * best.value and (repeats := repeats + 1) == 2:
                 break
         return None if best is None else (best.theta, False)
-
-
-def with_groups(families: Families, old: tuple[str, ...], new: tuple[str, ...]) -> Families:
-    """The same families, for a model that lists its groups in another order."""
-    if old == new:
-        return families
-    return replace(families, group=np.array([new.index(name) for name in old])[families.group])

@@ -9,21 +9,25 @@ import numpy as np
 
 from twinlang.algebra.atoms import Datum, Param, data_behind
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.intercepts import has_intercept
 from twinlang.arrays import Floats
+from twinlang.data.families import Families
 from twinlang.errors import DataError
-from twinlang.identification.generic import generic_problem
-from twinlang.search.descent import explore
 from twinlang.search.problem import Problem
 
 _CLEARLY = 25.0
 """The chi-square, on one degree of freedom, at which a fixed mean is clearly wrong."""
 
 
+def _in_group(families: Families, datum: Datum, group: int) -> Floats:
+    return families.values[datum.name][datum.member][families.group == group]
+
+
 def impossible_relatedness(
     problem: Problem, theta: Floats, estimated: bool
 ) -> Iterator[tuple[str, str, int, list[str]]]:
     """Kind, group, how many families and from which covariates, among relatednesses with or without parameters."""
-    model, families = problem.model, problem.families
+    model = problem.model
     size, symbols = len(model.spec.members), model.structure.symbols
     pairs = list(combinations(range(size), 2))
 
@@ -38,10 +42,12 @@ def impossible_relatedness(
 
     for index, kind, has_parameters, formulas in model.once(impossible_relatedness, varying):
         if has_parameters == estimated:
-            which = families.group == index
+            if not problem.estimator.group_sizes[index]:
+                continue
             needed: list[Datum] = [datum for given in formulas.inputs for datum in data_behind(given)]
-            data = {datum: families.values[datum.name][datum.member][which] for datum in needed}
-            entries = formulas(theta, problem.units.inputs(formulas.inputs, data), (int(which.sum()) if data else 1,))
+            data = {datum: _in_group(problem.observed.families, datum, index) for datum in needed}
+            size_of_data = max(map(len, data.values()), default=1)
+            entries = formulas(theta, problem.estimator.units.inputs(formulas.inputs, data), (size_of_data,))
             matrices = np.tile(np.eye(size), (entries.shape[1], 1, 1))
             matrices[:, *np.array(pairs).T[::-1]] = np.nan_to_num(entries.T)
             if count := int((np.linalg.eigvalsh(matrices)[:, :1] < -1e-6).sum()):
@@ -60,23 +66,9 @@ def _without_intercept(model: Compiled) -> tuple[str, ...]:
     """The continuous variables whose mean no parameter can move alone."""
     if 1 not in model.spec.orders:
         return ()
+    structure = model.structure
     continuous = [name for name in model.spec.observed if name not in model.spec.ordinal]
-    if not model.names:
-        return tuple(continuous)
-    problem = generic_problem(model)
-    start_values, parts = problem.start_values, model.elements.parts
-    means = [row for row, part in enumerate(parts) if part.role == "mean"]
-    theta = next(start_values.scattered(0))
-    changes = start_values.jacobian(theta, problem.space.basis @ problem.space.tangent(theta))[means]
-    rows = changes.reshape(len(means) * changes.shape[1], changes.shape[2])
-
-    def is_free(name: str) -> bool:
-        wanted = np.repeat([1.0 * (parts[row].variable == name) for row in means], changes.shape[1])
-        return bool(wanted.any()) and np.allclose(
-            rows @ np.linalg.lstsq(rows, wanted, rcond=1e-9)[0], wanted, atol=1e-6
-        )
-
-    return tuple(name for name in continuous if not is_free(name))
+    return tuple(name for name in continuous if not has_intercept(structure.families, name, structure.constraints))
 
 
 def check_intercepts(problem: Problem) -> None:
@@ -84,16 +76,16 @@ def check_intercepts(problem: Problem) -> None:
     model = problem.model
     if not (lacking := model.once(check_intercepts, lambda: _without_intercept(model))):
         return
-    wider = Problem(
-        model.structure.compiled(model.by_likelihood, model.categories, lacking), problem.families, problem.estimator
-    )
+    wider = Problem(type(problem.estimator)(model.with_intercepts(lacking), problem.observed))
     if (start := wider.space.restore(wider.start_values.neutral)) is None:
         return
-    found = explore(wider, wider.objective, start)
+    found = wider.estimator.explore(wider.space, start)
     if not found.value < np.inf:
         return
     tangent = wider.space.tangent(found.theta)
-    information = tangent.T @ wider.objective.evaluate(found.theta, wider.space.basis, "expected").curvature @ tangent
+    information = (
+        tangent.T @ wider.estimator.objective.evaluate(found.theta, wider.space.basis, "expected").curvature @ tangent
+    )
     covariance = 2 * np.linalg.inv(information + 1e-10 * np.trace(information) * np.eye(len(information)))
     for name in lacking:
         index = wider.model.names.index(f"intercept({name})")
@@ -101,6 +93,7 @@ def check_intercepts(problem: Problem) -> None:
         if shift**2 > _CLEARLY * (row @ covariance @ row):
             raise DataError(
                 f"The model fixes the mean of {name}, and the data contradict it: their mean is "
-                f"{problem.units.centres[name]:.4g}, which is {abs(shift):.4g} from what the model allows. Add an "
-                f"intercept ({name} = mu + ...), or leave the means free by listing no order 1 (moments 2)."
+                f"{problem.estimator.units.centres[name]:.4g}, which is {abs(shift):.4g} from what the model "
+                f"allows. Add an intercept ({name} = mu + ...), or leave the means free by listing no order 1 "
+                "(moments 2)."
             )

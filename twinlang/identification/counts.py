@@ -10,7 +10,6 @@ from twinlang.algebra.atoms import Column
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.identification.generic import generic_problem
-from twinlang.identification.rank import is_moment_list
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,14 @@ class Counts:
 
 def checked_form(structure: Structure) -> Compiled:
     """The model as `check` judges it: as a list of moments, unless its likelihood uses more."""
-    if structure.default_estimator == "ml" and not is_moment_list(likelihood := structure.compiled(likelihood=True)):
-        return likelihood
+    if not structure.has_higher_moments and not structure.compiled(likelihood=True).layout.is_moment_list:
+        return structure.compiled(likelihood=True)
     return structure.compiled(likelihood=False)
 
 
 def count(model: Compiled) -> Counts | None:
     """None where the data determine more than a list of moments."""
-    if model.by_likelihood or not is_moment_list(model):
+    if not model.layout.is_moment_list:
         return None
     layout, statistics = model.moments, []
     for name, group in zip(model.spec.groups, layout.groups, strict=True):

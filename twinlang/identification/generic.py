@@ -15,7 +15,10 @@ from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
-from twinlang.search.problem import Fingerprint, Problem
+from twinlang.estimators.factory import plainest_method
+from twinlang.estimators.interface import Implied
+from twinlang.observed.raw import RawData
+from twinlang.search.problem import Problem
 
 
 def _has_reference_level(model: Compiled, name: str) -> bool:
@@ -87,15 +90,17 @@ def generic_families(model: Compiled) -> Families:
 
 
 def generic_problem(model: Compiled) -> Problem:
-    estimator = "ml" if model.by_likelihood else "uls"
-    return model.once(generic_problem, lambda: Problem(model, generic_families(model), estimator))
+    def make() -> Problem:
+        return Problem(plainest_method(model).create(model, RawData(generic_families(model))))
+
+    return model.once(generic_problem, make)
 
 
 def generic_points(
-    problem: Problem, fingerprint: Fingerprint, around: Floats | None = None, reach: float = 0.6
+    problem: Problem, implied: Implied, around: Floats | None = None, reach: float = 0.6
 ) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """Random feasible parameters at which the model is defined, with the fingerprint and its Jacobian there."""
+    """Random feasible parameters at which the model is defined, with the implied numbers and their Jacobian there."""
     for theta in islice(problem.start_values.scattered(7, around, reach), 25):
-        found = fingerprint(theta, problem.space.basis)
+        found = implied(theta, problem.space.basis)
         if found is not None and np.isfinite(found[1]).all():
             yield theta, *found

@@ -1,5 +1,7 @@
 """Whether a model is identified: the rank, at generic parameter values, of what the data determine.
 
+A model is locally identified where that rank is full (Rothenberg 1971; Bekker, Merckens and Wansbeek 1994).
+
 Where that is a list of moments, rational in the parameters, the rank is exact. With equality constraints the point
 must obey them, and with covariates, moderators, thresholds or products the data determine a log-density; the rank is
 then that of the gradients at many generic data points, in floating point, where a null direction shows as a gap of
@@ -35,25 +37,19 @@ class Verdict:
         return self.rank == self.parameters
 
 
-def is_moment_list(model: Compiled) -> bool:
-    """Whether the data determine only a fixed list of moments."""
-    return model.likelihood.is_moment_list if model.by_likelihood else not model.structure.covariates
-
-
 def verdict(model: Compiled) -> Verdict:
     return model.once(verdict, lambda: _exact(model) or _numeric(model))
 
 
 def _exact(model: Compiled) -> Verdict | None:
-    if not is_moment_list(model) or len(model.constraints):
+    if not model.layout.is_moment_list or len(model.constraints):
         return None
-    layout = model.likelihood if model.by_likelihood else model.moments
-    rows = slice(None) if model.by_likelihood else model.moments.listed_slots
+    layout = model.layout
     results = []
     for seed in range(2):  # a chance zero can only lower the rank
         if (matrix := modular.jacobian(layout.coefficients, model.theta, seed)) is None:
             return None
-        results.append(modular.undetermined(matrix[rows]))
+        results.append(modular.undetermined(matrix[layout.listed_slots]))
         if results[0][0] == len(model.names):
             break
     rank, loose = max(results, key=lambda result: result[0])
@@ -61,11 +57,11 @@ def _exact(model: Compiled) -> Verdict | None:
 
 
 def null_directions(problem: Problem, theta: Floats, jacobian: Floats) -> Floats:
-    """The steps, as columns, that keep the constraints and that the fingerprint does not see."""
+    """The steps, as columns, that keep the constraints and that the implied numbers do not show."""
     tangent, sizes = problem.space.tangent(theta), np.linalg.norm(jacobian, axis=1, keepdims=True)
     rows = (jacobian / np.maximum(sizes, 1e-3 * np.median(sizes) + 1e-8 * sizes.max(initial=0) + 1e-300)) @ tangent
     _, strengths, directions = np.linalg.svd(np.concatenate([rows, np.zeros((len(theta), rows.shape[1]))]), False)
-    return tangent @ directions[strengths <= (3e-6 if problem.integrates else 1e-9) * strengths.max(initial=1.0)].T
+    return tangent @ directions[strengths <= problem.estimator.tolerances.rank * strengths.max(initial=1.0)].T
 
 
 def moved_by(space: Space, directions: Floats) -> list[int]:
@@ -83,7 +79,7 @@ def _numeric(model: Compiled) -> Verdict:
             + (", with an ordinal trait's mean at 0 and variance at 1" if model.spec.ordinal else "")
             + ". Remove a fix line, or widen a bound."
         )
-    for theta, _, jacobian in islice(generic_points(problem, problem.fingerprint()), 3):
+    for theta, _, jacobian in islice(generic_points(problem, problem.estimator.implied()), 3):
         results.append((problem.space.tangent(theta).shape[1], null_directions(problem, theta, jacobian)))
         if not results[-1][1].size:
             break

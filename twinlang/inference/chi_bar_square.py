@@ -2,8 +2,11 @@
 
 Near the null, the larger model can move along a cone of directions. Its Jacobian gives those that are open both ways.
 A parameter at a bound adds a half-line. A path at zero has no first derivative, and adds its second: half-lines again,
-or a cone of covariance matrices when several paths meet. The statistic is then a mixture of chi-squares, weighted by
-how a standard normal vector projects on the cone.
+or a cone of covariance matrices when several paths meet. The statistic is then a mixture of chi-squares, called
+chi-bar-square, weighted by how a standard normal vector projects on the cone (Self and Liang 1987; Shapiro 1988).
+
+For AE against ACE, c = 0 has no slope, and c^2 can only rise: one half-line. Half of all vectors project to zero, so
+the weights are 1/2 on 0 degrees of freedom and 1/2 on 1 (Dominicus et al. 2006).
 """
 
 from __future__ import annotations
@@ -11,9 +14,12 @@ from __future__ import annotations
 import numpy as np
 
 from twinlang.arrays import Floats
-from twinlang.fitting.matching import Matcher, with_groups
+from twinlang.fitting.matching import Matcher
+from twinlang.observed.raw import with_groups
+from twinlang.optimise.differences import differenced_hessian
 
-_NUDGE = 1e-4
+_STEP = 1e-4
+"""Larger than usual, since the paths at the matched point are zero only to about 1e-5."""
 _MOST_PATHS = 21
 
 
@@ -28,12 +34,14 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     `matched` are the larger model's parameters at a generic point of the null.
     """
     null, larger, space = matcher.source, matcher.target, matcher.target.space
-    some = np.random.default_rng(0).permutation(len(null.families))[: 300 if larger.integrates else 5000]
-    families = with_groups(null.families.take(some), null.model.spec.groups, larger.model.spec.groups)
-    fingerprint = larger.fingerprint(families)
+    estimator, families = larger.estimator, None
+    if null.observed.has_families:
+        some = np.random.default_rng(0).permutation(len(null.observed.families))[: estimator.budget.families]
+        families = with_groups(null.observed.families.take(some), null.model.spec.groups, larger.model.spec.groups)
+    implied = estimator.implied(families)
 
     def slopes(theta: Floats, steps: Floats) -> Floats:
-        found = fingerprint(theta, space.basis @ steps)
+        found = implied(theta, space.basis @ steps)
         return np.full((1, steps.shape[1]), np.nan) if found is None else found[1]
 
     tangent = space.tangent(matched)
@@ -44,7 +52,7 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
         np.concatenate([jacobian, np.zeros((len(matched), tangent.shape[1]))]), False
     )
     size = strengths.max(initial=0)
-    silent = tangent @ directions[strengths < (1e-3 if larger.integrates else 2e-5) * size].T
+    silent = tangent @ directions[strengths < estimator.tolerances.zero_slope * size].T
     near = 1e-4 * space.sizes
     inward = 1.0 * (matched < space.lower + near) - (matched > space.upper - near)
     walls = (inward != 0) & (np.linalg.norm(space.basis @ silent, axis=1) < 0.1 * space.sizes)
@@ -55,11 +63,10 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
 
     open_span = _span(slopes(matched, space.tangent(matched, walls)), 2e-5 * size)
     rays = jacobian @ np.linalg.pinv(space.basis[walls] / space.sizes[walls, None] @ tangent) * inward[walls]
-    bends = np.zeros((len(jacobian), silent.shape[1], silent.shape[1]))
-    for index, step in enumerate(silent.T):
-        ahead, behind = (slopes(matched + sign * _NUDGE * space.basis @ step, silent) for sign in (1, -1))
-        bends[:, index] = (ahead - behind) / (2 * _NUDGE)
-    generators = np.concatenate([rays, (bends + bends.transpose(0, 2, 1)).reshape(len(bends), -1) / 2], axis=1)
+    second = differenced_hessian(
+        lambda theta: slopes(theta, silent), matched, space.basis @ silent, slopes(matched, silent), _STEP
+    )
+    generators = np.concatenate([rays, second.reshape(len(second), -1)], axis=1)
     if not np.isfinite(generators).all():
         return None
     generators -= open_span @ (open_span.T @ generators)

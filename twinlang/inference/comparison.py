@@ -13,10 +13,10 @@ from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
 from twinlang.fitting.common_sample import never_worse
 from twinlang.fitting.estimate import Estimated
-from twinlang.fitting.matching import with_groups
 from twinlang.inference.covariance import uncertainty
 from twinlang.inference.fit_result import FitResult
 from twinlang.inference.nesting import Nesting
+from twinlang.observed.raw import RawData
 from twinlang.search.multistart import search
 from twinlang.search.problem import Problem
 from twinlang.simulation.draw import redraw
@@ -30,9 +30,9 @@ TIE = 1e-3
 def null_statistics(problems: Sequence[Problem], theta: Floats, seed: int, number: int) -> list[float]:
     """Draws data from the first model at `theta`, and tests it against each of the others. NaN where a fit fails."""
     null = problems[0]
-    drawn = redraw(null.model, theta, null.families, np.random.default_rng([seed, number]))
+    drawn = redraw(null.model, theta, null.observed.families, np.random.default_rng([seed, number]))
     try:
-        again = [p.on(with_groups(drawn, null.model.spec.groups, p.model.spec.groups)) for p in problems]
+        again = [p.on(RawData(drawn).regrouped(null.model.spec.groups, p.model.spec.groups)) for p in problems]
         fits = never_worse([Estimated(each, search(each)) for each in again], [(0, j) for j in range(1, len(again))])
     except TwinlangError:
         return [np.nan] * (len(problems) - 1)
@@ -102,8 +102,7 @@ class ComparisonResult:
     @property
     def is_scaled(self) -> bool:
         """Whether the statistics are divided by the Satorra-Bentler factor."""
-        first = self._fits[0]
-        return first.estimator in ("dwls", "uls") or (first.inference.robust and first.estimator == "ml")
+        return self._fits[0].is_robust
 
     def _statistic(self, null: FitResult, larger: FitResult, df: int) -> float:
         difference = max(null.estimated.value - larger.estimated.value, 0.0)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinlang.arrays import Floats
-from twinlang.estimators.least_squares import LeastSquares
 from twinlang.fitting.estimate import Estimated
 
 
@@ -19,7 +18,7 @@ class Uncertainty:
     naive_root: Floats
     """From the curvature alone. It differs from `root` where a sandwich is used."""
     flat: Floats
-    """Directions in which the objective does not bend, so that no standard error exists."""
+    """Directions in which the objective has no curvature, so that no standard error exists."""
     released_root: Floats
     """Like `root`, but letting parameters leave the bounds that hold them."""
 
@@ -38,15 +37,8 @@ class Uncertainty:
 
 
 def _sandwich(estimated: Estimated, root: Floats, robust: bool) -> Floats:
-    objective, theta = estimated.search.solution.objective, estimated.theta
-    if isinstance(objective, LeastSquares) and estimated.problem.estimator != "adf":
-        jacobian = objective.residuals(theta, root)[1]
-        spread = jacobian.T @ objective.residual_covariance() @ jacobian
-    elif robust and not isinstance(objective, LeastSquares):
-        found = estimated.problem.familywise(level=3).by_family(theta, root)
-        assert found is not None
-        spread = found[1].T @ found[1] / 4
-    else:
+    spread = estimated.problem.estimator.score_covariance(estimated.theta, root, robust)
+    if spread is None:
         return root
     ratios, directions = np.linalg.eigh(spread)
     silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero has no score, but is no better known for that
@@ -64,10 +56,10 @@ def uncertainty(estimated: Estimated, robust: bool) -> Uncertainty:
         return curves, space.basis @ tangent @ directions
 
     curves, directions = decompose(space.tangent(optimum.theta, optimum.held))
-    bends = curves > max(100 * solution.objective.noise, 1e-8) * curves.max(initial=0)
-    naive = directions[:, bends] * np.sqrt(2 / curves[bends])
+    curved = curves > max(100 * solution.objective.noise, 1e-8) * curves.max(initial=0)
+    naive = directions[:, curved] * np.sqrt(2 / curves[curved])
     released = root = _sandwich(estimated, naive, robust)
-    flat = directions[:, ~bends]
+    flat = directions[:, ~curved]
     if optimum.held.any() or flat.size:
         curves, directions = decompose(space.tangent(optimum.theta))
         released = _sandwich(estimated, directions * np.sqrt(2 / np.maximum(np.abs(curves), 30.0)), robust)

@@ -62,19 +62,25 @@ def derived(model: Compiled) -> list[Quantity]:
 
 def _at(problem: Problem, formula: Formulas, moderator: str | None = None, value: float = 0.0) -> dict[Input, Any]:
     """The inputs at their means, except that every member has `value` of `moderator`."""
-    families, result = problem.families, {}
+    families, result = problem.observed.families, {}
     for given in formula.inputs:
         data = {d: families.values[d.name][d.member] for d in data_behind(given)}
         if data and all(datum.name == moderator for datum in data):
-            result[given] = np.float64(problem.units.inputs([given], dict.fromkeys(data, np.float64(value)))[given])
+            result[given] = np.float64(
+                problem.estimator.units.inputs([given], dict.fromkeys(data, np.float64(value)))[given]
+            )
         elif isinstance(given, Match) and not isinstance(given.right, Datum):
             everyone = families.values[given.left.name]
-            result[given] = problem.units.inputs([given], {given.left: everyone[everyone == everyone]})[given].mean()
+            result[given] = problem.estimator.units.inputs([given], {given.left: everyone[everyone == everyone]})[
+                given
+            ].mean()
         elif isinstance(given, Match):
             known = ~np.isnan(list(data.values())).any(0)
-            result[given] = problem.units.inputs([given], {d: each[known] for d, each in data.items()})[given].mean()
+            result[given] = problem.estimator.units.inputs([given], {d: each[known] for d, each in data.items()})[
+                given
+            ].mean()
         else:
-            result[given] = np.float64(problem.units.centres[given.name])
+            result[given] = np.float64(problem.estimator.units.centres[given.name])
     return result
 
 
@@ -145,7 +151,7 @@ def correlations(problem: Problem) -> list[Quantity]:
 
 def _grid(problem: Problem, formulas: list[Formulas], points: int) -> list[tuple[str | None, Any, float]]:
     """Each moderator of these formulas over its observed range: its name, and a value as shown and as coded."""
-    families = problem.families
+    families = problem.observed.families
     result: list[tuple[str | None, Any, float]] = []
     for name in dict.fromkeys(d.name for formula in formulas for given in formula.inputs for d in data_behind(given)):
         values = np.unique(families.values[name][~np.isnan(families.values[name])])

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from twinlang.data.families import Account
+from twinlang.diagnostics import Code, Diagnostic
+from twinlang.estimators.interface import FitTest, RegularPoint
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference import estimands
-from twinlang.inference.diagnostics import cautions, is_about_weakness, needing_higher_moments
+from twinlang.inference.diagnose import diagnose, needing_higher_moments
 from twinlang.inference.estimands import Quantity
-from twinlang.inference.goodness import Goodness, goodness
 from twinlang.inference.intervals import Estimate, Inference, Intervals
 from twinlang.lazy import lazy
 from twinlang.probability import Z
@@ -34,15 +35,16 @@ class FitResult:
         self._problem, self._intervals = estimated.problem, Intervals(estimated, inference)
         self.spec = self._problem.model.spec
         self.name = name or self.spec.name
-        self.estimator = self._problem.estimator
+        self.method = self._problem.estimator
+        self.estimator = self.method.name
         self.converged = bool(estimated.search.solution.optimum.converged)
-        self.n_families = len(self._problem.families)
+        self.n_families = round(self.method.group_sizes.sum())
         self.n_parameters = estimated.n_parameters
-        self.minus2ll = estimated.value if self.estimator == "ml" else None
-        penalised = self.estimator in ("ml", "adf")
+        self.minus2ll = self.method.minus2ll(estimated.value)
+        penalised = self.method.is_efficient
         self.aic = estimated.value + 2 * self.n_parameters if penalised else None
         self.bic = estimated.value + float(np.log(self.n_families)) * self.n_parameters if penalised else None
-        self.data: Account = self._problem.families.account
+        self.data: Account = self._problem.observed.account
         self.starts, self.starts_agreed = estimated.search.starts, estimated.search.agreed
         self.rivals = list(estimated.search.rivals)
         """How much worse each other local optimum is."""
@@ -54,8 +56,13 @@ class FitResult:
 
     @property
     def families_by_group(self) -> dict[str, int]:
-        counts = np.bincount(self._problem.families.group, minlength=len(self.spec.groups))
-        return dict(zip(self.spec.groups, counts.tolist(), strict=True))
+        return dict(zip(self.spec.groups, map(round, self.method.group_sizes.tolist()), strict=True))
+
+    @lazy
+    def is_robust(self) -> bool:
+        """Whether the standard errors are a sandwich, and tests are scaled to match."""
+        spread = self._intervals.spread
+        return spread.root is not spread.naive_root
 
     @property
     def given(self) -> dict[str, list[str]]:
@@ -64,27 +71,33 @@ class FitResult:
         return {name: list(dict.fromkeys(column.name for column in columns)) for name, columns in given.items()}
 
     @lazy
-    def goodness(self) -> Goodness:
-        return goodness(self.estimated)
+    def test_of_fit(self) -> FitTest:
+        estimated, space = self.estimated, self._problem.space
+
+        def beside() -> RegularPoint:
+            theta = next(self._problem.start_values.scattered(0, estimated.theta, 1e-3), estimated.theta)
+            return RegularPoint(theta, space.basis @ space.tangent(theta))
+
+        return self.method.test_of_fit(estimated.search.solution.optimum, self.n_parameters, beside)
 
     @property
     def chi2(self) -> float | None:
-        return self.goodness.chi2
+        return self.test_of_fit.chi2
 
     @property
     def df(self) -> int | None:
-        return self.goodness.df
+        return self.test_of_fit.df
 
     @property
     def p(self) -> float | None:
-        return self.goodness.p
+        return self.test_of_fit.p
 
     @lazy
     def moments(self) -> pd.DataFrame:
         """Observed against expected. Empty where the likelihood uses more than a list of moments."""
         rows = [
             (row.group, " ".join(f"{c.name}[{c.member + 1}]" for c in row.columns), row.observed, row.expected)
-            for row in self.goodness.moments
+            for row in self.test_of_fit.moments
         ]
         return pd.DataFrame(rows, columns=["group", "moment", "observed", "expected"])
 
@@ -96,7 +109,7 @@ class FitResult:
     @lazy
     def parameters(self) -> pd.DataFrame:
         model, numbers = self._problem.model, self._intervals.wald_parameters()
-        weak = any(map(is_about_weakness, self.first_warnings))
+        weak = any(each.code is Code.WEAK_IDENTIFICATION for each in self._first_diagnostics)
         methods = [self._method(weak or doubtful) for doubtful in np.isnan(numbers[:, 1])]
         methods = ["fixed" if error == 0 else method for error, method in zip(numbers[:, 1], methods, strict=True)]
         if chosen := [index for index, method in enumerate(methods) if method not in ("wald", "fixed")]:
@@ -116,7 +129,7 @@ class FitResult:
 
     @lazy
     def _doubtful_shares(self) -> set[str]:
-        """The variables with a share near the edge of its range. That bends their other shares' intervals too."""
+        """The variables with a share near the edge of its range. That skews their other shares' intervals too."""
         found, optimum = set(), self.estimated.search.solution.optimum
         fragile = optimum.held.any() or needing_higher_moments(self._problem.model)
         for share in estimands.shares(self._problem):
@@ -201,22 +214,33 @@ class FitResult:
         return self.paths_over(_POINTS)
 
     @lazy
-    def first_warnings(self) -> list[str]:
-        """The warnings that need no interval."""
-        return [*self._problem.families.warnings, *cautions(self.estimated)]
+    def _first_diagnostics(self) -> list[Diagnostic]:
+        """Those that need no interval."""
+        about_data = [Diagnostic(Code.DATA, message) for message in self._problem.observed.warnings]
+        return [*about_data, *diagnose(self.estimated)]
 
     @lazy
-    def warnings(self) -> list[str]:
-        found = list(self.first_warnings)
-        if needing_higher_moments(self._problem.model) and not any(map(is_about_weakness, found)):
+    def diagnostics(self) -> list[Diagnostic]:
+        """Each warning with its code."""
+        found = list(self._first_diagnostics)
+        if needing_higher_moments(self._problem.model) and all(d.code is not Code.WEAK_IDENTIFICATION for d in found):
             vague = self.shares[self.shares.upper - self.shares.lower > _VAGUE]
             if len(vague):
                 names = ", ".join(f"{kind} ({variable})" for variable, kind in vague.index)
-                found.append(f"Weak identification: the skewness in these data barely determines the shares {names}.")
+                message = f"Weak identification: the skewness in these data barely determines the shares {names}."
+                found.append(Diagnostic(Code.WEAK_IDENTIFICATION, message))
         if self.inference.ci == "bootstrap" and (failed := self.inference.replicates - self._intervals.draws.shape[1]):
-            found.append(
-                f"{failed} of {self.inference.replicates} bootstrap fits failed, and are not in the intervals."
-            )
+            message = f"{failed} of {self.inference.replicates} bootstrap fits failed, and are not in the intervals."
+            found.append(Diagnostic(Code.BOOTSTRAP_FAILURES, message))
         if self.converged and self._intervals.spread.flat.size:
-            found.append("The fit is flat in some direction here, so some estimates have no standard error.")
+            message = "The fit is flat in some direction here, so some estimates have no standard error."
+            found.append(Diagnostic(Code.FLAT, message))
         return found
+
+    @property
+    def first_warnings(self) -> list[str]:
+        return [each.message for each in self._first_diagnostics]
+
+    @lazy
+    def warnings(self) -> list[str]:
+        return [each.message for each in self.diagnostics]

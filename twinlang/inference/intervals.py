@@ -74,7 +74,9 @@ class Intervals:
         """The default where Wald cannot be trusted: the profile, unless that would take much longer than the fit."""
         problem = self._estimated.problem
         objective = self._estimated.search.solution.objective
-        affordable = len(problem.model.names) <= 20 and not problem.integrates and objective.size <= 200_000
+        affordable = (
+            len(problem.model.names) <= 20 and not problem.estimator.budget.is_costly and objective.size <= 200_000
+        )
         return "profile" if affordable and self._estimated.search.solution.optimum.converged else "ellipsoid"
 
     def as_declared(self, directions: Floats) -> Floats:

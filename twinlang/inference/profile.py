@@ -20,7 +20,6 @@ from twinlang.inference.estimands import Quantity
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.optimise.trust_region import minimise
 from twinlang.probability import Z
-from twinlang.search.multistart import has_one_optimum
 
 
 class _Pulled(Objective):
@@ -51,13 +50,11 @@ class Profiler:
         self._estimated, self._spread = estimated, spread
         self._objective, self._minimum = estimated.search.solution.objective, estimated.value
         lower = problem.space.lower.copy()
-        for first, *_ in problem.sign_symmetries:  # the mirror image of a solution is not another solution
+        for first, *_ in problem.signs.symmetries:  # the mirror image of a solution is not another solution
             lower[first] = min(estimated.theta[first], 0.0)
         self._space = replace(estimated.search.solution.space, lower=lower)
-        cheap = not problem.model.by_likelihood and len(lower) <= 20 and not has_one_optimum(problem.model)
-        self._elsewhere = [
-            problem.with_usual_signs(t) for t in islice(problem.start_values.scattered(1), 3 if cheap else 0)
-        ]
+        cheap = problem.estimator.has_rival_optima and len(lower) <= 20
+        self._elsewhere = [problem.signs.usual(t) for t in islice(problem.start_values.scattered(1), 3 if cheap else 0)]
 
     def interval(self, quantity: Quantity) -> tuple[float, float]:
         """A limit is infinite where the profile never rises far enough, and NaN where it could not be found."""

@@ -1,67 +1,18 @@
-"""Families as the arrays that a model's formulas take."""
+"""One group's families as the arrays that a model's formulas take."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from twinlang.algebra.atoms import Centre, Column, Datum, Input, Match, data_behind
+from twinlang.algebra.atoms import Column, Datum, data_behind
 from twinlang.algebra.layouts import TermBlock
 from twinlang.arrays import Bools, Floats, Ints
-from twinlang.data.families import Families, label_key
+from twinlang.data.families import Families
 from twinlang.errors import DataError
-
-
-@dataclass(frozen=True)
-class Units:
-    """Each variable's mean and standard deviation, and the labels of those that are coded."""
-
-    centres: Mapping[str, float]
-    scales: Mapping[str, float]
-    levels: Mapping[str, tuple[str, ...]]
-
-    @classmethod
-    def of(cls, families: Families, ordinal: Iterable[str]) -> Units:
-        centres, scales = {}, {}
-        for name, values in families.values.items():
-            known = values[values == values]
-            centres[name] = float(known.sum() / max(known.size, 1))
-            known = known - centres[name]
-            scales[name] = float(np.sqrt(known @ known / max(known.size, 1))) or 1.0
-        return cls(centres | dict.fromkeys(ordinal, 0.0), scales | dict.fromkeys(ordinal, 1.0), families.levels)
-
-    def inputs(self, wanted: Iterable[Input], data: Mapping[Datum, Any]) -> dict[Input, Any]:
-        return {each: self._input(each, data) for each in wanted}
-
-    def _input(self, wanted: Input, data: Mapping[Datum, Any]) -> Any:
-        match wanted:
-            case Centre(name):
-                return np.float64(self.centres[name])
-            case Match(left, str(label)):
-                return 1.0 * (data[left] == self._code(left.name, label))
-            case Match(left, Fraction() as number):
-                return 1.0 * (data[left] == float(number))
-            case Match(left, Datum() as right):
-                other = data[right]
-                if right.name != left.name and right.name in self.levels:
-                    codes = [self._code(left.name, label) for label in self.levels[right.name]]
-                    other = np.array(codes)[np.asarray(other).astype(int)]
-                return 1.0 * (data[left] == other)
-        assert isinstance(wanted, Datum)
-        return data[wanted]
-
-    def _code(self, name: str, label: str) -> int:
-        keys = [label_key(level) for level in self.levels.get(name, ())]
-        return keys.index(label_key(label)) if label_key(label) in keys else -1
-
-    def of_columns(self, columns: Iterable[Column]) -> tuple[Floats, Floats]:
-        """Centres and scales, each as one column. A score is already standard."""
-        pairs = np.array([(self.centres.get(c.name, 0.0), self.scales.get(c.name, 1.0)) for c in columns])
-        return pairs[:, :1], pairs[:, 1:]
+from twinlang.observed.units import Units
 
 
 @dataclass(frozen=True)
@@ -74,6 +25,7 @@ class GroupData:
     seen: Bools
     data: Mapping[Datum, Floats]
     """In their own units, with the mean where missing."""
+    weights: Floats
 
     @classmethod
     def of(
@@ -88,14 +40,14 @@ class GroupData:
         for datum in (datum for block in blocks for datum in block.depends_on if datum.name in families.values):
             raw = families.values[datum.name][datum.member][which]
             data[datum] = np.where(raw == raw, raw, units.centres[datum.name])
-        return cls(which, values, seen, data)
+        return cls(which, values, seen, data, families.weight_of(which))
 
     def __len__(self) -> int:
         return len(self.which)
 
     def take(self, some: Ints | Bools | slice) -> GroupData:
         data = {datum: values[some] for datum, values in self.data.items()}
-        return replace(self, which=self.which[some], values=self.values[:, some], seen=self.seen[:, some], data=data)
+        return GroupData(self.which[some], self.values[:, some], self.seen[:, some], data, self.weights[some])
 
     def fixed_terms(self, block: TermBlock, units: Units) -> Floats:
         """The terms of a block that do not move with the parameters."""

@@ -14,7 +14,8 @@ import numpy as np
 
 from twinlang.algebra.layouts import GroupMoments
 from twinlang.arrays import Floats
-from twinlang.observed.group_data import GroupData, Units
+from twinlang.observed.group_data import GroupData
+from twinlang.observed.units import Units
 
 _CHUNK = 20_000
 

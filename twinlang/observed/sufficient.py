@@ -1,74 +1,107 @@
-"""Families with one covariance matrix form a *cell*.
+"""Sufficient statistics for the normal likelihood.
 
-A large cell's families are replaced by a few made-up rows with the same sums of squares and products, so a model
-without moderators costs the same for any number of families.
+Families with the same covariance terms and the same values missing form a *pattern*, and share one covariance matrix.
+The likelihood of a pattern depends on its rows of (mean terms, values) only through their sums of squares and products.
+The triangle of a QR decomposition has the same sums, so it takes their place: 2,000 complete MZ pairs, each a row
+(1, P1, P2), become three rows. A model without moderators therefore costs the same for any number of families.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
-from twinlang.observed.group_data import patterns, runs
+from twinlang.observed.group_data import GroupData, patterns, runs
+
+_WORTH_REDUCING = 4
+"""A pattern is reduced if it has this many times the rows that its triangle would. Below that the QR costs more."""
 
 
 @dataclass(frozen=True)
 class SufficientStatistics:
-    """One group's data, in rows sorted by cell."""
+    """One group's data in standard units, in rows sorted by pattern. Rows and patterns lie on the last axis."""
 
     mean_slots: Ints
     covariance_slots: Ints
+    """Which coefficient multiplies each term in each entry."""
     constant: Floats
     """1 for each term of the mean that is the intercept's."""
     mean_terms: Floats
     values: Floats
+    """These two have a column for each row, times the root of its weight."""
     covariance_terms: Floats
     seen: Bools
-    counts: Ints
-    """Families in each cell."""
+    counts: Floats
+    """Families in each pattern: the sum of their weights."""
     lengths: Ints
-    """Rows in each cell."""
+    """Rows in each pattern."""
 
 
-def pool(slots: tuple[Ints, Ints], terms: tuple[Floats, Floats], values: Floats, seen: Bools) -> SufficientStatistics:
-    """`slots` and `terms` are those of the mean and of the covariance."""
-    keys = patterns(seen) if len(terms[1]) == 1 else np.concatenate([terms[1][:0:-1], patterns(seen)])
-    order, starts = runs(keys)
-    rows = np.concatenate([terms[0], values])[:, order]
-    counts = np.append(starts[1:], len(order)) - starts
-    lengths, width = counts.copy(), len(rows)
-    if (large := (counts > 4 * width).nonzero()[0]).size:
+def pool(
+    data: GroupData, mean_slots: Ints, mean_terms: Floats, covariance_slots: Ints, covariance_terms: Floats
+) -> SufficientStatistics:
+    """The first term of each kind is 1."""
+    keys = patterns(data.seen)
+    order, starts = runs(keys if len(covariance_terms) == 1 else np.concatenate([covariance_terms[:0:-1], keys]))
+    rows = (np.concatenate([mean_terms, data.values]) * np.sqrt(data.weights))[:, order]
+    lengths, width = np.diff(starts, append=len(order)), len(rows)
+    large = (lengths > _WORTH_REDUCING * width).nonzero()[0]
+    if large.size:
         kept = np.ones(len(order), dtype=bool)
-        for start, count in zip(starts[large], counts[large], strict=True):
-            rows[:, start : start + width] = np.transpose(np.linalg.qr(rows[:, start : start + count].T, "r"))
-            kept[start + width : start + count] = False
-        rows, lengths[large] = rows[:, kept], width
-    first, split = order[starts], len(terms[0])
-    constant = np.zeros(split)
-    constant[0] = 1.0
+        for start, length in zip(starts[large], lengths[large], strict=True):
+            rows[:, start : start + width] = np.transpose(np.linalg.qr(rows[:, start : start + length].T, "r"))
+            kept[start + width : start + length] = False
+        rows = rows[:, kept]
+        lengths[large] = width
     return SufficientStatistics(
-        *slots, constant, rows[:split], rows[split:], terms[1][:, first], seen[:, first], counts, lengths
+        mean_slots,
+        covariance_slots,
+        constant=np.eye(1, len(mean_terms))[0],
+        mean_terms=rows[: len(mean_terms)],
+        values=rows[len(mean_terms) :],
+        covariance_terms=covariance_terms[:, order[starts]],
+        seen=data.seen[:, order[starts]],
+        counts=np.add.reduceat(data.weights[order], starts),
+        lengths=lengths,
     )
+
+
+def from_moments(
+    size: float, mean: Floats, covariance: Floats, mean_slots: Ints, covariance_slots: Ints
+) -> SufficientStatistics:
+    """One complete pattern. Its triangle is the mean, a column, beside a root of the covariance with divisor n."""
+    columns = len(mean)
+    variances, axes = np.linalg.eigh(covariance)
+    return SufficientStatistics(
+        mean_slots,
+        covariance_slots,
+        constant=np.ones(1),
+        mean_terms=np.sqrt(size) * np.eye(1, columns + 1),
+        values=np.sqrt(size) * np.concatenate([mean, axes * np.sqrt(variances.clip(0))], axis=1),
+        covariance_terms=np.ones((1, 1)),
+        seen=np.ones((columns, 1), dtype=bool),
+        counts=np.array([float(size)]),
+        lengths=np.array([columns + 1]),
+    )
+
+
+def block_diagonal(blocks: Sequence[Floats]) -> Floats:
+    """As in SciPy, which a plain fit does not wait to import."""
+    result = np.zeros((sum(len(block) for block in blocks), sum(block.shape[1] for block in blocks)))
+    row = column = 0
+    for block in blocks:
+        result[row : row + len(block), column : column + block.shape[1]] = block
+        row, column = row + len(block), column + block.shape[1]
+    return result
 
 
 def merge(groups: Sequence[SufficientStatistics]) -> SufficientStatistics:
-    """Small groups as one, each with its own terms: fewer, larger array operations."""
-
-    def diagonal(blocks: list[Floats]) -> Floats:
-        result = np.zeros((sum(len(block) for block in blocks), sum(block.shape[1] for block in blocks)))
-        row = column = 0
-        for block in blocks:
-            result[row : row + len(block), column : column + block.shape[1]] = block
-            row, column = row + len(block), column + block.shape[1]
-        return result
-
-    fields: dict[str, Any] = {
-        name: [getattr(group, name) for group in groups] for name in SufficientStatistics.__annotations__
-    }
-    return SufficientStatistics(
-        **{n: diagonal(each) if n.endswith("terms") else np.concatenate(each, -1) for n, each in fields.items()}
-    )
+    """Small groups as one, each with terms of its own: fewer, larger array operations."""
+    merged = {}
+    for field in fields(SufficientStatistics):
+        arrays = [getattr(group, field.name) for group in groups]
+        merged[field.name] = block_diagonal(arrays) if field.name.endswith("terms") else np.concatenate(arrays, -1)
+    return SufficientStatistics(**merged)

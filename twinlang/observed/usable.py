@@ -7,14 +7,14 @@ import numpy as np
 
 from twinlang.algebra.atoms import Datum
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.layouts import GroupLayout, GroupMoments
+from twinlang.algebra.layouts import GroupLayout, GroupMoments, MomentLayout
 from twinlang.arrays import Bools
 from twinlang.data.families import Families
 
 
 def usable(model: Compiled, families: Families) -> Families:
     """The families without the values that depend on something missing, all of it accounted for."""
-    groups = (model.likelihood if model.by_likelihood else model.moments).groups
+    groups = model.layout.groups
     traits = model.spec.observed
     if any(
         group.mean.depends_on or (isinstance(group, GroupLayout) and group.covariance.depends_on) for group in groups
@@ -23,7 +23,7 @@ def usable(model: Compiled, families: Families) -> Families:
             families = fewer
     seen = np.concatenate([~np.isnan(families.values[name]) for name in traits])
     families = families.keep(seen.sum(0) > 0, "every value depends on a missing covariate or moderator")
-    if not model.by_likelihood:
+    if isinstance(model.layout, MomentLayout):
         complete = np.concatenate([np.isnan(families.values[name]) for name in traits]).sum(0) == 0
         families = families.keep(complete, "incomplete family (estimation from moments needs every value)")
     return families
@@ -34,7 +34,7 @@ def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMom
     for pairs in (False, True):
         for index, group in enumerate(groups):
             columns = [column for column in group.columns if column.name in families.values]
-            for datum, entries in _needs(group, len(columns), pairs):
+            for datum, entries in _dependences(group, len(columns), pairs):
                 if datum.name not in families.values:
                     continue
                 missing = np.isnan(families.values[datum.name][datum.member]) & (families.group == index)
@@ -51,7 +51,7 @@ def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMom
     return families
 
 
-def _needs(group: GroupLayout | GroupMoments, size: int, pairs: bool) -> list[tuple[Datum, Bools]]:
+def _dependences(group: GroupLayout | GroupMoments, size: int, pairs: bool) -> list[tuple[Datum, Bools]]:
     found = [] if pairs else [(datum, entries[:size]) for datum, entries in group.mean.depends_on.items()]
     if isinstance(group, GroupMoments):
         return found

@@ -8,14 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from twinlang.algebra.functions import Smooth
+from twinlang.algebra.symbols import Symbols
 from twinlang.arrays import Bools, Floats
-
-
-def null_space(rows: Floats) -> Floats:
-    """Orthonormal columns that span what is orthogonal to the rows."""
-    sizes = np.linalg.norm(rows, axis=1, keepdims=True)
-    _, strengths, directions = np.linalg.svd(rows / np.where(sizes > 0, sizes, 1))
-    return directions[(strengths > 1e-9).sum() :].T
+from twinlang.optimise.gauss_newton import null_space, solve
 
 
 @dataclass(frozen=True)
@@ -26,6 +21,12 @@ class Space:
     lower: Floats
     upper: Floats
     constraints: Smooth
+
+    @classmethod
+    def unconstrained(cls, basis: Floats, upper: Floats | None = None) -> Space:
+        """With no equality constraints, and with each parameter between `upper` and its negative."""
+        upper = np.full(len(basis), np.inf) if upper is None else upper
+        return cls(basis, -upper, upper, Smooth([], [], Symbols()))
 
     @cached_property
     def is_bounded(self) -> bool:
@@ -64,23 +65,7 @@ class Space:
             theta = theta.clip(self.lower, self.upper)
         if not len(self.constraints):
             return theta
-        for attempt in range(80):
-            gaps, rows = self.constraints(theta, {}), self.normals(theta)
-            sizes = np.linalg.norm(rows, axis=1)
-            if not np.isfinite(gaps.sum() + sizes.sum()):
-                return None
-            if (np.abs(gaps) <= 1e-11 * sizes + 1e-30).all():
-                return theta
-            sizes[sizes == 0] = 1.0
-            step = np.linalg.lstsq(rows / sizes[:, None], -gaps / sizes, rcond=1e-9)[0]
-            if (held := self.inward(theta) != 0).any():
-                free = null_space(self.basis[held])
-                kept, *_ = np.linalg.lstsq(rows / sizes[:, None] @ free, -gaps / sizes, rcond=1e-9)
-                step = free @ kept if np.allclose(rows @ free @ kept, -gaps, atol=0) else step
-            moved = (theta + self.basis @ step / max(np.linalg.norm(step) / 1.5**attempt, 1.0)).clip(
-                self.lower, self.upper
-            )
-            if (moved == theta).all():
-                return theta if (np.abs(gaps) <= 1e-6 * sizes).all() and step.any() else None
-            theta = moved
-        return None
+        return solve(self._gaps, theta, self.basis, self.lower, self.upper)
+
+    def _gaps(self, theta: Floats) -> tuple[Floats, Floats]:
+        return self.constraints(theta, {}), self.constraints.jacobian(theta, {})

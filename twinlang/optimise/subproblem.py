@@ -1,4 +1,8 @@
-"""The best step of limited length on a quadratic, whatever its curvature."""
+"""The trust-region subproblem: the best step of limited length on a quadratic, whatever its curvature.
+
+The step is Newton's with the curvature raised by a constant, which is found by Newton's method on the reciprocal of the
+step's length (Moré and Sorensen 1983). A saddle with no slope, their "hard case", is given a tiny one.
+"""
 
 from math import sqrt
 

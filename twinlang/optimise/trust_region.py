@@ -1,5 +1,8 @@
 """One descent: Newton's method in a trust region, within bounds and along equality constraints.
 
+Bounds are handled by an active set, and constraints by steps along their tangent that are then projected back onto them
+(Nocedal and Wright 2006, chapters 4, 16 and 18).
+
 It is written here because twin models need three things at once. A path at zero has no gradient and no information,
 so only the true curvature can tell a minimum from a saddle. Steps must be measured free of the data's units. And
 small fits take a few iterations of a fraction of a millisecond, so there is no room for overhead.
@@ -14,14 +17,17 @@ from math import sqrt
 import numpy as np
 
 from twinlang.arrays import Bools, Floats
+from twinlang.optimise.gauss_newton import null_space
 from twinlang.optimise.objective import Curvature, Evaluation, Objective
-from twinlang.optimise.space import Space, null_space
+from twinlang.optimise.space import Space
 from twinlang.optimise.subproblem import Quadratic
 
 _FAR = 50.0
-"""While a step gains more than this, the information is a better guide than the Hessian."""
+"""While a step gains more than this, the information is more reliable than the Hessian."""
 _CLOSE_ENOUGH = 1e-5
+"""The gain that may be left at convergence. The estimates are then within 0.003 standard errors of the optimum."""
 _TEST_RADIUS = 0.1
+"""Convergence is judged over at least this distance, so that a region that has collapsed cannot pass for it."""
 
 Enough = Callable[[Floats, float, float], bool]
 """Given where a full Newton step would end, the value now and the gain to come: whether the outcome is clear."""
@@ -77,7 +83,7 @@ def _advance(space: Space, theta: Floats, step: Floats, held: Bools) -> tuple[Fl
 
 
 def _secant(hessian: Floats, step: Floats, change: Floats) -> Floats:
-    """The symmetric rank-one update, which can learn negative curvature."""
+    """The symmetric rank-one (SR1) update, which can learn negative curvature."""
     error = change - hessian @ step
     along = error @ step
     return hessian + np.outer(error, error) / along if along**2 > 1e-8 * (error @ error) * (step @ step) else hessian

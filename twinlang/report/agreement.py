@@ -34,7 +34,7 @@ def agreement(fit: FitResult) -> Agreement:
     if len(fit.moments):
         return Agreement(fit.moments, _NOTATION)
     problem, seed = fit.estimated.problem, fit.inference.seed
-    families = problem.families
+    families = problem.observed.families
     copies = families.take(np.tile(np.arange(len(families)), -(-SIMULATED_FAMILIES // len(families))))
     try:
         drawn = redraw(problem.model, fit.estimated.theta, copies, np.random.default_rng(seed))

@@ -7,6 +7,7 @@ from typing import Any
 
 from sympy import Basic, Expr, S, count_ops
 
+from twinlang.estimators.factory import default_method
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
 from twinlang.report.numbers import to_precision
@@ -14,7 +15,6 @@ from twinlang.teaching.bias import Biased, Limits
 from twinlang.teaching.closed_form import simplified
 
 _LONGEST = 200
-_ESTIMATORS = {"ml": "maximum likelihood", "adf": "ADF"}
 
 
 def _differences(limits: Limits) -> dict[str, dict[str, Expr]]:
@@ -85,7 +85,7 @@ def _assumptions(biased: Biased) -> Iterator[str]:
     if biased.broken:
         failed = "; ".join(as_text(each) for each in biased.broken if count_ops(each) <= _LONGEST) or "see --json"
         yield f"A bound binds, because a condition of the formulas fails here ({failed})."
-    estimator, groups = _ESTIMATORS[biased.fitted.default_estimator], biased.fitted.spec.groups
+    estimator, groups = default_method(biased.fitted).title, biased.fitted.spec.groups
     if biased.fit.errors is None:
         yield f"This is the limit of {estimator}, fitted to the true means and covariances."
     else:

@@ -47,12 +47,7 @@ def _verdict_blocks(check: Diagnosis) -> Iterator[Block]:
     if not check.counts:
         yield Paragraph(
             "With covariates, moderators, thresholds or products of factors, the data say more than a list of moments "
-            "does. So there are no equations to count, and the rank is that of the "
-            + (
-                "log-likelihood's gradients over many possible families."
-                if check.model.by_likelihood
-                else "regressions and the residuals' moments."
-            )
+            "does. So there are no equations to count, and the rank is that of the " + f"{check.model.layout.subject}."
         )
 
 

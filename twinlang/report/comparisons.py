@@ -8,17 +8,17 @@ from typing import Any
 from twinlang.inference.comparison import EQUIVOCAL, ComparisonResult
 from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
-from twinlang.report.fits import ESTIMATOR_NAMES, account_blocks, estimates_table, fit_data, shares_table
+from twinlang.report.fits import account_blocks, estimates_table, fit_data, shares_table
 from twinlang.report.numbers import fixed, probability
 
 
 def _criteria(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Table:
-    by_likelihood = fits[0].estimator == "ml"
+    has_likelihood = fits[0].minus2ll is not None
     rows = [
         [
             fit.name,
             str(fit.n_parameters),
-            *([fixed(fit.minus2ll)] if by_likelihood else [fixed(fit.chi2), str(fit.df)]),
+            *([fixed(fit.minus2ll)] if has_likelihood else [fixed(fit.chi2), str(fit.df)]),
             *(fixed(value) for value in (fit.aic, fit.bic, gap)),
             reading + ("" if fit.converged else " (NOT converged)"),
         ]
@@ -27,7 +27,7 @@ def _criteria(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Table:
     header = [
         "model",
         "parameters",
-        *(["-2LL"] if by_likelihood else ["chi-square", "df"]),
+        *(["-2LL"] if has_likelihood else ["chi-square", "df"]),
         "AIC",
         "BIC",
         "BIC - lowest",
@@ -56,9 +56,7 @@ def _tests(comparison: ComparisonResult) -> Iterator[Block]:
 
 
 def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Iterator[Block]:
-    yield Heading(
-        f"{len(fits)} models of the same {fits[0].n_families:,} families, by {ESTIMATOR_NAMES[fits[0].estimator]}"
-    )
+    yield Heading(f"{len(fits)} models of the same {fits[0].n_families:,} families, by {fits[0].method.title}")
     yield _criteria(comparison, fits)
     if comparison.best:
         yield Paragraph(

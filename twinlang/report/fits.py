@@ -9,17 +9,11 @@ import numpy as np
 import pandas as pd
 
 from twinlang.data.families import Account
-from twinlang.inference.diagnostics import is_about_weakness
+from twinlang.diagnostics import Code
 from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.numbers import fixed, probability, to_precision
 
-ESTIMATOR_NAMES = {
-    "ml": "maximum likelihood",
-    "adf": "asymptotically distribution-free least squares",
-    "dwls": "diagonally weighted least squares",
-    "uls": "unweighted least squares",
-}
 _METHODS = {
     "wald": "wald, the estimate plus or minus 1.96 standard errors",
     "profile": "profile, where -2LL or chi-square has risen by 3.84",
@@ -124,7 +118,7 @@ def summary_blocks(fit: FitResult) -> Iterator[Block]:
         [name, fixed(v)] for name, v in (("-2LL", fit.minus2ll), ("AIC", fit.aic), ("BIC", fit.bic)) if v is not None
     ]
     if fit.chi2 is not None:
-        label = "chi-square" if fit.estimator in ("ml", "adf") else "scaled chi-square"
+        label = "scaled chi-square" if fit.test_of_fit.is_scaled else "chi-square"
         rows.append([label, f"{fit.chi2:.3f} on {fit.df} df, p = {probability(fit.p)} (against the saturated model)"])
     if fit.starts > 1:
         rivals = (
@@ -133,7 +127,7 @@ def summary_blocks(fit: FitResult) -> Iterator[Block]:
         rows.append(["starts", f"{fit.starts_agreed} of {fit.starts} reached this optimum{rivals}"])
     if fit.quadrature_error is not None:
         rows.append(["quadrature error", f"below {max(fit.quadrature_error, 1e-4):.4f} in -2LL"])
-    yield Heading(f"{fit.name}, by {ESTIMATOR_NAMES[fit.estimator]}")
+    yield Heading(f"{fit.name}, by {fit.method.title}")
     yield Table(["", ""], rows, "ll")
 
 
@@ -147,9 +141,7 @@ def estimate_blocks(fit: FitResult) -> Iterator[Block]:
         method for frame in (fit.parameters, fit.derived, fit.shares, fit.correlations) for method in frame.interval
     }
     if used:
-        sandwich = (
-            " Standard errors are robust (sandwich)." if fit.inference.robust or fit.estimator[-2:] == "ls" else ""
-        )
+        sandwich = " Standard errors are robust (sandwich)." if fit.is_robust else ""
         yield Paragraph(f"Intervals: {'; '.join(text for name, text in _METHODS.items() if name in used)}.{sandwich}")
 
 
@@ -174,10 +166,10 @@ def account_blocks(account: Account) -> Iterator[Block]:
 
 def fit_blocks(fit: FitResult) -> Iterator[Block]:
     yield from summary_blocks(fit)
-    if weak := list(filter(is_about_weakness, fit.warnings)):
+    if weak := [each.message for each in fit.diagnostics if each.code is Code.WEAK_IDENTIFICATION]:
         yield Paragraph(weak[0])
     yield from estimate_blocks(fit)
-    if fit.estimator != "ml":
+    if fit.method.shows_moments:
         yield from moment_blocks(fit)
     yield from account_blocks(fit.data)
 

@@ -107,7 +107,7 @@ def _moderation(
         column[0].set_ylabel(title)
         column[-1].set_xlabel(moderator)
         if smooth:
-            seen = fit.estimated.problem.families.values[moderator]
+            seen = fit.estimated.problem.observed.families.values[moderator]
             column[1].hist(seen[~np.isnan(seen)], 30, color="#b8bec4")
             column[1].set(yticks=[], ylabel="data")
         else:
@@ -146,7 +146,7 @@ def moment_plots(fit: FitResult, agreement: Agreement) -> dict[str, Figure]:
     """Moments of any order and units share the axes, because each variable is standardised."""
     if not len(table := agreement.table):
         return {}
-    values = fit.estimated.problem.families.values
+    values = fit.estimated.problem.observed.families.values
     centres, scales = ({name: each(values[name]) for name in fit.spec.observed} for each in (np.nanmean, np.nanstd))
     names = [[column.partition("[")[0] for column in moment.split()] for moment in table.moment]
     origins = np.array([centres[each[0]] if len(each) == 1 else 0.0 for each in names])

@@ -13,7 +13,7 @@ import numpy as np
 
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
-from twinlang.search.descent import explore
+from twinlang.observed.raw import RawData
 from twinlang.search.problem import Problem
 
 _CENTRAL = 0.6
@@ -22,7 +22,7 @@ _WEAK = 0.3
 
 def from_the_centre(problem: Problem) -> Floats | None:
     """The optimum for the families whose moderators are central."""
-    families, units, elements = problem.families, problem.units, problem.model.elements
+    families, units, elements = problem.observed.families, problem.estimator.units, problem.model.elements
     distance = np.zeros(len(families))
     for name in elements.moderators:
         standard = np.abs(families.values[name] - units.centres[name]) / units.scales[name]
@@ -30,7 +30,7 @@ def from_the_centre(problem: Problem) -> Floats | None:
     theta, central = problem.space.restore(problem.start_values.neutral), distance <= np.quantile(distance, _CENTRAL)
     if theta is None or central.all() or central.sum() < 4 * len(theta):
         return None
-    return explore(problem, problem.objective_on(families.take(central)), theta).theta
+    return problem.estimator.on(RawData(families.take(central)), units).explore(problem.space, theta).theta
 
 
 def _is_own(model: Compiled, factor: str) -> bool:
@@ -57,9 +57,9 @@ def hops(problem: Problem, theta: Floats, contested: bool) -> Iterator[Floats | 
         if part.role == "covariance" and not weak.isdisjoint(part.factors):
             moves += [swing + end for end in (-0.9, 0.9) if abs(end - level.mean()) > 0.4]
         for move in moves:
-            targets = standardised.copy()
-            targets[rows] = move
-            yield start_values.toward(theta, targets)
+            wanted = standardised.copy()
+            wanted[rows] = move
+            yield start_values.toward(theta, wanted)
 
 
 def one_sided_flips(problem: Problem, theta: Floats) -> Iterator[Floats | None]:

@@ -1,4 +1,4 @@
-"""The best of several descents. How many, and from where, follows from the model's outline and from what they find.
+"""The best of several descents. How many, and from where, follows from the model's elements and from what they find.
 
 A linear model of one trait has one optimum, and gets one descent. Others get random starts until several agree.
 Moderated models also get the starts of `moves`.
@@ -16,14 +16,12 @@ import numpy as np
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.errors import NotConvergedError
+from twinlang.estimators.interface import Tolerances
+from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
 from twinlang.optimise.trust_region import Optimum
-from twinlang.search.descent import Solution, explore, finish
 from twinlang.search.moves import from_the_centre, hops, one_sided_flips
 from twinlang.search.problem import Problem
-
-SAME = 0.01
-"""Optima whose values differ by less count as one."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Search:
     rivals: tuple[float, ...]
     """How much worse each other local optimum is, the nearest first."""
     spikes: int = 0
-    twin: Floats | None = None
+    equivalent: Floats | None = None
     """Quite different estimates that fit just as well."""
 
 
@@ -43,7 +41,7 @@ class _Log:
         self.problem, self._tick, self.starts = problem, tick, 0
         self.spikes: list[Floats] = []
         self.found: list[Optimum] = []
-        self.same = 0.25 if problem.integrates else SAME
+        self.same = problem.estimator.tolerances.same_optimum
 
     def run(self, theta: Floats | None, first: Evaluation | None = None) -> bool:
         """Whether this start led to a new best."""
@@ -51,7 +49,7 @@ class _Log:
             return False
         self.starts += 1
         arrived: list[Optimum] = []
-        found = explore(self.problem, self.problem.objective, theta, first, partial(self._is_known, arrived))
+        found = self.problem.estimator.explore(self.problem.space, theta, first, partial(self._is_known, arrived))
         found = arrived[0] if arrived else found
         self._tick()
         if not found.value < np.inf:
@@ -67,7 +65,7 @@ class _Log:
         """Whether a descent is about to reach an optimum that an earlier one found, which goes in `arrived`."""
         for known in self.found if gain < 2 else ():
             if known.converged and known.value < value and abs(value - gain - known.value) < 0.1 + gain / 2:
-                gap = self.problem.space.step_between(known.theta, self.problem.with_signs_of(theta, known.theta))
+                gap = self.problem.space.step_between(known.theta, self.problem.signs.nearest(theta, known.theta))
                 if abs(gap @ known.curvature @ gap) < 0.3 and gap @ gap < 0.01:
                     arrived.append(known)
                 break
@@ -79,10 +77,10 @@ class _Log:
     def ties(self) -> list[Floats]:
         """One point for each separate optimum that is as good as the best, the one nearest the neutral start first."""
         problem, best = self.problem, self.found[0].value
-        separate = [problem.with_usual_signs(self.found[0].theta)]
+        separate = [problem.signs.usual(self.found[0].theta)]
         for each in self.found[1 : self.agreeing() if problem.model.structure.has_feedback else 0]:
-            theta = problem.with_usual_signs(each.theta)
-            if all(problem.objective.value((theta + other) / 2) > best + 4 for other in separate):
+            theta = problem.signs.usual(each.theta)
+            if all(problem.estimator.objective.value((theta + other) / 2) > best + 4 for other in separate):
                 separate.append(theta)
         return sorted(
             separate, key=lambda t: float(np.linalg.norm(problem.space.step_between(problem.start_values.neutral, t)))
@@ -99,17 +97,17 @@ class _Log:
 def is_spike(problem: Problem, found: Optimum) -> bool:
     """Whether one family's variance is running to zero. Where a path crosses zero, a true optimum's may be small."""
     floor = 1e-9 if found.converged else 1e-6
-    return any(problem.model.elements.varying) and problem.objective.narrowest(found.theta) < floor
+    return any(problem.model.elements.varying) and problem.estimator.objective.narrowest(found.theta) < floor
 
 
-def has_one_optimum(model: Compiled) -> bool:
+def has_one_optimum(problem: Problem) -> bool:
     """True of a linear model of one trait, in which each path is a parameter of its own."""
+    model = problem.model
 
     def decide() -> bool:
         paths = [(part, value) for part, value in model.elements.with_formulas() if part.role != "mean"]
         return (
-            model.by_likelihood
-            and len(model.spec.observed) == 1
+            len(model.spec.observed) == 1
             and not model.structure.constraints
             and not model.elements.curved
             and all(family.solved == family.equations for family in model.structure.families)
@@ -117,14 +115,14 @@ def has_one_optimum(model: Compiled) -> bool:
             and len({part for part, _ in paths}) == len({value for _, value in paths if value.is_Symbol}) == len(paths)
         )
 
-    return not model.names or model.once(has_one_optimum, decide)
+    return not model.names or (not problem.estimator.has_rival_optima and model.once(has_one_optimum, decide))
 
 
 def _is_unstructured(model: Compiled) -> bool:
     """Whether each kind of factor has a whole covariance matrix of its own, as in a Cholesky: rivals are then rare."""
     traits, kinds = len(model.spec.observed), len(set(model.spec.factors.values()))
     paths = {value for part, value in model.elements.with_formulas() if part.role != "mean" and value.is_Symbol}
-    return model.by_likelihood and traits > 3 and len(paths) == kinds * traits * (traits + 1) // 2
+    return traits > 3 and len(paths) == kinds * traits * (traits + 1) // 2
 
 
 def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int, hopped: bool) -> None:
@@ -141,8 +139,8 @@ def search(
     """`given` are further starts. `first` is the objective at the neutral start. `tick` is called after each start."""
     start_values, log = problem.start_values, _Log(problem, tick)
     neutral = problem.space.restore(start_values.neutral)
-    if neutral is not None and not given and has_one_optimum(problem.model):
-        solution = finish(problem, neutral, first)
+    if neutral is not None and not given and has_one_optimum(problem):
+        solution = problem.finish(neutral, first)
         if solution.optimum.converged:
             return Search(solution, 1, 1, ())
     for theta in given:
@@ -152,26 +150,27 @@ def search(
         log.run(problem.space.restore(theta))
     for flipped in one_sided_flips(problem, log.found[0].theta) if log.found else ():
         log.run(flipped)
+    is_costly = problem.estimator.budget.is_costly
     moderated = bool(problem.model.elements.moderators)
-    if moderated and not problem.integrates:
+    if moderated and not is_costly:
         log.run(from_the_centre(problem))
-    if (hopped := moderated or problem.integrates) and log.found:
-        for _ in range(10):
-            if not any(log.run(theta) for theta in hops(problem, log.found[0].theta, bool(log.rivals()))):
-                break
-    wanted = 2 if hopped or _is_unstructured(problem.model) else 3
-    _until_agreed(
-        log, islice(start_values.scattered(0), 6 if problem.integrates else 30 if hopped else 50), wanted, hopped
-    )
+    hopped = moderated or is_costly
+    for _ in range(10 if hopped and log.found else 0):
+        if not any(log.run(theta) for theta in hops(problem, log.found[0].theta, bool(log.rivals()))):
+            break
+    rivals_are_rare = _is_unstructured(problem.model) and not problem.estimator.has_rival_optima
+    random_starts = islice(start_values.scattered(0), 6 if is_costly else 30 if hopped else 50)
+    _until_agreed(log, random_starts, 2 if hopped or rivals_are_rare else 3, hopped)
     return _conclude(log)
 
 
 def _culprit(problem: Problem, theta: Floats) -> str:
     """The family with the highest density."""
-    found, values = problem.familywise().by_family(theta, np.zeros((len(theta), 0))), problem.families.values
-    if found is None or not (moderators := problem.model.elements.moderators):
+    found, moderators = problem.estimator.family_values(theta), problem.model.elements.moderators
+    if found is None or not moderators:
         return "one family"
-    shown = (f"{name} = {' and '.join(f'{x:g}' for x in values[name][:, found[0].argmin()])}" for name in moderators)
+    values = problem.observed.families.values
+    shown = (f"{name} = {' and '.join(f'{x:g}' for x in values[name][:, found.argmin()])}" for name in moderators)
     return f"the family with {', '.join(shown)}"
 
 
@@ -180,7 +179,7 @@ def _conclude(log: _Log) -> Search:
     problem, solutions = log.problem, []
     ties = log.ties() if log.found else []
     for candidate in (*ties[:1], *(each.theta for each in log.found[1:4])):
-        solution = finish(problem, candidate)
+        solution = problem.finish(candidate)
         if solution.optimum.value < np.inf and not is_spike(problem, solution.optimum):
             solutions.append(solution)
             if solution.optimum.converged:
@@ -197,6 +196,6 @@ def _conclude(log: _Log) -> Search:
             "The objective is undefined at every start value tried. Give --start values at which every variance is "
             "positive, and check that the bounds and constraints can all hold."
         )
-    best = min(solutions, key=lambda each: each.optimum.value - SAME * each.optimum.converged)
+    best = min(solutions, key=lambda each: each.optimum.value - Tolerances.same_optimum * each.optimum.converged)
     rivals = tuple(log.rivals())
     return Search(best, log.starts, log.agreeing(), rivals, len(log.spikes), ties[1] if len(ties) > 1 else None)

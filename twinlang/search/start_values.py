@@ -1,8 +1,12 @@
-"""Start values, and a measure of distance, from a model's outline and the data's units.
+"""Start values, and a measure of distance, that do not depend on the data's units or on how a model is parameterised.
 
-Each mean, path and factor moment is evaluated at a few probe values of the covariates and divided by its natural
-size. Start values are whatever parameters bring these *features* nearest to sensible targets, however the model is
-parameterised; and distance between parameters is distance between features.
+A parameter has no natural size: in `P = mu + (a + b*age)*A + e*E`, sensible values of `a` and `b` depend on the units
+of P, and on the units and origin of age. But the *elements* of the model do have one: the mean `mu`, and the paths
+`a + b*age` and `e`. Each element is evaluated at a few typical ages and standardised, here by the SD of P. With an SD
+of 4, a path should start near 4 * sqrt(1/2) at every age, which gives a = 2.8 and b = 0.
+
+So start values are whatever parameters bring the standardised elements nearest to their typical values, and the
+distance between two sets of parameters is that between their standardised elements.
 """
 
 from __future__ import annotations
@@ -15,12 +19,13 @@ import numpy as np
 from twinlang.algebra.atoms import Datum, data_behind
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats, Ints
-from twinlang.data.families import Families
-from twinlang.observed.group_data import Units
+from twinlang.observed.interface import Observed
+from twinlang.observed.units import Units
 from twinlang.optimise.space import Space
 from twinlang.search.typical_values import TypicalValues, trend
 
 _PROBES = 24
+"""Values of each covariate at which an element is evaluated."""
 
 
 @cache
@@ -40,44 +45,45 @@ def _probe(values: Floats, seed: int) -> Floats:
 
 
 class StartValues:
-    def __init__(self, model: Compiled, families: Families, units: Units) -> None:
-        self._model, self._outline = model, model.elements
-        formulas, targets = self._outline.formulas, TypicalValues(model, families, units)
+    def __init__(self, model: Compiled, observed: Observed, units: Units) -> None:
+        self._model, self._elements = model, model.elements
+        formulas, typical = self._elements.formulas, TypicalValues(model, observed, units)
         data: dict[Datum, Floats] = {}
         for datum in (datum for given in formulas.inputs for datum in data_behind(given)):
             liability = datum.name in model.spec.ordinal
-            values = np.linspace(-1.7, 1.7, _PROBES) if liability else families.values[datum.name]
+            values = np.linspace(-1.7, 1.7, _PROBES) if liability else observed.values_of(datum.name)
             data[datum] = data[datum] if datum in data else _probe(values, len(data))
         self._inputs, self._shape = units.inputs(formulas.inputs, data), (_PROBES if data else 1,)
-        table = np.array([targets.of(part) for part in self._outline.parts]).reshape(-1, 3)
-        self._origins, self._units, self._targets = table[:, :1], table[:, 1:2], table[:, 2:].repeat(*self._shape, 1)
+        table = np.array([typical.of(part) for part in self._elements.parts]).reshape(-1, 3)
+        self._origins, self._units, typical_values = np.hsplit(table, 3)
+        self._typical = typical_values.repeat(*self._shape, 1)
 
         for size in (0.5, 0.2, 0.05, 2.0, 20.0, -0.5):  # the first at which every root and log exists
             theta = size * (1 + 0.2 * np.sin(np.arange(len(model.names))))
-            theta[list(self._outline.slopes)] = 0.0
+            theta[list(self._elements.slopes)] = 0.0
             if np.isfinite(self.standardised(theta := self._inside(theta))).all():
                 break
         self.other_shapes: list[Floats] = []
         """Further starts, for a model with parameters inside a curve."""
-        if self._outline.curved:
-            self.neutral, *self.other_shapes = self._best_shapes(theta, families, units, data)
+        if self._elements.curved:
+            self.neutral, *self.other_shapes = self._best_shapes(theta, observed, units, data)
             basis = self._whiten(self.neutral)[0]
         else:
-            self.neutral, basis = self._approach(theta, self._targets)
+            self.neutral, basis = self._approach(theta, self._typical)
         self.space = Space(basis, model.lower, model.upper, model.constraints)
 
     def _best_shapes(
-        self, theta: Floats, families: Families, units: Units, data: Mapping[Datum, Floats]
+        self, theta: Floats, observed: Observed, units: Units, data: Mapping[Datum, Floats]
     ) -> list[Floats]:
         """A parameter such as k in `b*(age - k)^2` has no effect on a flat mean, and no natural size of its own.
 
         So the means aim at the data's trends, and such parameters are drawn from the covariates' means and SDs.
         """
-        elements, symbols, guesses = self._outline, self._model.structure.symbols, [0.5, -0.5, 0.8, 2.0]
+        elements, symbols, guesses = self._elements, self._model.structure.symbols, [0.5, -0.5, 0.8, 2.0]
         for row, (part, value) in enumerate(elements.with_formulas()):
             for datum in symbols.find([value], Datum).values():
                 if part.role == "mean":
-                    self._targets[row] += trend(families, part.variable, datum.name, data[datum])
+                    self._typical[row] += trend(observed.families, part.variable, datum.name, data[datum])
                 centre, spread = units.centres[datum.name], units.scales[datum.name]
                 guesses += [
                     centre,
@@ -93,8 +99,8 @@ class StartValues:
             if (key := tuple(theta[curved])) not in tried and np.isfinite(
                 self.standardised(start := self._inside(theta))
             ).all():
-                found = self._approach(start, self._targets, curved)[0]
-                tried[key] = np.nan_to_num(((self.standardised(found) - self._targets) ** 2).sum(), nan=np.inf), found
+                found = self._approach(start, self._typical, curved)[0]
+                tried[key] = np.nan_to_num(((self.standardised(found) - self._typical) ** 2).sum(), nan=np.inf), found
         return [found for _, found in sorted(tried.values(), key=lambda each: each[0])[:4]] or [theta]
 
     def _inside(self, theta: Floats) -> Floats:
@@ -105,15 +111,15 @@ class StartValues:
         return theta.clip(lower + margin, upper - margin)
 
     def standardised(self, theta: Floats) -> Floats:
-        """Parts by probes."""
-        return (self._outline.formulas(theta, self._inputs, self._shape) - self._origins) / self._units
+        """Elements by probes."""
+        return (self._elements.formulas(theta, self._inputs, self._shape) - self._origins) / self._units
 
     def jacobian(self, theta: Floats, directions: Floats) -> Floats:
-        """Parts by probes by directions."""
-        return self._outline.formulas.slopes(theta, directions, self._inputs, self._shape) / self._units[..., None]
+        """Elements by probes by directions."""
+        return self._elements.formulas.slopes(theta, directions, self._inputs, self._shape) / self._units[..., None]
 
     def _whiten(self, theta: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
-        """A basis along which the features change at unit speed, and those changes."""
+        """A basis along which the standardised elements change at unit speed, and those changes."""
         count = len(theta)
         rows = np.nan_to_num(self.jacobian(theta, np.eye(count)), copy=False).reshape(-1, max(count, 1))[:, :count]
         rows[:, list(held)] = 0.0
@@ -129,16 +135,16 @@ class StartValues:
         basis = (directions / np.where(strengths > 3e-14, strengths, 1.0)[:, None] / sizes).T
         return basis, rows @ basis
 
-    def _approach(self, theta: Floats, targets: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
+    def _approach(self, theta: Floats, wanted: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
         """Gauss-Newton. Most models are linear in their parameters, and arrive in one step."""
-        gaps = (targets - self.standardised(theta)).ravel()
+        gaps = (wanted - self.standardised(theta)).ravel()
         for _ in range(60):
             basis, changes = self._whiten(theta, held)
             step = np.nan_to_num(gaps) @ changes / self._shape[0]
             foreseen = gaps - changes @ step
             for share in 0.5 ** np.arange(40):
                 trial = self._inside(theta + share * (basis @ step))
-                left = (targets - self.standardised(trial)).ravel()
+                left = (wanted - self.standardised(trial)).ravel()
                 if left @ left <= gaps @ gaps or (np.isnan(gaps).any() and np.isfinite(left).all()):
                     break
             else:
@@ -148,9 +154,10 @@ class StartValues:
                 break
         return theta, basis
 
-    def toward(self, theta: Floats, targets: Floats) -> Floats | None:
-        """A target may be out of reach, as a negative one is for `exp(b)`. A short, straight step is then taken."""
-        found, gaps = self._approach(theta, targets, self._outline.curved)[0], targets - self.standardised(theta)
+    def toward(self, theta: Floats, wanted: Floats) -> Floats | None:
+        """What is wanted may be out of reach, as a negative one is for `exp(b)`. A short, straight step is then
+        taken."""
+        found, gaps = self._approach(theta, wanted, self._elements.curved)[0], wanted - self.standardised(theta)
         if not np.linalg.norm(self.space.step_between(theta, found)) <= 3 * np.sqrt((gaps**2).mean(1).sum()) + 0.1:
             found = self._inside(
                 theta
@@ -165,16 +172,16 @@ class StartValues:
         random = np.random.default_rng(seed)
         centre = self.neutral if around is None else around
         standardised, changes = self.standardised(centre), self.jacobian(centre, self.space.basis)
-        calm = np.array([part.role in ("mean", "threshold", "product", "inner") for part in self._outline.parts])
+        calm = np.array([part.role in ("mean", "threshold", "product", "inner") for part in self._elements.parts])
         widths = np.where(calm, 0.08, np.maximum(0.8 * np.abs(standardised).mean(1), 0.2))[:, None]
-        varying = np.array(self._outline.varying, dtype=bool)
+        varying = np.array(self._elements.varying, dtype=bool)
         failures = 0
         while failures < 10:
             move = changes @ random.standard_normal(len(centre))
             move /= np.sqrt((changes**2).sum(2).mean(1, keepdims=True)) + 1e-300
             move[varying] = (0.3 * move + 0.7 * move.mean(1, keepdims=True))[varying]
             moved = centre.copy()
-            for index in self._outline.curved:
+            for index in self._elements.curved:
                 moved[index] *= 1 + 0.1 * reach * random.standard_normal()
             found = self.toward(self._inside(moved), standardised + reach * widths * move)
             failures = failures + 1 if found is None else 0

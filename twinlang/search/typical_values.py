@@ -1,4 +1,4 @@
-"""What each part of a model should roughly be, going by the data."""
+"""What each element of a model should roughly be, going by the data."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.elements import Element
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
-from twinlang.observed.group_data import Units
+from twinlang.observed.interface import Observed
+from twinlang.observed.units import Units
 
 
 def trend(families: Families, variable: str, covariate: str, at: Floats) -> Floats:
@@ -24,16 +25,11 @@ def trend(families: Families, variable: str, covariate: str, at: Floats) -> Floa
     return np.interp(at, np.bincount(bins, x) / np.bincount(bins), np.bincount(bins, y) / np.bincount(bins))
 
 
-def _correlations(families: Families, names: tuple[str, ...]) -> Floats:
+def _correlations(observed: Observed, names: tuple[str, ...]) -> Floats:
     """Between variables within a person, shrunk until they are possible."""
     if len(names) == 1:
         return np.ones((1, 1))
-    values = np.array([families.values[name].ravel() for name in names])
-    seen = 1.0 * (values == values)
-    values = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
-    values /= np.sqrt((values**2).sum(1) / seen.sum(1))[:, None] + 1e-300
-    matrix = values @ values.T / np.maximum(seen @ seen.T, 1)
-    np.fill_diagonal(matrix, 1.0)
+    matrix = observed.correlations(names)
     ridge = max(0.02 - np.linalg.eigvalsh(matrix)[0], 0.0)
     return (matrix + ridge * np.eye(len(names))) / (1 + ridge)
 
@@ -41,16 +37,16 @@ def _correlations(families: Families, names: tuple[str, ...]) -> Floats:
 class TypicalValues:
     """What each part should be in a model that shares every variable's variance evenly among its factors."""
 
-    def __init__(self, model: Compiled, families: Families, units: Units) -> None:
-        self._outline, self._families, self._units = model.elements, families, units
+    def __init__(self, model: Compiled, observed: Observed, units: Units) -> None:
+        self._elements, self._observed, self._units = model.elements, observed, units
         self._place = {name: index for index, name in enumerate(model.spec.observed)}
-        self._correlations = _correlations(families, model.spec.observed)
+        self._correlations = _correlations(observed, model.spec.observed)
         self._root = np.linalg.cholesky(self._correlations) if len(self._place) > 1 else self._correlations
         self._home = {factor: names[0] for factor, names in model.elements.loads.items()}
         self._rank = {factor: index for index, factor in enumerate(model.spec.factors)}
 
     def _unit(self, factor: str) -> float:
-        variable, path = self._outline.markers.get(factor, ("", 1.0))
+        variable, path = self._elements.markers.get(factor, ("", 1.0))
         return self._units.scales[variable] / abs(path) if variable else 1.0
 
     def _share(self, factor: str) -> float:
@@ -59,12 +55,12 @@ class TypicalValues:
         return (1 + 0.1 * np.sin(1 + 2 * self._rank[factor])) / max(list(self._home.values()).count(home), 1)  # type: ignore[arg-type]
 
     def _variance(self, factor: str) -> float:
-        return self._share(factor) if factor in self._outline.markers else 1.0
+        return self._share(factor) if factor in self._elements.markers else 1.0
 
     def of(self, part: Element) -> tuple[float, float, float]:
-        """The part's origin and unit, and its target in those terms."""
+        """The part's origin and unit, and its typical value in those terms."""
         scale = self._units.scales.get(part.variable, 1.0)
-        unit = float(np.prod([self._unit(factor) for factor in part.factors])) if self._outline.markers else 1.0
+        unit = float(np.prod([self._unit(factor) for factor in part.factors])) if self._elements.markers else 1.0
         match part.role:
             case "mean":
                 return self._units.centres[part.variable], scale, 0.0
@@ -87,13 +83,12 @@ class TypicalValues:
                 return 0.0, 1.0, 0.4
             case "shape":
                 return 0.0, 3.0, self._shape(part) / 3
-        values = self._families.values[part.variable]
+        values = self._observed.families.values[part.variable]
         below = ((values <= part.index).sum() + 0.5 * (part.index + 1)) / ((values == values).sum() + 20)
         return 0.0, 1.0, NormalDist().inv_cdf(below)
 
     def _shape(self, part: Element) -> float:
         if part.index == 2 or (home := self._home.get(part.factors[0])) is None:
             return 0.5
-        standard = (self._families.values[home] - self._units.centres[home]) / self._units.scales[home]
-        skewness = 2 * np.nanmean(standard * standard * standard)
+        skewness = 2 * self._observed.skewness(home)
         return float(np.copysign(max(abs(skewness), 0.5), skewness)) * (0.3 if part.index else 1.0)

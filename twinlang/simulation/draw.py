@@ -13,7 +13,7 @@ from twinlang.algebra.functions import Formulas, Inputs
 from twinlang.arrays import Floats
 from twinlang.data.families import Account, Families
 from twinlang.errors import ModelError
-from twinlang.observed.group_data import Units
+from twinlang.observed.units import Units
 from twinlang.simulation.covariate_plan import Covariates, plan_covariates
 from twinlang.simulation.scores import ImpossibleFactorsError, linked_factors, normal_values
 

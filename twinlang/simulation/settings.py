@@ -17,6 +17,7 @@ from twinlang.data.families import label_key
 from twinlang.errors import TwinlangError
 from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
+from twinlang.optimise.gauss_newton import solve
 
 MAX_SCORES = 100_000_000
 _ROUNDING = 1e-3
@@ -79,15 +80,16 @@ def _completed(model: Compiled, theta: Floats, lacking: Sequence[int]) -> Floats
     if len(lacking) > len(constraints) or not set(lacking) <= set(constraints.involved):
         raise TwinlangError(f"No value is given for {names}. Every parameter of {model.spec.name} needs one.")
     theta[list(lacking)] = 1.0
-    for _ in range(100):
-        gaps, slopes = constraints(theta, {}), constraints.jacobian(theta, {})[:, lacking]
-        if not np.isfinite(gaps.sum() + slopes.sum()):
-            break
-        step, _, rank, _ = np.linalg.lstsq(slopes, gaps)
-        theta[list(lacking)] -= step
-        inside = ((model.lower <= theta) & (theta <= model.upper)).all()
-        if rank == len(lacking) and inside and (np.abs(step) <= 1e-12 * (1 + np.abs(theta[list(lacking)]))).all():
-            return theta
+    solved = np.nan_to_num(constraints.jacobian(theta, {}), nan=1.0)[:, lacking].any(1)
+    found = solve(
+        lambda point: (constraints(point, {})[solved], constraints.jacobian(point, {})[solved]),
+        theta.clip(model.lower, model.upper),
+        np.eye(len(theta))[:, lacking],
+        model.lower,
+        model.upper,
+    )
+    if found is not None and np.linalg.matrix_rank(constraints.jacobian(found, {})[:, lacking]) == len(lacking):
+        return found
     raise TwinlangError(
         f"No value is given for {names}, and with the other values the constraints of {model.spec.name} do not give "
         "one within the bounds. Change the others, or give every value."

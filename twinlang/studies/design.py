@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from twinlang.algebra.structure import Structure
+from twinlang.estimators.factory import Method
 from twinlang.studies.population import Population
 
 TIES = ("first", "average")
@@ -17,7 +18,7 @@ class Candidate:
 
     name: str
     structure: Structure
-    estimator: str
+    method: Method
 
 
 @dataclass(frozen=True)

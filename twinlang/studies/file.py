@@ -15,7 +15,7 @@ from typing import Any
 
 from twinlang.algebra.structure import Structure
 from twinlang.errors import ModelError, TwinlangError
-from twinlang.fitting.data_request import choose_estimator
+from twinlang.estimators.factory import choose_method
 from twinlang.language import library
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.simulation.settings import family_counts, is_number, probability, whole_number
@@ -129,7 +129,7 @@ class _Reader:
                 fixes = (f"fix {left} = {right}" for left, right in model.get("fix", dict, default={}).items())
                 lines = (*model.items("lines", str, default=()), *fixes)
                 structure = Structure(extend_spec(spec, lines) if lines else spec)
-                estimator = choose_estimator(structure, model.get("estimator", str, default=None))
+                estimator = choose_method(structure, model.get("estimator", str, default=None))
                 self._models[name] = Candidate(name, structure, estimator)
         return self._models[name]
 
@@ -205,7 +205,7 @@ def _statements(structure: Structure) -> list[str]:
 
 
 def _fingerprint(said: list[Any], source: Population, candidates: Sequence[Candidate]) -> str:
-    models = {each.name: [each.estimator, _statements(each.structure)] for each in candidates}
+    models = {each.name: [each.method.name, _statements(each.structure)] for each in candidates}
     digest = sha256(json.dumps([said, _statements(source.model.structure), models], sort_keys=True).encode())
     if (pool := source.covariates.pool) is not None:
         digest.update(repr(dict(pool.levels)).encode())

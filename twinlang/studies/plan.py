@@ -16,9 +16,10 @@ from twinlang.algebra.translate import Translator
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, NotConvergedError, NotIdentifiedError
-from twinlang.fitting.common_sample import common_estimator, common_families
+from twinlang.fitting.common_sample import common_families, common_method
 from twinlang.fitting.estimate import Estimated, estimate, require_identified
 from twinlang.inference.nesting import Nesting, find_nestings
+from twinlang.observed.raw import RawData
 from twinlang.search.sign_choice import symmetries_in
 from twinlang.studies.design import Candidate, Cell
 from twinlang.studies.population import Population
@@ -76,7 +77,7 @@ def _steady_shares(structure: Structure) -> dict[str, Expr]:
 def true_quantities(source: Population, sample: Families) -> dict[str, float]:
     """With the signs that a fit would report, and with the parameters that the true model fixes."""
     model, theta = source.model, source.theta.copy()
-    for flips in map(list, symmetries_in(model, sample)):
+    for flips in map(list, symmetries_in(model, RawData(sample))):
         theta[flips] *= np.sign(next((value for value in theta[flips] if value), 1.0))
     names, formulas = scored(model)
     return _fixed_values(model, theta) | dict(zip(names, formulas(theta, {}).tolist(), strict=True))
@@ -94,26 +95,27 @@ def comparable_sets(candidates: Sequence[Candidate]) -> list[list[str]]:
     """The models whose fits are on one scale, so that likelihood ratios and BIC mean something."""
     sets: list[list[Candidate]] = []
     for each in candidates:
-        if each.estimator in ("ml", "adf"):
+        if each.method.is_efficient:
             home = next((found for found in sets if _are_comparable(found[0], each)), None)
             sets.append([each]) if home is None else home.append(each)
     return [[each.name for each in found] for found in sets if len(found) > 1]
 
 
 def _are_comparable(one: Candidate, other: Candidate) -> bool:
-    if one.estimator != other.estimator:
+    if one.method is not other.method:
         return False
     try:
-        common_estimator([one.structure, other.structure], [one.name, other.name], one.estimator)
+        common_method([one.structure, other.structure], [one.name, other.name], one.method.name)
     except ModelError:
         return False
     same_means = one.structure.covariates == other.structure.covariates
-    return one.estimator == "ml" or (same_means and one.structure.spec.observed == other.structure.spec.observed)
+    same_moments = same_means and one.structure.spec.observed == other.structure.spec.observed
+    return same_moments or not one.method.fitted_orders(one.structure)
 
 
 def shared_families(candidates: Sequence[Candidate], families: Families) -> Families:
     """Models that are compared must see the same values, whatever is missing."""
-    return common_families([each.structure for each in candidates], families, candidates[0].estimator)[0]
+    return common_families([each.structure for each in candidates], families, candidates[0].method)[0]
 
 
 def scaled(counts: Sequence[int], total: int, least: int) -> list[int]:
@@ -127,7 +129,7 @@ def pilot_fits(source: Population, counts: Sequence[int], candidates: Sequence[C
 
     def fits(seed: int) -> list[Estimated]:
         families = shared_families(candidates, source.draw(sizes, np.random.default_rng(seed)))
-        return [estimate(each.structure, families, each.estimator) for each in candidates]
+        return [estimate(each.structure, families, each.method) for each in candidates]
 
     for seed in range(4):
         try:
@@ -144,10 +146,7 @@ class Planner:
     def plan(self, cell: Cell) -> Plan:
         source = cell.population
         sample = source.draw([min(count, 200) for count in cell.counts], np.random.default_rng(0))
-        models = {
-            each.name: each.structure.compiled(each.estimator == "ml", source.model.categories)
-            for each in cell.candidates
-        }
+        models = {each.name: each.method.compile(each.structure, source.model.categories) for each in cell.candidates}
         for name, model in models.items():
             require_identified(model, name)
         sets = comparable_sets(cell.candidates)

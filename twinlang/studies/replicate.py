@@ -45,9 +45,9 @@ def run_replicate(task: Task) -> Record:
         families = sample_of(cell, task.replicate)
     except TwinlangError as error:
         return record | {"fits": {each.name: _failure(error) for each in cell.candidates}}
-    together = [[each for each in cell.candidates if each.name in names] for names in plan.comparable]
+    compared = [[each for each in cell.candidates if each.name in names] for names in plan.comparable]
     alone = [[each] for each in cell.candidates if not any(each.name in names for names in plan.comparable)]
-    fits = {name: fit for some in together + alone for name, fit in _fit_all(task, some, families).items()}
+    fits = {name: fit for some in compared + alone for name, fit in _fit_all(task, some, families).items()}
     return record | {"correlations": _correlations(cell, families), "fits": fits}
 
 
@@ -57,7 +57,7 @@ def _fit_all(task: Task, candidates: Sequence[Candidate], families: Families) ->
     found, records = {}, {}
     for each in candidates:
         try:
-            found[each.name] = estimate(each.structure, families, each.estimator)
+            found[each.name] = estimate(each.structure, families, each.method)
         except _FAILURES as error:
             records[each.name] = _failure(error)
     names = list(found)
@@ -82,7 +82,7 @@ def _record(task: Task, name: str, estimated: Estimated) -> Record:
     record: Record = {
         "value": round(estimated.value, 6) if isfinite(estimated.value) else None,
         "parameters": estimated.n_parameters,
-        "families": len(estimated.problem.families),
+        "families": len(estimated.problem.observed.families),
         "estimates": _rounded(values.get(each, np.nan) for each in order),
     }
     if not estimated.search.solution.optimum.converged:

@@ -12,8 +12,9 @@ from twinlang.algebra.atoms import Param
 from twinlang.algebra.quantities import Decomposition
 from twinlang.algebra.structure import Structure
 from twinlang.errors import ModelError, NotIdentifiedError, TwinlangError
+from twinlang.estimators.factory import default_method
 from twinlang.fitting.estimate import require_identified
-from twinlang.inference.diagnostics import needing_higher_moments
+from twinlang.inference.diagnose import needing_higher_moments
 from twinlang.simulation.settings import family_counts, true_values
 from twinlang.teaching.closed_form import ClosedForm, closed_form, simplified
 from twinlang.teaching.expectations import readable
@@ -58,7 +59,7 @@ def bias(
 ) -> Biased:
     _check_comparable(fitted, truth)
     categories = true_values(truth, values)[0].categories if values else {}
-    require_identified(model := fitted.compiled(fitted.default_estimator == "ml", categories))
+    require_identified(model := default_method(fitted).compile(fitted, categories))
     if (loose := needing_higher_moments(model)) and _is_normal(truth, values or {}):
         raise NotIdentifiedError(
             f"{fitted.spec.name} has no limit here: {', '.join(loose)} are not identified without higher moments, "

@@ -121,9 +121,7 @@ def _moments_say_all(fitted: Structure, truth: Structure) -> bool:
     def is_linear(structure: Structure) -> bool:
         return all(family.is_linear(value) for family in structure.families for value in family.solved.values())
 
-    if set(fitted.covariates) & set(truth.spec.observed) or (
-        fitted.default_estimator == "ml" and not is_linear(fitted)
-    ):
+    if set(fitted.covariates) & set(truth.spec.observed) or (not fitted.has_higher_moments and not is_linear(fitted)):
         return False
     if truth.covariates and fitted.spec.members != truth.spec.members:
         return False
@@ -134,7 +132,7 @@ def _moments_say_all(fitted: Structure, truth: Structure) -> bool:
 def _matched(fitted: Structure, truth: Structure) -> Iterator[tuple[Expr, Expr]]:
     """Each moment's formula in both models: with covariates, the coefficient of each of their terms."""
     spec, columns = fitted.spec, true_columns(fitted, truth)
-    orders = (1, 2) if fitted.default_estimator == "ml" else {1, *spec.orders}
+    orders = {1, *spec.orders} if fitted.has_higher_moments else (1, 2)
     for family in fitted.families:
         other = true_family(truth, family.group)
         own = Moments(family.symbols, family.factors, list(family.solved.values()))

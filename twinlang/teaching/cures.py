@@ -29,7 +29,7 @@ class Cures:
 
 def cures(surface: Surface) -> Cures:
     structure, size = surface.model.structure, surface.size
-    costly = size > _SMALL or surface.problem.integrates
+    costly = size > _SMALL or surface.is_costly
     tries, wanted = (2, 1) if size > _LARGE else (3, 2) if costly else (8, 3)
     found = _verified(structure, _fixes(surface), tries, wanted)
     relatives = _verified(structure, new_groups(structure), tries, min(wanted, 2))

@@ -14,7 +14,7 @@ from sympy import QQ, Expr, Symbol
 from sympy.polys.matrices import DomainMatrix
 
 from twinlang.algebra.atoms import Datum, Match, Score
-from twinlang.algebra.layouts import statistics_of
+from twinlang.algebra.layouts import LikelihoodLayout, statistics_of
 from twinlang.algebra.moments import Expectation, Moments
 from twinlang.algebra.terms import expanded_size, order_key, split
 from twinlang.errors import ModelError
@@ -65,14 +65,13 @@ def _as_seen(surface: Surface, symbol: Symbol) -> Expr:
 def _pools(surface: Surface) -> Iterator[list[Expr]]:
     """The moments or the likelihood's coefficients; the solved equations' coefficients; then the overall moments."""
     model, structure = surface.model, surface.model.structure
-    coefficients = (model.likelihood if model.by_likelihood else model.moments).coefficients
-    listed = not model.by_likelihood and not structure.covariates
-    slots = model.moments.listed_slots.tolist() if listed else range(coefficients.size)
+    coefficients = model.layout.coefficients
+    slots = model.layout.listed_slots.tolist() if model.layout.is_moment_list else range(coefficients.size)
     if len(coefficients.values.exact) <= _MOST_TERMS:
         pool = list(slot_formulas(model, coefficients, slots).values())
         yield pool + (_solved_coefficients(surface) if moderated_columns(structure.families[0]) else [])
     yield _solved_coefficients(surface) + list(structure.derived.values())
-    if model.by_likelihood and len(structure.families[0].solved) <= _FEW_COLUMNS:
+    if isinstance(model.layout, LikelihoodLayout) and len(structure.families[0].solved) <= _FEW_COLUMNS:
         yield list(_overall_moments(surface))
 
 

@@ -1,7 +1,7 @@
 """What a wrong model converges to at given true values, by fitting it as `fit` would.
 
-The normal likelihood of a model without covariates sees only means and covariances, so families made to have exactly
-the true ones give the limit itself. Any other model is fitted to a large simulated sample, and has a sampling error.
+The normal likelihood of a model without covariates sees only means and covariances, so a summary that holds
+the true ones gives the limit itself. Any other model is fitted to a large simulated sample, and has a sampling error.
 """
 
 from __future__ import annotations
@@ -13,17 +13,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.layouts import statistics_of
-from twinlang.algebra.moments import Moments
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
-from twinlang.errors import ModelError, NotConvergedError, TwinlangError
-from twinlang.fitting.estimate import compile_for, estimate
-from twinlang.identification.rank import is_moment_list
+from twinlang.errors import NotConvergedError, TwinlangError
+from twinlang.estimators.factory import default_method
+from twinlang.fitting.estimate import estimate
 from twinlang.inference.intervals import Inference, Intervals
+from twinlang.observed.summary import Summary
 from twinlang.simulation.covariate_plan import plan_covariates
 from twinlang.simulation.draw import draw
+from twinlang.simulation.exact import population_summary
 from twinlang.teaching.closed_form import true_columns, true_family
 from twinlang.teaching.expectations import polynomial_columns
 
@@ -48,65 +48,41 @@ def numeric_limit(
         _FAMILIES["exact"] if exact else _sample_size(fitted) // math.ceil(len(truth.structure.families[0].solved) / 6)
     )
     sizes = np.round(total * np.array(shares) / sum(shares)).astype(int).tolist()
-    families = (
-        _exact_families(fitted, truth, theta, sizes) if exact else _drawn(fitted, truth, theta, sizes, covariates)
-    )
-    estimated = estimate(fitted, families, fitted.default_estimator)
+    observed = _summary(fitted, truth, theta, sizes) if exact else _drawn(fitted, truth, theta, sizes, covariates)
+    estimated = estimate(fitted, observed, default_method(fitted))
     if not estimated.search.solution.optimum.converged:
         raise NotConvergedError(
             f"{fitted.spec.name} does not converge on these true values, so it has no limit to give."
         )
-    names = compile_for(fitted, families, fitted.default_estimator).names
+    names = estimated.problem.model.names
     spread = None if exact else Intervals(estimated, Inference(robust=True)).wald_parameters()[:, 1]
     errors = None if spread is None else dict(zip(names, np.nan_to_num(spread).tolist(), strict=True))
     return NumericLimit(
-        dict(zip(names, estimated.declared.tolist(), strict=True)), sum(sizes), errors, families.warnings
+        dict(zip(names, estimated.declared.tolist(), strict=True)), sum(sizes), errors, observed.warnings
     )
 
 
 def _sample_size(fitted: Structure) -> int:
-    if fitted.default_estimator != "ml" or (
-        len(fitted.spec.ordinal) == len(fitted.spec.observed) and not fitted.inputs
-    ):
+    if fitted.has_higher_moments or (len(fitted.spec.ordinal) == len(fitted.spec.observed) and not fitted.inputs):
         return _FAMILIES["pooled"]
     layout = fitted.compiled(likelihood=True).likelihood
     plain = layout.is_plain and all(len(group.covariance.terms) == 1 for group in layout.groups)
-    return _FAMILIES["integrated" if layout.integrates else "pooled" if plain else "family by family"]
+    has_products = any(group.nodes or group.stand_ins for group in layout.groups)
+    return _FAMILIES["integrated" if has_products else "pooled" if plain else "family by family"]
 
 
 def _sees_only_covariances(fitted: Structure, truth: Structure) -> bool:
-    if fitted.default_estimator != "ml" or truth.covariates or set(truth.spec.ordinal) & set(fitted.spec.observed):
+    if fitted.has_higher_moments or truth.covariates or set(truth.spec.ordinal) & set(fitted.spec.observed):
         return False
     columns = set(true_columns(fitted, truth))
     known = all(columns <= set(polynomial_columns(family)) for family in truth.families)
-    return known and is_moment_list(fitted.compiled(likelihood=True))
+    return known and fitted.compiled(likelihood=True).layout.is_moment_list
 
 
-def _exact_families(fitted: Structure, truth: Compiled, theta: Floats, sizes: Sequence[int]) -> Families:
-    columns, blocks = true_columns(fitted, truth.structure), []
-    count, statistics = len(columns), statistics_of(len(columns), (1, 2))
-    sizes = [size and max(size, 2 * count + 2) for size in sizes]
-    for group, size in zip(fitted.spec.groups, sizes, strict=True):
-        family = true_family(truth.structure, group)
-        moments = Moments(family.symbols, family.factors, [family.solved[column] for column in columns])
-        values = truth.formulas([moments.moment(each).expression() for each in statistics])(theta, {})
-        covariance = np.zeros((count, count))
-        covariance[np.triu_indices(count)] = values[count:]
-        if not np.isfinite(values).all() or np.linalg.eigvalsh(covariance, "U")[0] <= 0:
-            raise ModelError(f"These values give group {group} an impossible or singular covariance matrix.")
-        blocks.append(values[:count, None] + np.linalg.cholesky(covariance.T) @ _standard(count, size))
-    data = np.concatenate(blocks, axis=1).reshape(len(fitted.spec.observed), len(fitted.spec.members), -1)
-    groups = np.repeat(np.arange(len(sizes)), sizes)
-    return Families(groups, dict(zip(fitted.spec.observed, data, strict=True)), {}, np.ones_like(groups))
-
-
-def _standard(count: int, size: int) -> Floats:
-    """Rows whose means are exactly 0, and whose covariance matrix is exactly the identity."""
-    noise = np.random.default_rng(0).standard_normal((count, size))
-    if not size:
-        return noise
-    noise -= noise.mean(1, keepdims=True)
-    return np.linalg.solve(np.linalg.cholesky(noise @ noise.T / size), noise)
+def _summary(fitted: Structure, truth: Compiled, theta: Floats, sizes: Sequence[int]) -> Summary:
+    families = [true_family(truth.structure, group) for group in fitted.spec.groups]
+    own = list(fitted.families[0].equations)
+    return population_summary(truth, theta, families, sizes, true_columns(fitted, truth.structure), own)
 
 
 def _drawn(

@@ -42,7 +42,7 @@ def _pivots(surface: Surface, null: Floats) -> list[int]:
 
 def along_the_ridge(surface: Surface) -> Rivals | None:
     """From round values, moves one parameter by a round amount, and lets the other undetermined ones follow."""
-    for theta, null in islice(surface.round_points(), 1 if surface.problem.integrates or surface.size > 100 else 3):
+    for theta, null in islice(surface.round_points(), 1 if surface.is_costly or surface.size > 100 else 3):
         pivots, gaps = _pivots(surface, null), surface.same_as(theta)
         held = [*pivots, *(index for index in range(surface.size) if index not in surface.loose)]
         for shift, pivot in product(_SHIFTS, pivots[:1]):
@@ -61,7 +61,7 @@ def _is_modest(change: Floats, shift: float) -> bool:
 
 def elsewhere(surface: Surface) -> Rivals | None:
     """For an identified model, a separate solution that differs by more than signs."""
-    random, usual = np.random.default_rng(0), surface.problem.with_usual_signs
+    random, usual = np.random.default_rng(0), surface.problem.signs.usual
     for theta, _ in islice(surface.round_points(), 2):
         gaps = surface.same_as(theta)
         for _ in range(_STARTS // 2):

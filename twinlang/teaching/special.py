@@ -44,7 +44,7 @@ class Specials:
 
 def special_values(surface: Surface, equations: Sequence[Equation]) -> Specials:
     model, count = surface.model, len(surface.model.spec.parameters)
-    most = _MOST_INTEGRALS if surface.problem.integrates else _WORK // max(surface.size, 1) ** 3
+    most = _MOST_INTEGRALS if surface.is_costly else _WORK // max(surface.size, 1) ** 3
     tried = min(count, most) if surface.points else 0
     found = [_at_zero(surface, index) for index in range(tried)]
     found += [_on_factor(surface, factor) for factor in _factors(surface, equations)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -10,13 +10,11 @@ import numpy as np
 from sympy import Expr
 
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.layouts import LikelihoodLayout
 from twinlang.arrays import Floats
 from twinlang.identification.generic import generic_points, generic_problem
 from twinlang.identification.rank import null_directions, verdict
-from twinlang.optimise.space import null_space
-
-Gaps = Callable[[Floats], tuple[Floats, Floats] | None]
-"""Numbers that should be zero, and their Jacobian. None where they do not exist."""
+from twinlang.optimise.gauss_newton import Equations, null_space, solve
 
 
 def independent(rows: Floats, order: Iterable[int], tolerance: float = 1e-6) -> list[int]:
@@ -36,15 +34,16 @@ class Surface:
 
     def __init__(self, model: Compiled) -> None:
         self.model, self.verdict, self.problem = model, verdict(model), generic_problem(model)
-        self._fingerprint = self.problem.fingerprint()
+        self._implied = self.problem.estimator.implied()
         self.size, self.lacking = len(model.names), self.verdict.parameters - self.verdict.rank
         self.loose = [model.names.index(name) for name in self.verdict.unidentified]
-        self.tolerance = 1e-4 if self.problem.integrates else 1e-7
+        self.tolerance = self.problem.estimator.tolerances.equation
+        self.is_costly = self.problem.estimator.budget.is_costly
 
     def blind(self, theta: Floats, held: Sequence[int] = ()) -> Floats | None:
         """Orthonormal directions that change nothing, the `held` parameters included. None at an impossible point."""
         basis = self.problem.space.basis
-        found = self._fingerprint(theta, basis) if self._has_covariances(theta) or self._is_singular else None
+        found = self._implied(theta, basis) if self._has_covariances(theta) or self._is_singular else None
         if found is None or not np.isfinite(found[1]).all():
             return None
         return self.holding(np.linalg.qr(basis @ null_directions(self.problem, theta, found[1]))[0], held)
@@ -67,10 +66,10 @@ class Surface:
 
     def _has_covariances(self, theta: Floats) -> bool:
         """A likelihood finds this out for itself; a list of moments does not."""
-        if self.model.by_likelihood or 2 not in self.model.spec.orders:
+        if isinstance(self.model.layout, LikelihoodLayout) or 2 not in self.model.spec.orders:
             return True
         layout = self.model.moments
-        centres = self.problem.units.inputs(layout.coefficients.paths.inputs, {})
+        centres = self.problem.estimator.units.inputs(layout.coefficients.paths.inputs, {})
         values = layout.coefficients.at(theta, centres, np.zeros((self.size, 0))).values
         for group in layout.groups:
             matrix = np.zeros((len(group.columns),) * 2)
@@ -88,7 +87,7 @@ class Surface:
     @cached_property
     def points(self) -> list[tuple[Floats, Floats]]:
         """Random parameters with their blind directions: two, or one where there are no such directions."""
-        candidates = (theta for theta, _, _ in generic_points(self.problem, self._fingerprint))
+        candidates = (theta for theta, _, _ in generic_points(self.problem, self._implied))
         return list(islice(self._typical(candidates), 2 if self.lacking else 1))
 
     def round_points(self) -> Iterator[tuple[Floats, Floats]]:
@@ -96,7 +95,7 @@ class Surface:
         return self._typical(map(self._rounded, islice(self.problem.start_values.scattered(1, reach=0.25), 8)))
 
     def _rounded(self, theta: Floats) -> Floats | None:
-        theta = self.problem.with_usual_signs(theta)
+        theta = self.problem.signs.usual(theta)
         rounded = np.where(np.abs(theta) < 0.05, 0.1, theta.round(1))
         rounded = np.where((self.model.lower < rounded) & (rounded < self.model.upper), rounded, theta)
         solved = independent(self._normals(theta).T, reversed(range(self.size)))
@@ -123,34 +122,33 @@ class Surface:
         ]
         return np.all(flat, axis=0).tolist()
 
-    def same_as(self, theta: Floats) -> Gaps:
+    def same_as(self, theta: Floats) -> Equations:
         """Zero wherever the data look as they do at `theta`."""
-        target = self._fingerprint(theta, np.eye(self.size))
+        target = self._implied(theta, np.eye(self.size))
         assert target is not None
         scale = 1 + np.linalg.norm(target[1], axis=1)
-        scale *= 1e5 if self.problem.integrates else 1  # two quadratures agree no closer than this
+        scale *= 1e5 if self.is_costly else 1  # two quadratures agree no closer than this
 
         def gaps(other: Floats) -> tuple[Floats, Floats] | None:
-            found = self._fingerprint(other, np.eye(self.size))
+            found = self._implied(other, np.eye(self.size))
             return found and ((found[0] - target[0]) / scale, found[1] / scale[:, None])
 
         return gaps
 
-    def settle(self, theta: Floats, held: Sequence[int] = (), gaps: Gaps | None = None) -> Floats | None:
+    def settle(self, theta: Floats, held: Sequence[int] = (), gaps: Equations | None = None) -> Floats | None:
         """A point nearby that obeys the bounds and constraints and closes the gaps, by Gauss-Newton."""
-        free, constraints = np.setdiff1d(np.arange(self.size), held), self.model.constraints
-        theta, lower, upper = theta.copy(), self.model.lower, self.model.upper
-        for _ in range(12 if self.problem.integrates else 40):
-            found = gaps(theta) if gaps else (np.zeros(0), np.zeros((0, self.size)))
+        constraints, model = self.model.constraints, self.model
+
+        def equations(point: Floats) -> tuple[Floats, Floats] | None:
+            found = gaps(point) if gaps else (np.zeros(0), np.zeros((0, self.size)))
             if found is None:
                 return None
-            values = np.concatenate([found[0], constraints(theta, {}) if len(constraints) else []])
-            slopes = np.concatenate([found[1], self._normals(theta)])[:, free]
-            if not np.isfinite(values.sum() + slopes.sum()):
-                return None
-            step = np.linalg.lstsq(slopes, -values)[0]
-            if np.abs(step).max(initial=0) < self.tolerance / 1e4:
-                closed = np.abs(values).max(initial=0) < 1e-10
-                return theta if closed and ((lower <= theta) & (theta <= upper)).all() else None
-            theta[free] += step / max(np.abs(step).max(), 1.0)
-        return None
+            values, slopes = found
+            broken = constraints(point, {}) if len(constraints) else np.zeros(0)
+            return np.concatenate([values, broken]), np.concatenate([slopes, self._normals(point)])
+
+        if not ((model.lower <= theta) & (theta <= model.upper))[list(held)].all():
+            return None
+        free = np.delete(np.eye(self.size), list(held), axis=1)
+        start = theta.clip(model.lower, model.upper)
+        return solve(equations, start, free, model.lower, model.upper, 12 if self.is_costly else 40, least_slope=1.0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from twinlang.algebra.atoms import Score
 from twinlang.algebra.compiled import Compiled
-from twinlang.estimators.least_squares import LeastSquares
+from twinlang.diagnostics import Code, Diagnostic
 from twinlang.fitting.estimate import Estimated
 from twinlang.fitting.plausibility import impossible_relatedness
 from twinlang.identification.generic import generic_problem
@@ -20,36 +20,45 @@ from twinlang.probability import chi_square_tail
 _CLOSE_RIVAL = 3.84
 
 
-def cautions(estimated: Estimated) -> Iterator[str]:
+def diagnose(estimated: Estimated) -> Iterator[Diagnostic]:
     problem, search = estimated.problem, estimated.search
     names, optimum = problem.model.names, search.solution.optimum
+    families = round(problem.estimator.group_sizes.sum())
     if not optimum.converged:
         error = search.solution.quadrature_error
         cause = f" The quadrature's error is still about {error:.2g}." if error and error > 0.005 else ""
-        yield f"The fit did not converge, so do not report these numbers.{cause} Try --start values or a simpler model."
-    if len(problem.families) < max(30, 2 * len(names)):
-        yield f"With only {len(problem.families)} families, the standard errors, intervals and tests are unreliable."
+        yield Diagnostic(
+            Code.NOT_CONVERGED,
+            f"The fit did not converge, so do not report these numbers.{cause} Try --start values or a simpler model.",
+        )
+    if families < max(30, 2 * len(names)):
+        message = f"With only {families} families, the standard errors, intervals and tests are unreliable."
+        yield Diagnostic(Code.SMALL_SAMPLE, message)
     if optimum.held.any():
         held = ", ".join(name for name, is_held in zip(names, optimum.held, strict=True) if is_held)
-        yield f"At a bound: {held}. The other standard errors take that as given."
+        yield Diagnostic(Code.AT_BOUND, f"At a bound: {held}. The other standard errors take that as given.")
     if undefined := [name for name in problem.model.spec.derived if name not in problem.model.structure.derived]:
-        yield f"With its fixed parameters, the model leaves {', '.join(undefined)} undefined."
-    if search.twin is not None:
-        values = ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, search.twin, strict=True))
-        yield f"Another solution fits equally well, so the data cannot choose between them: {values}."
-    if search.rivals and (gap := search.rivals[0]) < _CLOSE_RIVAL:
-        yield f"A rival optimum is only {gap:.2f} worse. Standard errors describe the best one alone."
+        yield Diagnostic(
+            Code.UNDEFINED, f"With its fixed parameters, the model leaves {', '.join(undefined)} undefined."
+        )
+    if search.equivalent is not None:
+        values = ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, search.equivalent, strict=True))
+        message = f"Another solution fits equally well, so the data cannot choose between them: {values}."
+        yield Diagnostic(Code.EQUIVALENT_SOLUTION, message)
+    if search.rivals and search.rivals[0] < _CLOSE_RIVAL:
+        message = f"A rival optimum is only {search.rivals[0]:.2f} worse. Standard errors describe the best one alone."
+        yield Diagnostic(Code.RIVAL_OPTIMUM, message)
     if search.spikes:
-        yield "Some starts ran to a spike, where one family's variance is zero. They were set aside."
+        message = "Some starts ran to a spike, where one family's variance is zero. They were set aside."
+        yield Diagnostic(Code.SPIKE, message)
     for kind, group, _, _ in impossible_relatedness(problem, estimated.theta, estimated=True):
-        yield f"The estimated relatedness {kind} in group {group} is not a possible correlation. Bound its parameters."
-    yield from _improper_factors(estimated)
-    if isinstance(objective := search.solution.objective, LeastSquares):
-        yield from _about_moments(estimated, objective)
-
-
-def is_about_weakness(warning: str) -> bool:
-    return warning.startswith("Weak identification")
+        yield Diagnostic(
+            Code.IMPROPER,
+            f"The estimated relatedness {kind} in group {group} is not a possible correlation. Bound its parameters.",
+        )
+    yield from (Diagnostic(Code.IMPROPER, message) for message in _improper_factors(estimated))
+    yield from problem.estimator.diagnostics()
+    yield from _too_normal(estimated)
 
 
 def _improper_factors(estimated: Estimated) -> Iterator[str]:
@@ -75,15 +84,16 @@ def needing_higher_moments(model: Compiled) -> list[str]:
 
     def find() -> list[str]:
         problem = generic_problem(model)
-        objective, theta = problem.objective, next(problem.start_values.scattered(7, reach=0.6))
-        assert isinstance(objective, LeastSquares)
-        low = np.array([len(columns) <= 2 for each in objective.statistics.values() for columns in each.columns])
-        jacobian = objective.residuals(theta, problem.space.basis)[1][low]
-        natural = objective.residuals(theta, np.eye(len(theta)))[1][low]
+        implied, theta = problem.estimator.implied(), next(problem.start_values.scattered(7, reach=0.6))
+        moments = problem.estimator.sample_moments.values()
+        low = np.array([len(columns) <= 2 for each in moments for columns in each.columns])
+        along_basis, along_axes = implied(theta, problem.space.basis), implied(theta, np.eye(len(theta)))
+        assert along_basis is not None and along_axes is not None
+        jacobian, natural = along_basis[1][low], along_axes[1][low]
         loose = moved_by(problem.space, null_directions(problem, theta, jacobian))
         return [model.names[index] for index in loose if natural[:, index].any()]
 
-    higher = not model.by_likelihood and model.names and max(model.spec.orders) > 2
+    higher = model.names and max(model.layout.orders) > 2
     return model.once(needing_higher_moments, find) if higher else []
 
 
@@ -108,19 +118,15 @@ def _departure_from_normal(sample: SampleMoments) -> tuple[float, int]:
     return float(cumulants @ np.linalg.lstsq(covariance, cumulants)[0]), len(rows)
 
 
-def _about_moments(estimated: Estimated, objective: LeastSquares) -> Iterator[str]:
-    model = estimated.problem.model
-    for group, sample in objective.statistics.items():
-        if estimated.problem.estimator == "adf" and sample.count < 20 * len(sample.observed):
-            yield (
-                f"Group {model.spec.groups[group]} has {sample.count} families for {len(sample.observed)} moments. "
-                "With so few, adf is biased and its test rejects too often; compare --estimator dwls."
-            )
-    if loose := needing_higher_moments(model):
-        statistic, df = np.sum([_departure_from_normal(each) for each in objective.statistics.values()], axis=0)
-        if (p := chi_square_tail(statistic, int(df))) > 1e-4:
-            yield (
+def _too_normal(estimated: Estimated) -> Iterator[Diagnostic]:
+    if loose := needing_higher_moments(estimated.problem.model):
+        moments = estimated.problem.estimator.sample_moments.values()
+        statistic, df = np.sum([_departure_from_normal(each) for each in moments], axis=0)
+        p = chi_square_tail(statistic, int(df))
+        if p > 1e-4:
+            yield Diagnostic(
+                Code.WEAK_IDENTIFICATION,
                 f"Weak identification: only skewness or kurtosis can separate {', '.join(loose)}, and these data show "
                 f"no clear sign of it (chi-square {statistic:.1f} on {int(df)} df, p = {p:.2g}). Their estimates are "
-                "largely arbitrary. Report only the quantities whose intervals are narrow."
+                "largely arbitrary. Report only the quantities whose intervals are narrow.",
             )

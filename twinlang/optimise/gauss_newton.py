@@ -1,0 +1,63 @@
+"""The nearest solution of a set of equations, within bounds, by the Gauss-Newton method."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from twinlang.arrays import Floats
+
+Equations = Callable[[Floats], tuple[Floats, Floats] | None]
+"""Numbers that should be zero, and their Jacobian by the parameters. None where they do not exist."""
+
+_DEPENDENT = 1e-9
+"""Equations of unit length count as dependent below this singular value: well above rounding, far below real ones."""
+_SOLVED = 1e-11
+"""The distance to the solution, in steps of the basis, that changes no printed figure."""
+_STALLED = 1e-6
+"""The distance that is accepted once rounding leaves no step to take."""
+
+
+def null_space(rows: Floats) -> Floats:
+    """Orthonormal columns that span what is orthogonal to the rows."""
+    sizes = np.linalg.norm(rows, axis=1, keepdims=True)
+    _, strengths, directions = np.linalg.svd(rows / np.where(sizes > 0, sizes, 1))
+    return directions[(strengths > _DEPENDENT).sum() :].T
+
+
+def solve(
+    equations: Equations,
+    theta: Floats,
+    basis: Floats,
+    lower: Floats,
+    upper: Floats,
+    iterations: int = 80,
+    least_slope: float = 0.0,
+) -> Floats | None:
+    """Moves from `theta` along the columns of `basis`, in steps whose limit starts at 1 and grows. None on failure.
+
+    Each equation is measured against its own slope, or `least_slope` if that is larger, so its units do not matter.
+    """
+    for iteration in range(iterations):
+        found = equations(theta)
+        if found is None:
+            return None
+        gaps, rows = found[0], found[1] @ basis
+        slopes = np.maximum(np.linalg.norm(rows, axis=1), least_slope)
+        if not np.isfinite(gaps.sum() + slopes.sum()):
+            return None
+        if (np.abs(gaps) <= _SOLVED * slopes + 1e-30).all():
+            return theta
+        slopes[slopes == 0] = 1.0
+        unit_rows, distances = rows / slopes[:, None], gaps / slopes
+        step = np.linalg.lstsq(unit_rows, -distances, rcond=_DEPENDENT)[0]
+        at_bound = (theta <= lower) | (theta >= upper)
+        if at_bound.any():  # leave those where they are, if the others can close the gaps
+            free = null_space(basis[at_bound])
+            kept = free @ np.linalg.lstsq(unit_rows @ free, -distances, rcond=_DEPENDENT)[0]
+            if np.allclose(rows @ kept, -gaps, atol=0):
+                step = kept
+        moved = (theta + basis @ step / max(np.linalg.norm(step) / 1.5**iteration, 1.0)).clip(lower, upper)
+        if (moved == theta).all():
+            return theta if (np.abs(distances) <= _STALLED).all() and step.any() else None
+        theta = moved
+    return None
