@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from twinlang.api.adjustment import Adjustments, with_levels_from
 from twinlang.api.fit import Fit
-from twinlang.api.model import Fixes, Model, ModelLike, as_model, by_name, fix_lines, split_options
+from twinlang.api.model import Fixes, Model, ModelLike, as_model, by_name, fix_lines, for_sets, split_options
 from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
+from twinlang.api.submodels import with_submodels
 from twinlang.data.arrange import read_families
 from twinlang.data.sources import Data
 from twinlang.errors import TwinlangError
@@ -21,6 +23,7 @@ from twinlang.fitting.estimate import estimate
 from twinlang.inference.comparison import ComparisonResult
 from twinlang.inference.intervals import MAX_REPLICATES
 from twinlang.inference.nesting import Nesting, find_nestings
+from twinlang.language.spec import Spec
 from twinlang.observed.raw import with_groups
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
@@ -81,16 +84,28 @@ def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, M
     return result
 
 
+def _free_names(model: Model) -> set[str]:
+    """The free parameters, and the sets that hold one."""
+    free = set(model.spec.parameters)
+    return free | {name for name, names in model.spec.sets.items() if free.intersection(names)}
+
+
 def _fixed(models: list[Model], fixes: Fixes) -> list[Model]:
     """A fix goes to the models in which its parameters are free, and an equality constraint to all."""
     for line in fix_lines(fixes):
         named = set(re.findall(r"\w+", line.removeprefix("fix").partition("=")[0]))
-        takers = [index for index, model in enumerate(models) if named & model.spec.parameters.keys()]
-        if not takers and (fixed := [name for model in models for name in named & model.spec.fixed.keys()]):
+        takers = [index for index, model in enumerate(models) if named & _free_names(model)]
+        if not takers and (
+            fixed := [name for model in models for name in named & {*model.spec.fixed, *model.spec.sets}]
+        ):
             raise TwinlangError(f"--fix names {fixed[0]}, which is a free parameter of none of the models.")
         for index in takers or range(len(models)):
             models[index] = models[index].extend(line)
     return models
+
+
+def _own_start(spec: Spec, start: Mapping[str, float]) -> dict[str, float]:
+    return {name: value for name, value in for_sets(spec, start).items() if name in spec.parameters}
 
 
 @np.errstate(all="ignore")
@@ -99,6 +114,8 @@ def compare(
     data: Data,
     *,
     fix: Fixes = None,
+    adjust: Adjustments = None,
+    submodels: bool = False,
     start: Mapping[str, float] | None = None,
     estimator: str | None = None,
     bootstrap: int = 0,
@@ -107,17 +124,23 @@ def compare(
     """Fits the models to the same observations and tests those that are nested. The options are those of `fit`.
 
     A fix or a start value goes to each model that has the parameter. `bootstrap` is a number of samples to draw from
-    each fitted null.
+    each fitted null. `adjust` names covariates to add to every mean. `submodels` adds the models that leave out kinds
+    of factor, such as AE, CE and E.
     """
     named, start = _named(models), by_name("start", start)
-    if len(named) < 2:
-        raise TwinlangError("compare needs at least two models, then the data. For one model, use fit.")
+    if len(named) < (1 if submodels else 2):
+        raise TwinlangError("compare needs at least two models, then the data. For one, use fit, or add --submodels.")
     if bootstrap is True or not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_REPLICATES:
         raise TwinlangError(f"--bootstrap is a number of samples up to {MAX_REPLICATES:,}, such as 999.")
-    if unknown := [name for name in start or () if all(name not in model.parameters for model in named.values())]:
-        raise TwinlangError(f"--start names {unknown[0]}, which is a free parameter of none of the models.")
     reading, inference = split_options(options)
-    names, structures = list(named), [model.structure for model in _fixed(list(named.values()), fix)]
+    adjusted, data = with_levels_from(data, [model.adjust(adjust) for model in named.values()], reading)
+    if unknown := [name for name in start or () if all(name not in _free_names(model) for model in adjusted)]:
+        raise TwinlangError(f"--start names {unknown[0]}, which is a free parameter of none of the models.")
+    named = dict(zip(named, _fixed(adjusted, fix), strict=True))
+    named, notes = with_submodels(named, estimator) if submodels else (named, [])
+    if len(named) < 2:
+        raise TwinlangError(" ".join(["--submodels: the model has no submodel to compare it with.", *notes]))
+    names, structures = list(named), [model.structure for model in named.values()]
     chosen = common_method(structures, names, estimator)
     families, losers = common_families(structures, read_families(data, requirements_of(structures), reading), chosen)
     estimated = [
@@ -125,7 +148,7 @@ def compare(
             structure,
             with_groups(families, structures[0].spec.groups, structure.spec.groups),
             chosen,
-            {name: value for name, value in (start or {}).items() if name in structure.spec.parameters},
+            _own_start(structure.spec, start or {}),
             structures,
             real=True,
         )
@@ -133,7 +156,7 @@ def compare(
     ]
     check_same_statistics(estimated, names)
     nestings = find_nestings(estimated)
-    notes = [
+    notes += [
         f"All models use the same observations, so {', '.join(names[index] for index in losers)} lost values that "
         f"another model cannot use ({'; '.join(families.account.values_left_out)})."
     ] * bool(losers)

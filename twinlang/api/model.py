@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from twinlang.algebra.structure import Structure
+from twinlang.api.adjustment import Adjustments, adjustment_lines, with_levels_from
 from twinlang.errors import TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.language.mistakes import did_you_mean
@@ -75,6 +76,13 @@ class Model:
     def fix(self, fixes: Fixes) -> Model:
         return self.extend(*fix_lines(fixes))
 
+    def adjust(self, covariates: Adjustments) -> Model:
+        """This model with covariates in every mean: `adjust(["age", "sex"])`.
+
+        A fit learns from the data which of them have levels. Without data, give the levels: `"sex=female,male"`.
+        """
+        return self.extend(*adjustment_lines(self.spec, covariates))
+
     def check(self) -> Check:
         from twinlang.api.check import Check
 
@@ -84,18 +92,19 @@ class Model:
         """The expected moments: as numbers given `values`, and derived term by term for one `moment`."""
         from twinlang.api.explanation import Explanation
 
-        return Explanation(self.structure, by_name("values", values), moment)
+        return Explanation(self.structure, for_sets(self.spec, by_name("values", values)), moment)
 
     def bias(self, truth: ModelLike, values: Mapping[str, float] | None = None, **options: Any) -> Bias:
         """What this model estimates when `truth` made the data."""
         from twinlang.api.bias import Bias
 
-        return Bias(self.structure, as_model(truth).structure, by_name("values", values), **options)
+        truth = as_model(truth)
+        return Bias(self.structure, truth.structure, for_sets(truth.spec, by_name("values", values)), **options)
 
     def diagram(self, values: Mapping[str, float] | None = None) -> Diagram:
         from twinlang.api.diagram import Diagram
 
-        return Diagram(self.structure, values)
+        return Diagram(self.structure, for_sets(self.spec, values))
 
     def simulate(
         self,
@@ -107,7 +116,7 @@ class Model:
         """A wide table of families drawn at these values. `options` are `covariates`, `covariates_from`, `missing`."""
         from twinlang.api.simulate import simulate
 
-        return simulate(self.structure, values, families, seed, **options)
+        return simulate(self.structure, for_sets(self.spec, values), families, seed, **options)
 
     def power(
         self, null: ModelLike, values: Mapping[str, float], families: Mapping[str, float] | float = 1000, **options: Any
@@ -123,12 +132,13 @@ class Model:
         data: Data,
         *,
         fix: Fixes = None,
+        adjust: Adjustments = None,
         start: Mapping[str, float] | None = None,
         estimator: str | None = None,
         **options: Any,
     ) -> Fit:
         """`data` is a DataFrame or a path. `options` say how to read it (`bind`, `groups`, ...) and which intervals
-        to give (`ci`, `robust`, `replicates`, `seed`, `jobs`)."""
+        to give (`ci`, `robust`, `replicates`, `seed`, `jobs`). `adjust` names covariates to add to every mean."""
         from twinlang.api.fit import Fit
         from twinlang.api.shown import warn
         from twinlang.data.arrange import read_families
@@ -136,8 +146,10 @@ class Model:
         from twinlang.fitting.data_request import requirements_of
         from twinlang.fitting.estimate import estimate, require_identified
 
-        structure, start = self.fix(fix).structure, by_name("start", start)
         reading, inference = split_options(options)
+        [adjusted], data = with_levels_from(data, [self.adjust(adjust)], reading)
+        structure = adjusted.fix(fix).structure
+        start = for_sets(structure.spec, by_name("start", start))
         chosen = choose_method(structure, estimator)
         if not structure.spec.ordinal:
             require_identified(chosen.compile(structure))
@@ -171,6 +183,16 @@ def by_name(keyword: str, values: Any) -> dict[str, float] | None:
     if values is not None and not hasattr(values, "items"):
         raise TwinlangError(f'`{keyword}` takes a dict such as {{"a": 0.7}}, not a {type(values).__name__}.')
     return None if values is None else dict(values.items())
+
+
+def for_sets(spec: Spec, values: Any) -> Any:
+    """A value for `a`, where that is declared by sex, goes to each free one of its parameters that has none."""
+    if not spec.sets or not hasattr(values, "items"):
+        return values
+    given = dict(values.items())
+    free = {name: [each for each in names if each in spec.parameters] for name, names in spec.sets.items()}
+    shared = {each: value for name, value in given.items() for each in free.get(name, ())}
+    return shared | {name: value for name, value in given.items() if not free.get(name)}
 
 
 def fix_lines(fixes: Fixes) -> list[str]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinlang.api.model import ModelLike, as_model
+from twinlang.api.adjustment import Adjustments
+from twinlang.api.model import ModelLike, as_model, for_sets
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.estimators.factory import default_method
@@ -94,6 +95,7 @@ def power(
     values: Mapping[str, float],
     families: Mapping[str, float] | float = 1000,
     *,
+    adjust: Adjustments = None,
     alpha: float = 0.05,
     power: float | Sequence[float] = (0.7, 0.8, 0.9),
     estimator: str | None = None,
@@ -105,6 +107,7 @@ def power(
     """`model` is true at `values`. `families` also sets the groups' proportions in the sizes needed.
 
     `simulate` is a number of replicates to fit as well. `options` are those of `Model.simulate`.
+    `adjust` names covariates to add to every mean of both models, as `Model.adjust` does.
     """
     alpha = probability("alpha", alpha)
     powers = [probability("The power", each) for each in np.ravel(power).tolist()]
@@ -114,8 +117,9 @@ def power(
     if replicates > MAX_REPLICATES:
         raise TwinlangError(f"Simulate {MAX_REPLICATES:,} replicates at most.")
     jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
-    pair = _pair(null, model, estimator)
-    source = population(pair[1].structure, values, [pair[0].structure], **options)
+    model = as_model(model).adjust(adjust)
+    pair = _pair(as_model(null).adjust(adjust), model, estimator)
+    source = population(pair[1].structure, for_sets(model.spec, values), [pair[0].structure], **options)
     counts, seed = family_counts(source.model.spec, families), whole_number("The seed", seed, 0)
     cell = Cell(
         pair[1].name, source, counts, pair, seed, intervals=None, tests=True, replicates=replicates, fingerprint=""

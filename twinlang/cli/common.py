@@ -23,9 +23,15 @@ def add_fix(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fix", action="append", metavar="NAME=VALUE", help="fix a parameter, as a fix line would")
 
 
+def add_adjust(parser: argparse.ArgumentParser) -> None:
+    text = "add these to every mean, as in age,sex; with no data to read, give levels as in sex=female,male"
+    parser.add_argument("--adjust", action="append", metavar="COVARIATES", help=text)
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     add_fix(parser)
+    add_adjust(parser)
 
 
 def fixes(texts: Sequence[str] | None) -> list[str]:
@@ -37,7 +43,7 @@ def fixes(texts: Sequence[str] | None) -> list[str]:
 def load_model(args: argparse.Namespace) -> Model:
     from twinlang.api.model import load
 
-    return load(args.model).fix(fixes(args.fix))
+    return load(args.model).adjust(args.adjust).fix(fixes(args.fix))
 
 
 def add_values(parser: argparse.ArgumentParser, flag: str, text: str) -> None:

@@ -10,6 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help=common.MODEL_HELP)
     parser.add_argument("data", metavar="DATA", help=common.DATA_HELP)
     common.add_fix(parser)
+    common.add_adjust(parser)
+    parser.add_argument("--submodels", action="store_true", help="add those that drop kinds of factor: AE, CE and E")
     common.add_values(parser, "--start", "start values, tried besides the automatic ones")
     parser.add_argument("--bootstrap", type=int, default=0, metavar="N", help="p-values from N samples of each null")
     add_data_options(parser)
@@ -23,6 +25,7 @@ def run(args: argparse.Namespace) -> int:
 
     outputs.check_outputs(args)
     options = data_options(args) | common.estimation_options(args)
+    options |= {"adjust": args.adjust, "submodels": args.submodels}
     start = common.named_numbers("--start", args.start)
     comparison = compare(
         args.models, args.data, fix=common.fixes(args.fix), start=start, bootstrap=args.bootstrap, **options

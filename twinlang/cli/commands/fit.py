@@ -17,9 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from twinlang.api.model import load
+
     outputs.check_outputs(args)
     start = common.named_numbers("--start", args.start)
-    fit = common.load_model(args).fit(args.data, start=start, **data_options(args), **common.estimation_options(args))
+    options = data_options(args) | common.estimation_options(args)
+    fit = load(args.model).fit(args.data, fix=common.fixes(args.fix), adjust=args.adjust, start=start, **options)
     common.show(fit, args)
     outputs.write_outputs(fit, args)
     return 0 if fit.converged else 1

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     if not (args.null or args.null_fix):
         raise TwinlangError("Name the null with --null MODEL, or make it with --null-fix, as in --null-fix c=0.")
     model = common.load_model(args)
-    null = (load(args.null) if args.null else model).fix(common.fixes(args.null_fix))
+    null = (load(args.null).adjust(args.adjust) if args.null else model).fix(common.fixes(args.null_fix))
     names = ("alpha", "power", "estimator", "simulate", "seed", "jobs")
     options = {name: value for name in names if (value := getattr(args, name)) is not None}
     common.show(model.power(null, common.named_numbers("--set", args.set), **options, **population_options(args)), args)
