@@ -68,6 +68,12 @@ def test_single_precision(kind):
         assert not families.warnings
 
 
+def test_an_old_workbook_with_bytes_to_spare_is_read_in_silence(capfd):
+    Path("twins.xls").write_bytes((SAVED / "twins.xls").read_bytes() + b"\0" * 7)
+    assert_holds(read("twins.xls"), FRAME)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_exact_fractions_are_not_taken_for_single_precision():
     frame = FRAME.assign(P1=1e6 + (FRAME["P1"] * 16).round() / 16, P2=1e6 + (FRAME["P2"] * 16).round() / 16)
     assert_holds(read(frame), frame)

@@ -42,6 +42,8 @@ class Surface:
 
     def blind(self, theta: Floats, held: Sequence[int] = ()) -> Floats | None:
         """Orthonormal directions that change nothing, the `held` parameters included. None at an impossible point."""
+        if not np.isfinite(self._normals(theta)).all():  # a constraint may hold sqrt(a), and a be negative here
+            return None
         basis = self.problem.space.basis
         found = self._implied(theta, basis) if self._has_covariances(theta) or self._is_singular else None
         if found is None or not np.isfinite(found[1]).all():
