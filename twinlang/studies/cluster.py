@@ -82,7 +82,8 @@ def run_on_cluster(tasks: Sequence[Task], address: str) -> Iterator[Record]:
                 future.release()
                 waiting.update(list(islice(submitted, 1)))
         except (KilledWorker, CancelledError, OSError) as error:
-            raise TwinlangError(f"The cluster at {address} failed: {error}. Run the study again to resume.") from None
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise TwinlangError(f"The cluster at {address} failed: {reason}. Run the study again to resume.") from None
 
 
 def _wait_for_result(client: Any, waiting: Any, patience: float, address: str) -> None:

@@ -1,6 +1,7 @@
 """Run a simulation study, or resume one."""
 
 import argparse
+import logging
 import sys
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from twinlang.api.study import study
 
+    if args.scheduler:
+        logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that we report in a sentence
     result = study(args.study, args.replicates, args.jobs, args.scheduler, args.output, plots=not args.no_plots)
     common.show(result, args)
     if result.folder != Path(args.study):
