@@ -49,6 +49,11 @@ def test_codes_are_a_number_until_something_says_otherwise():
     assert list(ace.fit(coded, adjust="site").estimates)[4:] == ["P_site"]
 
 
+def test_a_stated_distribution_gives_the_levels_too():
+    untyped = twinlang.load("ace").adjust("age,site,sex")
+    assert untyped.simulate(VALUES | SLOPES, 600, seed=1, covariates=COVARIATES).equals(DATA)
+
+
 def test_value_labels_make_a_covariate_categorical(tmp_path):
     labelled = DATA.assign(site1=pd.Categorical(DATA.site1), site2=pd.Categorical(DATA.site2))
     labelled.to_stata(tmp_path / "d.dta", write_index=False)

@@ -78,10 +78,27 @@ def with_levels_from(data: Data, models: Sequence[Model], reading: DataOptions) 
     }
     unsaid = [name for name in untyped if name not in said]
     levels = said | (_levels_in(table, models, unsaid, reading) if unsaid else {})
-    return [with_levels(model, levels) for model in models], table
+    return [_with_levels(model, levels) for model in models], table
 
 
-def with_levels(model: Model, levels: Mapping[str, Sequence[str]]) -> Model:
+def with_stated_levels(model: Model, distributions: object) -> Model:
+    """The same for data to be drawn, as from `{"sex": "choice(female, male)"}`. The labels are sorted."""
+    if not model.spec.untyped or not isinstance(distributions, Mapping):
+        return model
+    from twinlang.data.families import label_key
+    from twinlang.data.numerals import is_number
+    from twinlang.simulation.distributions import parse_distribution
+
+    labels: dict[str, dict[str, str]] = {name: {} for name in model.spec.untyped}
+    for key, stated in distributions.items():
+        name = str(key).partition("[")[0]
+        if name in labels:
+            labels[name] |= {label_key(label): label for label in parse_distribution(name, stated).labels}
+    levels = {name: sorted(own.values(), key=label_key) for name, own in labels.items()}
+    return _with_levels(model, {name: own for name, own in levels.items() if not all(map(is_number, own))})
+
+
+def _with_levels(model: Model, levels: Mapping[str, Sequence[str]]) -> Model:
     lines = [_declaration(name, levels[name]) for name in model.spec.untyped if levels.get(name)]
     return model.extend("\n".join(lines)) if lines else model
 

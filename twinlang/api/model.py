@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from twinlang.algebra.structure import Structure
-from twinlang.api.adjustment import Adjustments, adjustment_lines, with_levels_from
+from twinlang.api.adjustment import Adjustments, adjustment_lines, with_levels_from, with_stated_levels
 from twinlang.errors import TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.language.mistakes import did_you_mean
@@ -98,8 +98,8 @@ class Model:
         """What this model estimates when `truth` made the data."""
         from twinlang.api.bias import Bias
 
-        truth = as_model(truth)
-        return Bias(self.structure, truth.structure, for_sets(truth.spec, by_name("values", values)), **options)
+        model, truth = (with_stated_levels(each, options.get("covariates")) for each in (self, as_model(truth)))
+        return Bias(model.structure, truth.structure, for_sets(truth.spec, by_name("values", values)), **options)
 
     def diagram(self, values: Mapping[str, float] | None = None) -> Diagram:
         from twinlang.api.diagram import Diagram
@@ -116,7 +116,8 @@ class Model:
         """A wide table of families drawn at these values. `options` are `covariates`, `covariates_from`, `missing`."""
         from twinlang.api.simulate import simulate
 
-        return simulate(self.structure, for_sets(self.spec, values), families, seed, **options)
+        model = with_stated_levels(self, options.get("covariates"))
+        return simulate(model.structure, for_sets(model.spec, values), families, seed, **options)
 
     def power(
         self, null: ModelLike, values: Mapping[str, float], families: Mapping[str, float] | float = 1000, **options: Any

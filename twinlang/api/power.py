@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinlang.api.adjustment import Adjustments
+from twinlang.api.adjustment import Adjustments, with_stated_levels
 from twinlang.api.model import ModelLike, as_model, for_sets
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import ModelError, TwinlangError
@@ -117,8 +117,10 @@ def power(
     if replicates > MAX_REPLICATES:
         raise TwinlangError(f"Simulate {MAX_REPLICATES:,} replicates at most.")
     jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
-    model = as_model(model).adjust(adjust)
-    pair = _pair(as_model(null).adjust(adjust), model, estimator)
+    null, model = (
+        with_stated_levels(as_model(each).adjust(adjust), options.get("covariates")) for each in (null, model)
+    )
+    pair = _pair(null, model, estimator)
     source = population(pair[1].structure, for_sets(model.spec, values), [pair[0].structure], **options)
     counts, seed = family_counts(source.model.spec, families), whole_number("The seed", seed, 0)
     cell = Cell(
