@@ -1,95 +1,94 @@
-"""Normal probabilities of rectangles, with exact derivatives and without random numbers.
+"""Normal probabilities of rectangles, with exact derivatives.
 
-Two dimensions use Owen's (1956) T function. More use Plackett's (1954) identity: an integral along the line from
-independence to the given correlations. Both subtract, so far in a tail a sum of positive terms takes over.
+A rectangle is a signed sum of the orthants at its corners. Families with the same covariates share their corners, so
+each is computed once. The sum loses the digits of a very small probability; such a rectangle is reflected so that
+little is subtracted, and computed again.
 """
 
+from functools import cache, partial
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
-from scipy.special import ndtr, owens_t
 
-from twinlang.arrays import Floats
+from twinlang.arrays import Floats, Ints
+from twinlang.estimators.orthants import Orthant, faces, in_passes, orthant, small_orthant
 from twinlang.estimators.sweep import sweep
 
+MAX_DIMENSIONS = 4
 _FAR = 35.0
-_LINE, _WINDOW = leggauss(24), leggauss(40)
+"""Standard deviations, beyond which the normal distribution has nothing that a float can hold."""
+_SMALL = 1e-6
+"""A probability above this keeps five digits when its corners have eleven decimals."""
 
 
-def _face(limits: Floats, correlation: Floats, rows: list[int]) -> Floats:
-    """The density of `rows` at their limits, times the probability that the others are below theirs."""
-    matrix = correlation.copy()
-    pivots = sweep(matrix, rows)
-    fitted = np.einsum("abn,bn->an", matrix[:, rows], limits[rows])
-    density = np.exp((fitted[rows] * limits[rows]).sum(0) / 2) / np.sqrt((2 * np.pi * pivots).prod(0))
-    rest = [row for row in range(len(limits)) if row not in rows]
-    if not rest:
-        return density
-    spread = np.sqrt(matrix[rest, rest])
-    return density * orthant((limits - fitted)[rest] / spread, matrix[rest][:, rest] / (spread[:, None] * spread))
+class Rectangle(NamedTuple):
+    probability: Floats
+    by_lower: Floats
+    by_upper: Floats
+    by_covariance: Floats
 
 
-def _at_nodes(array: Floats, count: int) -> Floats:
-    return array.repeat(count, axis=-1)
+@cache
+def _pairs(size: int) -> list[tuple[int, ...]]:
+    return list(combinations(range(size), 2))
 
 
-def _two(h: Floats, k: Floats, r: Floats) -> tuple[Floats, Floats]:
-    h, k = np.where(h == 0, -1e-150, h), np.where(k == 0, -1e-150, k)
-    root, lower, upper = np.sqrt((1 - r) * (1 + r)), ndtr(np.minimum(h, k)), np.maximum(h, k)
-    margins = (lower + np.where((h < 0) == (k < 0), ndtr(upper), -ndtr(-upper))) / 2
-    first, second = owens_t(h, (k - r * h) / (h * root)), owens_t(k, (h - r * k) / (k * root))
-    return margins - first - second, 1e-5 * (np.abs(margins) + np.abs(first) + np.abs(second))
+def _with_slopes(below: Orthant, limits: Floats, correlation: Floats) -> Floats:
+    """Rows: the orthant, its derivative by each limit, and that by each correlation."""
+    size = len(limits)
+    rows = [below(limits, correlation)[None], faces(limits, correlation, [(row,) for row in range(size)], below)]
+    return np.concatenate([*rows, faces(limits, correlation, _pairs(size), below)] if size > 1 else rows)
 
 
-def _more(limits: Floats, correlation: Floats) -> tuple[Floats, Floats]:
+def _at_corners(below: Orthant, limits: Floats, correlation: Floats) -> Floats:
+    """The same rows where some limits are infinite, which takes those variables out."""
     size, count = limits.shape
-    u = (_LINE[0] + 1) / 2
-    along, weights = 1 - u**3, 1.5 * u**2 * _LINE[1]
-    matrix = _at_nodes(correlation, len(u)) * np.tile(along, count)
-    matrix[range(size), range(size)] = 1.0
-    repeated = _at_nodes(limits, len(u))
-    parts = [ndtr(limits).prod(0)]
-    for i, j in combinations(range(size), 2):
-        if correlation[i, j].any():
-            parts.append(correlation[i, j] * (_face(repeated, matrix, [i, j]).reshape(count, -1) @ weights))
-    return np.sum(parts, axis=0), 1e-4 * np.abs(parts).sum(0)
+    table = np.zeros((1 + size + len(_pairs(size)), count))
+    table[0] = 1.0
+    kinds = 2 ** np.arange(size) @ (limits < _FAR)
+    for kind in np.bincount(kinds)[1:].nonzero()[0] + 1:
+        rows, which = [row for row in range(size) if kind >> row & 1], (kinds == kind).nonzero()[0]
+        own = correlation[rows][:, rows]
+        found = in_passes(
+            partial(_with_slopes, below), limits[rows][:, which], own if own.shape[-1] == 1 else own[..., which]
+        )
+        pairs = [1 + size + _pairs(size).index(pair) for pair in combinations(rows, 2)]
+        table[np.array([0, *(1 + row for row in rows), *pairs])[:, None], which] = found
+    return table
 
 
-def _tail(limits: Floats, correlation: Floats) -> Floats:
-    """Integrates over the variable whose limit binds most. The integrand is log-concave, which tells where it lives."""
-    size, count = limits.shape
-    binding = np.argmax([_face(limits, correlation, [row]) for row in range(size)], axis=0)
-    order, each = (np.arange(size)[:, None] + binding) % size, np.arange(count)
-    limits, correlation = limits[order, each], correlation[order[:, None], order, each]
-
-    def below(depths: Floats) -> Floats:
-        moved = _at_nodes(limits, depths.shape[1])
-        moved[0] -= depths.ravel()
-        return _face(moved, _at_nodes(correlation, depths.shape[1]), [0]).reshape(count, -1)
-
-    step = 0.02
-    edge, near, far = np.log(below(np.tile([0, step, 2 * step], (count, 1))) + 1e-305).T
-    slope, curvature = (edge - near) / step, np.maximum((2 * near - edge - far) / (4 * step**2), 1.0)
-    width = (np.sqrt(slope**2 + 64 * curvature) - slope) / curvature
-    return below(width[:, None] * (_WINDOW[0] + 1) / 2) @ _WINDOW[1] * width / 2
+def _distinct(sides: Floats, side: Ints, family: Ints) -> tuple[Floats, Ints]:
+    """The corners that differ, and the place of each corner among them."""
+    ranked = [np.unique(sides[:, row], return_inverse=True) for row in range(len(side))]
+    shape = [len(values) for values, _ in ranked]
+    codes = [ranks.reshape(2, -1)[own, family] for (_, ranks), own in zip(ranked, side, strict=True)]
+    keys, place = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
+    return np.array([values[at] for (values, _), at in zip(ranked, np.unravel_index(keys, shape), strict=True)]), place
 
 
-def orthant(limits: Floats, correlation: Floats) -> Floats:
-    """The probability that standard normal variables are all below their limits."""
-    limits = limits.clip(-_FAR, _FAR)
-    if len(limits) == 1:
-        return ndtr(limits[0])
-    result, trusted = _two(limits[0], limits[1], correlation[0, 1]) if len(limits) == 2 else _more(limits, correlation)
-    if (doubtful := (result < trusted) & (trusted > 1e-200)).any():
-        result[doubtful] = _tail(limits[:, doubtful], correlation[..., doubtful])
-    return result
+def _standard(below: Orthant, sides: Floats, correlation: Floats) -> tuple[Floats, Floats, Floats]:
+    """The probability, and its derivatives by `sides` (lower and upper) and by each pair's correlation."""
+    _, size, count = sides.shape
+    corners = np.array(list(product((1, 0), repeat=size)))
+    open_below = 2 ** np.arange(size) @ (sides[0] <= -_FAR)
+    family, corner = np.nonzero(open_below[:, None] & ((1 - corners) @ 2 ** np.arange(size)) == 0)
+    side, starts = corners.T[:, corner], np.searchsorted(family, np.arange(count))
+    if correlation.shape[-1] == 1 and count > 1:
+        limits, place = _distinct(sides, side, family)
+        table = _at_corners(below, limits, correlation)[:, place]
+    else:
+        table = _at_corners(below, sides[side, np.arange(size)[:, None], family], correlation[..., family])
+    table *= (2 * corners - 1).prod(1)[corner]
+    totals = np.add.reduceat(table, starts, axis=1)
+    by_lower = np.add.reduceat(table[1 : 1 + size] * (1 - side), starts, axis=1)
+    return totals[0], np.array([by_lower, totals[1 : 1 + size] - by_lower]), totals[1 + size :]
 
 
 def _reflections(low: Floats, high: Floats, correlation: Floats) -> Floats:
     """Signs that put the bulk of each rectangle's probability at its upper corner, so that little is subtracted."""
-    signs = np.where(np.isinf(high) & np.isfinite(low), -1.0, 1.0)
-    if (closed := np.isfinite(low) & np.isfinite(high)).any():
+    signs = np.where((high >= _FAR) & (low > -_FAR), -1.0, 1.0)
+    if (closed := (low > -_FAR) & (high < _FAR)).any():
         inside = np.where(closed, (low + high) / 2, np.clip(0, low + 0.3, high - 0.3))
         inverse = correlation.copy()
         sweep(inverse, range(len(low)))
@@ -97,31 +96,31 @@ def _reflections(low: Floats, high: Floats, correlation: Floats) -> Floats:
     return signs
 
 
-def rectangle(lower: Floats, upper: Floats, covariance: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The probability for normal variables of mean zero, and its derivatives by `lower`, `upper` and `covariance`."""
+def _small(sides: Floats, correlation: Floats) -> tuple[Floats, Floats, Floats]:
+    signs = _reflections(sides[0], sides[1], correlation)
+    flips = signs[:, None] * signs
+    probability, by_sides, by_pairs = _standard(small_orthant, np.sort(sides * signs, axis=0), correlation * flips)
+    by_pairs *= flips[np.triu_indices(len(signs), 1)]
+    return probability, np.where(signs > 0, by_sides, -by_sides[::-1]), by_pairs
+
+
+def rectangle(lower: Floats, upper: Floats, covariance: Floats) -> Rectangle:
+    """For normal variables of mean zero. Families are on the last axis; `covariance` may have one for them all."""
     size, count = lower.shape
     rows = range(size)
-    spread = np.sqrt(covariance[rows, rows])
-    signs = _reflections(lower / spread, upper / spread, covariance / (spread[:, None] * spread))
-    unit = signs / spread
-    correlation = covariance * (unit[:, None] * unit)
-    sides = np.sort([lower * unit, upper * unit], axis=0)
+    if (covariance == covariance[..., :1]).all():
+        covariance = covariance[..., :1]
+    unit = 1 / np.sqrt(covariance[rows, rows])
+    areas = unit[:, None] * unit
+    correlation, sides = covariance * areas, (np.array([lower, upper]) * unit).clip(-_FAR, _FAR)
+    probability, by_sides, by_pairs = _standard(orthant, sides, correlation)
+    if (small := probability < _SMALL).any():
+        own = np.broadcast_to(correlation, (size, size, count))[..., small]
+        probability[small], by_sides[..., small], by_pairs[:, small] = _small(sides[..., small], own)
 
-    corners = np.array(list(product((0, 1), repeat=size)))
-    corner, family = np.nonzero((sides[corners, rows] > -np.inf).all(1))
-    side, parity = corners[corner].T, 1 - 2 * ((size - corners[corner].sum(1)) % 2)
-    limits, matrix = sides[side, np.arange(size)[:, None], family].clip(-_FAR, _FAR), correlation[..., family]
-
-    def total(values: Floats) -> Floats:
-        return np.bincount(family, parity * values, count)
-
-    by_side, by_covariance = np.zeros_like(sides), np.zeros_like(covariance)
-    for i in rows:
-        face = _face(limits, matrix, [i])
-        by_side[:, i] = total(face * (side[i] == 0)), total(face * side[i])
-        by_covariance[i, i] = -total(face * limits[i]) / 2
-    for i, j in combinations(rows, 2):
-        by_covariance[i, j] = by_covariance[j, i] = half = total(_face(limits, matrix, [i, j])) / 2
-        by_covariance[[i, j], [i, j]] -= half * correlation[i, j]
-    by_lower, by_upper = np.where(signs > 0, by_side, by_side[::-1]) * unit
-    return total(orthant(limits, matrix)), by_lower, by_upper, by_covariance * (unit[:, None] * unit)
+    by_covariance = np.zeros((size, size, count))
+    for (first, second), slope in zip(_pairs(size), by_pairs / 2, strict=True):
+        by_covariance[first, second] = by_covariance[second, first] = slope
+    # A larger variance shrinks that variable's limits and its correlations alike.
+    by_covariance[rows, rows] = -(by_sides * sides).sum(0) / 2 - (by_covariance * correlation).sum(1)
+    return Rectangle(probability, by_sides[0] * unit, by_sides[1] * unit, by_covariance * areas)
