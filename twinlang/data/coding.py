@@ -1,7 +1,7 @@
 """A variable's columns as numbers: measurements as they are, categories as 0, 1, ..."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import permutations
@@ -158,24 +158,34 @@ def _own_order(variable: Variable) -> list[str]:
     )
 
 
-def _by_declared_levels(variable: Variable, levels: Sequence[str]) -> Coded:
+def _by_spellings(variable: Variable, spellings: Mapping[str, Sequence[str]], objection: Callable[[str], str]) -> Coded:
+    """`spellings` are those of each level, in order. `objection` words the error for a label that is none of them."""
     values = np.full((len(variable.columns), len(variable.rows.index)), np.nan)
     for row, column in zip(values, variable.columns, strict=True):
-        for k, level in enumerate(levels):
-            cells = column.matches([level, *level.split("|")])
-            if not np.isnan(row[cells]).all():
+        for k, (level, labels) in enumerate(spellings.items()):
+            matched = column.matches(labels)
+            if not np.isnan(row[matched]).all():
                 raise DataError(f"--levels {variable.name} lists {level} twice.")
-            np.putmask(row, cells, k)
+            np.putmask(row, matched, k)
         unlisted = np.flatnonzero(np.isnan(row) & column.filled())
         if unlisted.size:
             label = column.label(unlisted[0])
             raise variable.rows.error(
                 unlisted[0],
-                f'{column.name} is "{printable(label)}", which --levels {variable.name} does not list.'
-                f"{suggestion(label, levels)} Add it there, or declare it missing with "
+                f'{column.name} is "{printable(label)}", {objection(label)} or declare it missing with '
                 f"{typed('--missing', f'{variable.name}={label}')}.",
             )
-    return Coded(values, tuple(levels))
+    return Coded(values, tuple(spellings))
+
+
+def _by_declared_levels(variable: Variable, levels: Sequence[str]) -> Coded:
+    def objection(label: str) -> str:
+        return f"which --levels {variable.name} does not list.{suggestion(label, levels)} Add it there,"
+
+    for level in levels:
+        if levels.count(level) > 1:
+            raise DataError(f"--levels {variable.name} lists {level} twice.")
+    return _by_spellings(variable, {level: [level, *level.split("|")] for level in levels}, objection)
 
 
 def _by_model_levels(variable: Variable, levels: Sequence[str], joined: Sequence[str]) -> Coded:
@@ -190,24 +200,14 @@ def _by_model_levels(variable: Variable, levels: Sequence[str], joined: Sequence
                 f"Join each label in the data to its level, as in {typed('--levels', f'{name}={levels[0]}|LABEL,...')}."
             )
         spellings[meant.pop()] += entry.split("|")
-    values = np.full((len(variable.columns), len(variable.rows.index)), np.nan)
-    for row, column in zip(values, variable.columns, strict=True):
-        for k, labels in enumerate(spellings.values()):
-            matched = column.matches(labels)
-            if not np.isnan(row[matched]).all():
-                raise variable.error(f'has values that are both "{levels[k]}" and another level. List each once.')
-            np.putmask(row, matched, k)
-        undeclared = np.flatnonzero(np.isnan(row) & column.filled())
-        if undeclared.size:
-            label = column.label(undeclared[0])
-            raise variable.rows.error(
-                undeclared[0],
-                f'{column.name} is "{printable(label)}", and the model\'s levels of {name} are {listing(levels)}.'
-                f"{suggestion(label, levels)} Say which level it means with "
-                f"{typed('--levels', f'{name}=LEVEL|{label},...')}, add it to the model's `covariate {name}` line, "
-                f"or declare it missing with {typed('--missing', f'{name}={label}')}.",
-            )
-    return Coded(values, tuple(levels))
+
+    def objection(label: str) -> str:
+        return (
+            f"and the model's levels of {name} are {listing(levels)}.{suggestion(label, levels)} Say which level it "
+            f"means with {typed('--levels', f'{name}=LEVEL|{label},...')}, add it to the model's `covariate` line,"
+        )
+
+    return _by_spellings(variable, dict(zip(levels, spellings.values(), strict=True)), objection)
 
 
 def _by_label(variable: Variable, named: Sequence[str]) -> Coded:

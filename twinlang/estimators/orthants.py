@@ -119,7 +119,9 @@ def in_passes(function: Orthant, limits: Floats, correlation: Floats, fineness: 
     length = max(int(_NUMBERS / numbers), 1)
     parts = [slice(start, start + length) for start in range(0, count, length)]
     shared = correlation.shape[-1] == 1
-    return np.concatenate([function(limits[:, at], correlation if shared else correlation[..., at]) for at in parts], -1)
+    return np.concatenate(
+        [function(limits[:, at], correlation if shared else correlation[..., at]) for at in parts], -1
+    )
 
 
 def small_orthant(limits: Floats, correlation: Floats) -> Floats:
