@@ -16,6 +16,8 @@ class Code(StrEnum):
     IMPROPER = "improper"
     WEAK_IDENTIFICATION = "weak_identification"
     BOOTSTRAP_FAILURES = "bootstrap_failures"
+    OPPOSITE_SIGNS = "opposite_signs"
+    DISCORDANT = "discordant"
     FLAT = "flat"
 
 

@@ -10,13 +10,15 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from twinlang.algebra import layouts
-from twinlang.algebra.atoms import Column, Param
+from twinlang.algebra.atoms import Column, Match, Param
 from twinlang.algebra.caching import Caching
-from twinlang.algebra.elements import FreeElements, elements
+from twinlang.algebra.elements import FreeElements, free_elements
+from twinlang.algebra.extremes import deflated
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.liability import liability
-from twinlang.algebra.signs import Occurs, sign_symmetries
+from twinlang.algebra.possible import Case
+from twinlang.algebra.signs import Outcomes, sign_symmetries, signed_facts
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 
@@ -39,7 +41,7 @@ class Compiled(Caching):
         }
         added = {name: self._add(f"intercept({name})") for name in intercepts}
         self._liabilities = {
-            name: liability(structure.families, name, count == 2) for name, count in categories.items()
+            name: liability(structure.possible, name, count == 2) for name, count in categories.items()
         }
         added |= {name: scale.shift for name, scale in self._liabilities.items() if scale.shift != 0}
         self.shifts = [self._shifts(family, added) for family in structure.families]
@@ -101,23 +103,55 @@ class Compiled(Caching):
 
     @cached_property
     def elements(self) -> FreeElements:
-        return elements(self.structure.families, self.shifts, self.thresholds, self.theta)
+        return free_elements(self.structure.possible, self.structure.tables, self.shifts, self.thresholds, self.theta)
+
+    @cached_property
+    def _deflated(self) -> dict[Expr, list[Expr]]:
+        """For each constraint that holds only at an extreme, the equations that take its place."""
+        symbols = self.structure.symbols
+        found = {
+            each: deflated(each, self.theta, symbols, self.lower, self.upper) for each in self.structure.constraints
+        }
+        return {constraint: equations for constraint, equations in found.items() if equations}
 
     @cached_property
     def constraints(self) -> Smooth:
-        """Expressions that must be zero."""
+        """Expressions that must be zero, and whose gradients do not vanish there."""
         found = [
-            *self.structure.constraints,
+            *(equation for each in self.structure.constraints for equation in self._deflated.get(each, [each])),
             *(each for scale in self._liabilities.values() for each in scale.constraints),
         ]
         return Smooth([each for each in dict.fromkeys(found) if not each.is_number], self.theta, self.structure.symbols)
 
     @cached_property
-    def sign_symmetries(self) -> list[tuple[int, ...]]:
-        """Those that hold for any data."""
-        return self.sign_symmetries_where(lambda group, outcomes: True)
+    def extremes(self) -> Smooth:
+        """The constraints that `constraints` holds only by their derivatives. They must be zero as well."""
+        return Smooth(list(self._deflated), self.theta, self.structure.symbols)
 
-    def sign_symmetries_where(self, occurs: Occurs) -> list[tuple[int, ...]]:
+    @cached_property
+    def signed_comparisons(self) -> dict[Symbol, Match]:
+        """Those that a path, a covariance or a relatedness depends on."""
+        if not self.structure.possible.levels:
+            return {}
+        facts = (value for family in self.structure.families for _, value in signed_facts(family)[1])
+        return self.structure.symbols.find(list(facts), Match)
+
+    @cached_property
+    def sign_symmetries(self) -> list[tuple[int, ...]]:
+        """Those that hold for all the families that are possible."""
+        possible = self.structure.possible
+
+        def cases(family: Family) -> list[Case]:
+            return possible.cases([value for _, value in signed_facts(family)[1]], family) if possible.levels else [{}]
+
+        return self.sign_symmetries_where({family.group: cases(family) for family in self.structure.families})
+
+    def sign_symmetries_where(self, outcomes: Outcomes) -> list[tuple[int, ...]]:
+        """Each set opens with the parameter that is to be non-negative."""
         lopsided = (self.lower != -self.upper) | (np.arange(len(self.names)) >= len(self.spec.parameters))
         pinned = [symbol for symbol, is_pinned in zip(self.theta, lopsided, strict=True) if is_pinned]
-        return sign_symmetries(self.structure.families, self.theta, self.constraints.expressions, pinned, occurs)
+        order, constraints = self.elements.sign_order, [*self.constraints.expressions, *self.extremes.expressions]
+        found = sign_symmetries(
+            self.structure.families, [self.theta[at] for at in order], constraints, pinned, outcomes
+        )
+        return sorted(tuple(order[at] for at in flips) for flips in found)

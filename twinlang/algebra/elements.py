@@ -1,132 +1,156 @@
-"""The parts of a model that have a natural size: means, paths, and the moments of factors.
+"""The rows of the parameter table that hold a free parameter, each once, and separately for each level.
 
-They give start values, moves between rival optima, and a measure of distance that is free of units and origins.
+These have a natural size, which parameters lack. They give start values, moves between rival optima, and a measure of
+distance that is free of units and origins.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
-from twinlang.algebra.atoms import Column, Datum, Param, Score
+from twinlang.algebra.atoms import FAMILY, Column, Datum, Param
+from twinlang.algebra.exchange import traded
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
-from twinlang.algebra.terms import split
+from twinlang.algebra.parameter_table import Element, TableRow
+from twinlang.algebra.possible import PossibleFamilies
 
-Role = Literal["mean", "loading", "product", "inner", "variance", "covariance", "relatedness", "shape", "threshold"]
-
-
-@dataclass(frozen=True)
-class Element:
-    """The same part in different groups or members may have different formulas, and is then listed for each."""
-
-    role: Role
-    variable: str = ""
-    factors: tuple[str, ...] = ()
-    index: int = 0
+_Entry = tuple[Element, Expr]
 
 
 @dataclass(frozen=True)
 class FreeElements:
     parts: tuple[Element, ...]
     formulas: Formulas
+    """One for each of `parts`. They hold no comparison, and a person's own data are written as the first member's."""
     loads: Mapping[str, tuple[str, ...]]
     """The variables that each factor has a path to."""
     markers: Mapping[str, tuple[str, float]]
     """For a factor whose variance is free: a variable and the constant path that gives it that variable's units."""
     varying: tuple[bool, ...]
-    """Whether each part changes with a numeric covariate or a moderator."""
+    """Whether each changes with a numeric covariate or a moderator."""
     slopes: tuple[int, ...]
     """The parameters that are best begun at zero: those under `exp`, and those that only multiply data."""
     curved: tuple[int, ...]
     """The parameters inside a power, root, log or exp of the data. A path's plain `exp(b*M)` does not count."""
     moderators: tuple[str, ...]
     """The numeric variables that a path or a factor's variance changes with."""
+    sign_order: tuple[int, ...]
+    """The parameters, with those first that should be non-negative where a sign is arbitrary."""
+    paths_by_level: Mapping[str, tuple[tuple[int, ...], ...]]
+    """For each factor whose paths differ by level, group or member: the places of its paths at each."""
 
-    def with_formulas(self) -> Iterable[tuple[Element, Expr]]:
+    def with_formulas(self) -> Iterable[_Entry]:
         return zip(self.parts, self.formulas.expressions, strict=True)
 
 
-def equation_elements(family: Family, column: Column, shift: Expr = 0) -> Iterable[tuple[Element, Expr]]:
-    symbols, equation = family.symbols, family.equations[column]
-    causes = symbols.find([equation], Column)
-    equation = equation.xreplace({s: symbols[Datum(c.name, c.member)] for s, c in causes.items()}) + shift
-    scores = symbols.find([equation], Score)
-    for monomial, value in split(equation, scores.keys()).items():
-        bare = [scores[atom].factor for atom in monomial if atom in scores]
-        names = tuple(bare or [score.factor for score in symbols.find(monomial, Score).values()][:1])
-        role: Role = "mean" if not monomial else "product" if len(bare) > 1 else "loading"
-        if role == "loading" and names[0] in family.spec.parental:
-            role = "inner"
-        yield Element(role, column.name, names), value
-        for argument in (argument for atom in monomial for argument in atom.args):
-            for inner, slope in split(argument, scores.keys()).items():
-                names = tuple(score.factor for score in symbols.find(inner, Score).values())
-                yield Element("inner", column.name, names), slope
+def _at_levels(possible: PossibleFamilies, family: Family, rows: Sequence[TableRow]) -> Iterator[list[_Entry]]:
+    """These rows in each case that spans them, without those that vanish there."""
+    for case in possible.cases([row.formula for row in rows], family):
+        chosen = [row._replace(formula=row.formula.xreplace(case)) for row in rows]
+        yield [
+            (row.element, traded(family.symbols, row.formula, 0, max(row.member, 0)))
+            for row in chosen
+            if row.formula != 0
+        ]
 
 
-def _factor_parts(family: Family) -> Iterable[tuple[Element, Expr]]:
-    factors = family.factors
-    for (names, member), value in factors.within.items():
-        if len(names) == 2:
-            value = factors.covariance(*(Score(name, member) for name in sorted(names)))
-        yield Element("variance" if len(names) == 1 else "covariance", factors=tuple(sorted(names))), value
-    for (kind, _, _), value in factors.relatedness.items():
-        yield Element("relatedness", kind), value
-    if factors.population:
-        for index, value in enumerate(factors.population.equilibrium.heredity.assortment.values()):
-            yield Element("inner", index=index), value
-    for index, shape in enumerate((factors.skew, factors.coskew, factors.kurt)):
-        for name, value in shape.items():
-            yield Element("shape", factors=(name,), index=index), value
+def _shifted(rows: Sequence[TableRow], shifts: Mapping[Column, Expr]) -> list[TableRow]:
+    left, result = dict(shifts), []
+    for row in rows:
+        shift = left.pop(Column(row.element.variable, row.member), 0) if row.element.role == "mean" else 0
+        result.append(row._replace(formula=row.formula + shift))
+    return result + [TableRow(column.member, Element("mean", column.name), S(shift)) for column, shift in left.items()]
 
 
-def elements(
-    families: Sequence[Family],
+def free_elements(
+    possible: PossibleFamilies,
+    tables: Sequence[Sequence[TableRow]],
     shifts: Sequence[Mapping[Column, Expr]],
     thresholds: Mapping[str, Sequence[Symbol]],
     theta: Sequence[Symbol],
 ) -> FreeElements:
+    """`tables` and `shifts`, which are added to the means, are by group."""
+    families = possible.families
     symbols = families[0].symbols
-    found: dict[tuple[Element, Expr], None] = {}
-    for family, shift in zip(families, shifts, strict=True):
-        for column in family.equations:
-            found |= dict.fromkeys(equation_elements(family, column, shift.get(column, 0)))
-        found |= dict.fromkeys(_factor_parts(family))
+    found: dict[_Entry, None] = {}
+    by_level: dict[str, list[list[_Entry]]] = defaultdict(list)
+    for family, table, shift in zip(families, tables, shifts, strict=True):
+        loadings: dict[tuple[str, int], list[TableRow]] = defaultdict(list)
+        for row in _shifted(table, shift):
+            found |= dict.fromkeys(entry for entries in _at_levels(possible, family, [row]) for entry in entries)
+            if row.element.role == "loading" and row.member != FAMILY:
+                loadings[row.element.factors[0], row.member].append(row)
+        for (factor, _), rows in loadings.items():
+            by_level[factor] += _at_levels(possible, family, rows)
     for name, cuts in thresholds.items():
         found |= dict.fromkeys((Element("threshold", name, index=index), cut) for index, cut in enumerate(cuts))
 
-    loads: dict[str, dict[str, None]] = {}
+    free = [(part, value) for part, value in found if symbols.find([value], Param)]
+    values, place = [value for _, value in free], {entry: index for index, entry in enumerate(free)}
+    paths_by_level = {
+        factor: dict.fromkeys(tuple(place[entry] for entry in entries if entry in place) for entries in levels).keys()
+        - {()}
+        for factor, levels in by_level.items()
+    }
+    data = symbols.find(values, Datum)
+    spreads = [value for part, value in free if part.role not in ("mean", "relatedness")]
+    moderators = (datum.name for datum in symbols.find(spreads, Datum).values())
+    slopes, curved = _slopes(values, data.keys()), _curved(free, data.keys())
+    return FreeElements(
+        tuple(part for part, _ in free),
+        Formulas(values, theta, symbols),
+        *_loads_and_markers(found),
+        varying=tuple(not value.free_symbols.isdisjoint(data) for value in values),
+        slopes=tuple(index for index, symbol in enumerate(theta) if symbol in slopes),
+        curved=tuple(index for index, symbol in enumerate(theta) if symbol in curved),
+        moderators=tuple(dict.fromkeys(name for name in moderators if name not in families[0].spec.ordinal)),
+        sign_order=_sign_order([value for part, value in free if part.role == "loading"], set(data), theta),
+        paths_by_level={factor: tuple(sorted(each)) for factor, each in paths_by_level.items() if len(each) > 1},
+    )
+
+
+def _loads_and_markers(found: Iterable[_Entry]) -> tuple[dict[str, tuple[str, ...]], dict[str, tuple[str, float]]]:
+    loads: dict[str, dict[str, None]] = defaultdict(dict)
     markers: dict[str, tuple[str, float]] = {}
     scaled = {part.factors[0] for part, value in found if part.role == "variance" and not value.is_number}
     for part, value in found:
         if part.role == "loading":
-            loads.setdefault(part.factors[0], {})[part.variable] = None
+            loads[part.factors[0]][part.variable] = None
             if value.is_number and part.factors[0] in scaled:
                 markers.setdefault(part.factors[0], (part.variable, float(value)))
+    return {factor: tuple(names) for factor, names in loads.items()}, markers
 
-    free = [(part, value) for part, value in found if symbols.find([value], Param)]
-    values = [value for _, value in free]
-    data = symbols.find(values, Datum)
-    left = {symbol for value in values for symbol in value.xreplace(dict.fromkeys(data, sympy.S.Zero)).free_symbols}
-    powers = {s for value in values for power in value.atoms(sympy.exp) for s in power.free_symbols}
+
+def _sign_order(paths: Sequence[Expr], data: set[Symbol], theta: Sequence[Symbol]) -> tuple[int, ...]:
+    """Paths from factors; then the other parameters in paths, such as a level's difference; then slopes and the
+    rest."""
+    in_paths = {symbol for path in paths for symbol in path.free_symbols}
+    moderated = (path for path in paths if not path.free_symbols.isdisjoint(data))
+    slopes = {s for path in moderated for s in path.free_symbols if not path.diff(s).free_symbols.isdisjoint(data)}
+    whole = {path.xreplace(dict.fromkeys(slopes - data, S.Zero)).as_coeff_Mul()[1] for path in paths}
+    ranks = [(symbol not in whole, symbol not in in_paths, symbol in slopes) for symbol in theta]
+    return tuple(sorted(range(len(theta)), key=ranks.__getitem__))
+
+
+def _slopes(values: Sequence[Expr], data: Iterable[Symbol]) -> set[Symbol]:
+    no_data = dict.fromkeys(data, S.Zero)
     present = {symbol for value in values for symbol in value.free_symbols}
-    slopes = tuple(index for index, symbol in enumerate(theta) if symbol in (present - left) | powers)
-    curves = (c for part, v in free for c in v.atoms(sympy.Pow, sympy.log, *[sympy.exp] * (part.role != "loading")))
-    inside = {symbol for curve in curves if not curve.free_symbols.isdisjoint(data) for symbol in curve.free_symbols}
-    spreads = [value for part, value in free if part.role not in ("mean", "relatedness")]
-    ordinal = families[0].spec.ordinal
-    return FreeElements(
-        tuple(part for part, _ in free),
-        Formulas(values, theta, symbols),
-        {factor: tuple(names) for factor, names in loads.items()},
-        markers,
-        tuple(not value.free_symbols.isdisjoint(data) for value in values),
-        slopes,
-        tuple(index for index, symbol in enumerate(theta) if symbol in inside),
-        tuple(dict.fromkeys(d.name for d in symbols.find(spreads, Datum).values() if d.name not in ordinal)),
-    )
+    without_data = {symbol for value in values for symbol in value.xreplace(no_data).free_symbols}
+    under_exp = {symbol for value in values for power in value.atoms(sympy.exp) for symbol in power.free_symbols}
+    return (present - without_data) | under_exp
+
+
+def _curved(free: Sequence[_Entry], data: Iterable[Symbol]) -> set[Symbol]:
+    data, found = set(data), set()
+    for part, value in free:
+        functions = (sympy.Pow, sympy.log) if part.role == "loading" else (sympy.Pow, sympy.log, sympy.exp)
+        for curve in value.atoms(*functions):
+            if not curve.free_symbols.isdisjoint(data):
+                found |= curve.free_symbols
+    return found

@@ -8,6 +8,7 @@ from twinlang.algebra import quantities
 from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
 from twinlang.algebra.generations.population import derived_covariances
+from twinlang.algebra.symbols import Symbols
 
 
 def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
@@ -22,7 +23,10 @@ def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
     }
 
 
-def is_symmetric(family: Family, first: int, second: int) -> bool:
+def traded(symbols: Symbols, expression: Expr, first: int, second: int) -> Expr:
+    """With these two members in each other's places."""
+    if first == second:
+        return expression
     other = {first: second, second: first}
 
     def swap(atom: Score | Column | Datum | Match) -> Score | Column | Datum | Match:
@@ -32,6 +36,12 @@ def is_symmetric(family: Family, first: int, second: int) -> bool:
         data = sorted(Datum(d.name, other.get(d.member, d.member)) for d in data_behind(atom))
         return Match(data[0], data[1] if len(data) > 1 else atom.right)
 
+    found: dict[Symbol, Score | Column | Datum | Match] = symbols.find([expression], Score, Column, Datum, Match)
+    return expression.xreplace({symbol: symbols[swap(atom)] for symbol, atom in found.items()})
+
+
+def is_symmetric(family: Family, first: int, second: int) -> bool:
+    other = {first: second, second: first}
     facts, symbols = facts_of(family), family.symbols
     counterparts = dict.fromkeys(
         (value, facts.get((subject, tuple(other.get(m, m) for m in members)), S.NaN))
@@ -40,7 +50,7 @@ def is_symmetric(family: Family, first: int, second: int) -> bool:
     )
     if any(one.is_Number and two.is_Number and one != two for one, two in counterparts):
         return False  # which settles most pairs of a large pedigree at little cost
-    values = [value for value, _ in counterparts]
-    found: dict[Symbol, Score | Column | Datum | Match] = symbols.find(values, Score, Column, Datum, Match)
-    swapped = {symbol: symbols[swap(atom)] for symbol, atom in found.items()}
-    return all(quantities.same_function(value.xreplace(swapped), counterpart) for value, counterpart in counterparts)
+    return all(
+        quantities.same_function(traded(symbols, value, first, second), counterpart)
+        for value, counterpart in counterparts
+    )

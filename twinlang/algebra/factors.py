@@ -132,7 +132,7 @@ def translate_factors(spec: Spec, translate: Translator) -> Factors:
         return {factor: value for factor, node in declared.items() if (value := common(node)) != 0}
 
     relatedness, pedigree = {}, spec.pedigrees[translate.group]
-    for kind in dict.fromkeys(spec.factors.values()):
+    for kind in dict.fromkeys([*spec.factors.values(), *spec.identical_kinds]):
         for first, second in combinations(members, 2):
             value = translate(pedigree.for_pair(relatedness_line(spec, kind, first, second), first, second), first)
             relatedness[kind, first, second] = relatedness[kind, second, first] = value

@@ -7,17 +7,17 @@ import numpy as np
 from sympy import Expr, Float, S
 
 from twinlang.algebra.atoms import Column, Datum, Param, Score
-from twinlang.algebra.cases import cases
-from twinlang.algebra.family import Family
+from twinlang.algebra.possible import PossibleFamilies
 
 
 def has_intercept(
-    families: Sequence[Family], name: str, constraints: Sequence[Expr] = (), paths_may_move: bool = True
+    possible: PossibleFamilies, name: str, constraints: Sequence[Expr] = (), paths_may_move: bool = True
 ) -> bool:
     """Whether some change of the parameters that keeps the constraints adds a constant to this mean, and to no other.
 
     That is a linear question about derivatives, and is asked at random values.
     """
+    families = possible.families
     symbols, random = families[0].symbols, Random(0)
     equations = [(column.name == name, value) for family in families for column, value in family.equations.items()]
     no_scores = dict.fromkeys(symbols.find([value for _, value in equations], Score), S.Zero)
@@ -31,9 +31,7 @@ def has_intercept(
     for is_own, value in dict.fromkeys(equations) if candidates else ():
         slopes = [value.diff(candidate).xreplace(point) for candidate in candidates]
         inputs = symbols.find(slopes, Datum, Column, Score)
-        for case in cases(symbols, [value]):
-            if not paths_may_move and value.xreplace(case) == 0:
-                continue
+        for case in possible.cases([value], families[-1]):
             for _ in range(len(candidates) + 1 if inputs else 1):
                 data = {symbol: Float(random.uniform(0.2, 0.9)) for symbol in inputs}
                 rows.append([complex(slope.xreplace(case | data)).real for slope in slopes])

@@ -88,8 +88,8 @@ class Decomposition:
     totals: Mapping[str, Expr]
     given: Mapping[str, tuple[Column, ...]]
     """The modelled moderators that a variable's variances are conditional on."""
-    correlations: Mapping[tuple[str, str, str], Expr]
-    """By kind and pair of variables."""
+    covariances: Mapping[tuple[str, str, str], Expr]
+    """By kind and pair of variables, where both have variance of that kind."""
 
 
 def decompose(family: Family, member: int) -> Decomposition:
@@ -121,13 +121,13 @@ def decompose(family: Family, member: int) -> Decomposition:
                 parts[MIXED] = total - sympy.Add(*parts.values())
         if total != 0:
             variances[column.name], totals[column.name] = parts, total
-    correlations = {
-        (kind, linear[i].name, linear[j].name): matrix[i, j] / sympy.sqrt(matrix[i, i] * matrix[j, j])
+    between = {
+        (kind, linear[i].name, linear[j].name): matrix[i, j]
         for kind, matrix in by_kind.items()
         for i, j in combinations(range(len(linear)), 2)
         if matrix[i, i] != 0 and matrix[j, j] != 0
     }
-    return Decomposition(variances, totals, given, correlations)
+    return Decomposition(variances, totals, given, between)
 
 
 def _given_moderators(family: Family, column: Column, moderators: list[Column], kinds: list[str]) -> dict[str, Expr]:

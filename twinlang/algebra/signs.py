@@ -4,20 +4,23 @@ Give every parameter and score a bit: flipped or not. A term keeps its sign if a
 the symmetries are the solutions of linear equations modulo 2. Sets of bits are held as integers.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 
-from sympy import Expr, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from twinlang.algebra.atoms import Match, Score
-from twinlang.algebra.cases import cases
 from twinlang.algebra.family import Family
 from twinlang.algebra.generations.population import derived_covariances
 from twinlang.algebra.generations.program import Implied
+from twinlang.algebra.possible import Case
+from twinlang.algebra.terms import split
 from twinlang.errors import ModelError
 
-Occurs = Callable[[str, Mapping[Match, int]], bool]
-"""Whether a group has families with these outcomes of the comparisons. MZ twins are never of opposite sex."""
+Outcomes = Mapping[str, Iterable[Case]]
+"""For each group, the cases that occur in it. A case leaves out a comparison whose outcome is unknown."""
+_Fact = tuple[Sequence[Score], Expr]
+"""An expression that must keep its sign, once multiplied by these scores."""
 
 
 class _Parities:
@@ -72,12 +75,51 @@ def _cumulants(family: Family, scores: Sequence[Score]) -> Iterable[tuple[Sequen
                 continue  # the model says nothing of this order
 
 
+def signed_facts(family: Family) -> tuple[list[Expr], list[_Fact]]:
+    """The means, and everything that holds a score. Only the latter can flip for some families and not for others."""
+    scores = family.symbols.find(family.equations.values(), Score)
+    means, facts = [], list(_cumulants(family, list(scores.values())))
+    for equation in family.equations.values():
+        terms = split(equation, scores.keys())
+        means.append(terms.pop((), S.Zero))
+        facts += [((), Mul(coefficient, *monomial)) for monomial, coefficient in terms.items()]
+    facts += [((), value) for value in derived_covariances(family).values()]
+    return means, [(group, value) for group, value in facts if value != 0]
+
+
+def _add_family(parities: _Parities, family: Family, cases: Iterable[Case]) -> None:
+    """Each case has scores of its own, since a factor may be reversed in one family and not in another."""
+    symbols = family.symbols
+    scores = symbols.find(family.equations.values(), Score)
+    means, facts = signed_facts(family)
+    for mean in means:
+        parities.require_even(parities.of(mean))
+    compared = [tuple(symbols.find([value], Match)) for _, value in facts]
+    known: dict[tuple[int, tuple[Expr | None, ...]], Expr] = {}
+
+    def in_case(index: int, case: Case) -> Expr:
+        """Zero, which asks nothing, where the values that the fact speaks of are missing."""
+        outcomes = tuple(map(case.get, compared[index]))
+        if (index, outcomes) not in known:
+            known[index, outcomes] = S.Zero if None in outcomes else facts[index][1].xreplace(case)
+        return known[index, outcomes]
+
+    for values in dict.fromkeys(tuple(in_case(index, case) for index in range(len(facts))) for case in cases):
+        parities.renew(scores)
+        for (group, _), value in zip(facts, values, strict=True):
+            if value != 0:
+                bits = parities.of(value)
+                for score in group:
+                    bits ^= parities.bits[symbols[score]]
+                parities.require_even(bits)
+
+
 def sign_symmetries(
     families: Sequence[Family],
     parameters: Sequence[Symbol],
     constraints: Sequence[Expr],
     pinned: Iterable[Expr],
-    occurs: Occurs,
+    outcomes: Outcomes,
 ) -> list[tuple[int, ...]]:
     """A basis of the symmetries. Each set's first parameter is in no other set. Nothing in `pinned` may flip."""
     parities = _Parities(parameters)
@@ -86,21 +128,8 @@ def sign_symmetries(
     for constraint in constraints:
         parities.of(constraint)
     for family in families:
-        symbols = family.symbols
-        scores = symbols.find(family.equations.values(), Score)
-        facts: list[tuple[Sequence[Score], Expr]] = [((), equation) for equation in family.equations.values()]
-        facts += _cumulants(family, list(scores.values()))
-        facts += [((), value) for value in derived_covariances(family).values()]
-        for case in cases(symbols, [value for _, value in facts]):
-            if not occurs(family.group, {symbols.atom(symbol): int(value) for symbol, value in case.items()}):
-                continue
-            parities.renew(scores)
-            for group, value in facts:
-                if (value := value.xreplace(case)) != 0:
-                    bits = parities.of(value)
-                    for score in group:
-                        bits ^= parities.bits[symbols[score]]
-                    parities.require_even(bits)
+        if family.group in outcomes:
+            _add_family(parities, family, outcomes[family.group])
     symmetries = []
     for first in (index for index in range(len(parameters)) if index + 1 not in parities.rows):
         flips = 1 << first

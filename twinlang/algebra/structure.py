@@ -15,10 +15,11 @@ from twinlang.algebra.atoms import Column, Datum, Match, Param, Score, data_behi
 from twinlang.algebra.caching import Caching
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.derived import constraint_gaps, derived_quantities
-from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of, is_symmetric
 from twinlang.algebra.family import expand_family
 from twinlang.algebra.generations.population import at_equilibrium
+from twinlang.algebra.parameter_table import TableRow, parameter_table
+from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.rescaling import at_origins, exponents
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.validity import check_family
@@ -44,9 +45,11 @@ class Structure(Caching):
             for name, exponent in self._exponents.items():
                 self.symbols.rescaled[name] = self.symbols[Param(name)] * exp(-at_origins(self.symbols, exponent))
             self.families = tuple(expand_family(spec, self.symbols, group) for group in spec.groups)
+        declared = PossibleFamilies(self.families)
         for family in self.families:
-            check_family(family)
+            check_family(family, declared)
         self.families = at_equilibrium(self.families)
+        self.possible = PossibleFamilies(self.families)
         if spec.ordinal and self.skewed:
             raise ModelError(
                 f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
@@ -66,9 +69,15 @@ class Structure(Caching):
 
     @cached_property
     def _exponents(self) -> dict[str, Expr]:
-        parts = (equation_elements(family, column) for family in self.families for column in family.equations)
-        has_exp = any(equation.has(exp) for family in self.families for equation in family.equations.values())
-        return exponents(self.spec, self.symbols, (value for each in parts for _, value in each)) if has_exp else {}
+        if not any(equation.has(exp) for family in self.families for equation in family.equations.values()):
+            return {}
+        rows = (row for family in self.families for row in parameter_table(family) if row.element.variable)
+        return exponents(self.spec, self.symbols, (row.formula for row in rows))
+
+    @cached_property
+    def tables(self) -> tuple[list[TableRow], ...]:
+        """Each group's parameter table."""
+        return tuple(map(parameter_table, self.families))
 
     @cached_property
     def as_written(self) -> Structure:
@@ -142,12 +151,11 @@ class Structure(Caching):
         """By group and member: each path from a factor to a variable, as the equations write it."""
         return {
             (group, member): {
-                (name, part.factors[0]): value
-                for name in self.spec.observed
-                for part, value in equation_elements(family, Column(name, member))
-                if part.role == "loading"
+                (row.element.variable, row.element.factors[0]): row.formula
+                for row in table
+                if row.member == member and row.element.role == "loading"
             }
-            for group, family in enumerate(self.families)
+            for group, table in enumerate(self.tables)
             for member in dict.fromkeys(self.alike)
         }
 
@@ -155,7 +163,7 @@ class Structure(Caching):
     def moderated(self) -> tuple[str, ...]:
         """The variables with a path that changes with a number in the data, or with a product of factors."""
         family = self.families[0]
-        paths = self.loadings[0, 0].items()
+        paths = [item for each in self.loadings.values() for item in each.items()]
         varying = {name for (name, _), path in paths if self.symbols.find([path], Datum)}
         return tuple(n for n in self.spec.observed if n in varying or not family.is_linear(family.solved[Column(n, 0)]))
 

@@ -6,9 +6,9 @@ import numpy as np
 from sympy import Expr, S
 
 from twinlang.algebra.atoms import Score
-from twinlang.algebra.cases import cases
 from twinlang.algebra.factors import relatedness_line
 from twinlang.algebra.family import Family
+from twinlang.algebra.possible import PossibleFamilies
 
 _SLACK = 1e-9
 
@@ -25,13 +25,13 @@ def _impossible(matrix: list[list[Expr]]) -> tuple[int, ...]:
     return ()
 
 
-def check_family(family: Family) -> None:
+def check_family(family: Family, possible: PossibleFamilies) -> None:
     spec, factors = family.spec, family.factors
     members = range(len(spec.members))
     where = f" in group {family.group}" if len(spec.groups) > 1 else ""
     for kind in dict.fromkeys(spec.factors.values()):
         matrix = [[factors.related(kind, i, j) for j in members] for i in members]
-        for case in cases(family.symbols, [entry for row in matrix for entry in row]):
+        for case in possible.cases([entry for row in matrix for entry in row], family):
             chosen = [[entry.xreplace(case) for entry in row] for row in matrix]
             if rows := _impossible(chosen):
                 names = " and ".join(spec.members[row] for row in rows)

@@ -60,8 +60,8 @@ class Budget:
 
     is_costly: bool = False
     """Whether one evaluation is so slow that whatever is optional should be skipped."""
-    families: int = 5000
-    """The most on which to take `implied` many times over."""
+    families: int = 300
+    """Where it is: how many families to take `implied` on, before what they show is confirmed on all."""
     population: int = 4000
     """Families in each batch that stands for a population, in a power analysis."""
     pilot: int = 20_000

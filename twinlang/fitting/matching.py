@@ -1,25 +1,31 @@
 """The parameters with which one model reproduces another's distribution, if there are any.
 
-Two likelihood models agree when they give the same log-density to a few hundred varied families; two moment models,
-when they give the same moments. The search for such parameters is a least-squares fit whose minimum is zero.
+Two likelihood models agree when they give the same log-density to every family; two moment models,
+when they give the same moments. The search for such parameters is a least-squares fit whose minimum is zero. It
+runs on a few hundred varied families, and what it finds is confirmed on all of them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import chain, islice
 
 import numpy as np
 
-from twinlang.arrays import Floats
-from twinlang.data.families import Families
+from twinlang.arrays import Floats, Ints
 from twinlang.estimators.interface import Implied
 from twinlang.observed.raw import with_groups
+from twinlang.observed.representative import representative
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.optimise.trust_region import minimise
 from twinlang.search.problem import Problem
 
 _TRIES = 10
+_MAGNIFIED = 1e4
+"""Gaps are multiplied by this, since the optimiser's tolerances suit a log-likelihood."""
+_CLEARLY = 30
+"""A family is a misfit if its gap is this many times the largest that rounding leaves among the chosen ones."""
+_ADDED = 20
 
 
 class _Mismatch(Objective):
@@ -31,27 +37,13 @@ class _Mismatch(Objective):
         self._weights = 1 / (1 + spread / (4 * np.median(spread) + 1)) / np.sqrt(len(wanted))
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
-        """Scaled up, since the optimiser's tolerances suit a log-likelihood."""
         if (found := self._implied(theta, basis)) is None:
             return IMPOSSIBLE
-        gaps, jacobian = 1e4 * self._weights * (found[0] - self._wanted), 1e4 * self._weights[:, None] * found[1]
+        gaps, jacobian = (
+            _MAGNIFIED * self._weights * (found[0] - self._wanted),
+            _MAGNIFIED * self._weights[:, None] * found[1],
+        )
         return Evaluation(float(gaps @ gaps), 2 * gaps @ jacobian, 2 * jacobian.T @ jacobian)
-
-
-def _varied(problem: Problem, count: int) -> Families:
-    """About `count` of the problem's families that differ, from every group."""
-    families = problem.observed.families
-    weights = np.random.default_rng(0).uniform(1, 2, (len(families.values), len(problem.model.spec.members)))
-    keys = families.group + 0.0
-    for weight, name in zip(weights, sorted(families.values), strict=True):
-        standard = (families.values[name] - problem.estimator.units.centres[name]) / problem.estimator.units.scales[
-            name
-        ]
-        keys += weight[: len(standard)] @ np.nan_to_num(standard, nan=np.pi)
-    _, distinct = np.unique(np.sin(1e3 * keys), return_index=True)
-    groups = families.group[distinct]
-    share = count // len(np.unique(groups))
-    return families.take(np.concatenate([distinct[groups == g][:share] for g in np.unique(groups)]))
 
 
 class Matcher:
@@ -61,19 +53,59 @@ class Matcher:
         self.source, self.target = source, target
         is_costly = source.estimator.budget.is_costly or target.estimator.budget.is_costly
         self._same = max(each.estimator.tolerances.match for each in (source, target))
-        own, other = None, None
-        if source.observed.has_families:
-            own = _varied(source, 3 * len(target.model.names) + (40 if is_costly else 120))
-            other = with_groups(own, source.model.spec.groups, target.model.spec.groups)
-        self._own, self._other = source.estimator.implied(own), target.estimator.implied(other)
+        self._chosen: Ints | None = None
+        if source.observed.has_families and not source.estimator.sample_moments:
+            count = 3 * len(target.model.names) + (40 if is_costly else 120)
+            self._chosen = representative(source.observed.families, count)
+        self._is_confirmed = self._chosen is None
+        self._own, self._other = self._implied(self._chosen)
+
+    def _implied(self, chosen: Ints | None) -> tuple[Implied, Implied]:
+        """Of both models, on the chosen families or on everything."""
+        source, target = self.source, self.target
+        if chosen is None:
+            return source.estimator.implied(), target.estimator.implied()
+        own = source.observed.families.take(chosen)
+        other = with_groups(own, source.model.spec.groups, target.model.spec.groups)
+        return source.estimator.implied(own), target.estimator.implied(other)
+
+    def _add_misfits(self, theta: Floats, matched: Floats) -> bool:
+        """Tries a match on all the families. Those that it fails worst join the chosen ones. Whether there were any."""
+        assert self._chosen is not None
+        own, other = (
+            each(point, np.zeros((len(point), 0)))
+            for each, point in zip(self._implied(None), (theta, matched), strict=True)
+        )
+        if own is None or other is None:
+            return False
+        gaps = np.abs(own[0] - other[0]) / (1 + np.abs(own[0] - np.median(own[0])))
+        allowed = max(_CLEARLY * gaps[self._chosen].max(), _CLEARLY * np.sqrt(self._same) / _MAGNIFIED)
+        worst = np.argsort(-gaps)[:_ADDED]
+        misfits = worst[gaps[worst] > allowed]
+        if misfits.size:
+            self._chosen = np.union1d(self._chosen, misfits)
+            self._own, self._other = self._implied(self._chosen)
+        return bool(misfits.size)
 
     def nearest(
-        self, theta: Floats, starts: Iterable[Floats] = (), polish: bool = False, slack: float = 1
+        self, theta: Floats, starts: Sequence[Floats] = (), polish: bool = False, slack: float = 1
     ) -> tuple[Floats, bool] | None:
         """The closest parameters, and whether they match. None where the source model is all but undefined.
 
-        `slack` loosens the match, for a point such as an estimate, which may be reached only in the limit.
+        `slack` loosens the match, for a point such as an estimate, which may be reached only in the limit. The first
+        match is confirmed on all the families: at a random point, it shows any family that tells the models apart.
         """
+        found = self._on_chosen(theta, starts, polish, slack)
+        while found is not None and found[1] and not self._is_confirmed:
+            if self._add_misfits(theta, found[0]):
+                found = self._on_chosen(theta, [found[0]], polish, slack)
+            else:
+                self._is_confirmed = True
+        return found
+
+    def _on_chosen(
+        self, theta: Floats, starts: Sequence[Floats], polish: bool, slack: float
+    ) -> tuple[Floats, bool] | None:
         wanted = self._own(theta, np.zeros((len(theta), 0)))
         if wanted is None or self.source.estimator.is_nearly_singular(wanted[0]):
             return None

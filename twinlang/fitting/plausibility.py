@@ -68,7 +68,7 @@ def _without_intercept(model: Compiled) -> tuple[str, ...]:
         return ()
     structure = model.structure
     continuous = [name for name in model.spec.observed if name not in model.spec.ordinal]
-    return tuple(name for name in continuous if not has_intercept(structure.families, name, structure.constraints))
+    return tuple(name for name in continuous if not has_intercept(structure.possible, name, structure.constraints))
 
 
 def check_intercepts(problem: Problem) -> None:

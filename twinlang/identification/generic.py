@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
-from itertools import islice
+from itertools import cycle, islice, product
 
 import numpy as np
-from sympy import Float, Pow, S, log
+from sympy import Float, Pow, log
 
-from twinlang.algebra.atoms import Column, Datum, Match, Score
+from twinlang.algebra.atoms import FAMILY, Column, Datum
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.elements import equation_elements
 from twinlang.algebra.exchange import facts_of
-from twinlang.arrays import Floats
+from twinlang.algebra.family import Family
+from twinlang.algebra.parameter_table import Element
+from twinlang.algebra.possible import Assignment, Level, Unnamed
+from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimators.factory import plainest_method
 from twinlang.estimators.interface import Implied
@@ -21,20 +23,9 @@ from twinlang.observed.raw import RawData
 from twinlang.search.problem import Problem
 
 
-def _has_reference_level(model: Compiled, name: str) -> bool:
-    """Whether the model allows for a level that it does not name: with one, every variable still has a factor."""
-    symbols, structure = model.structure.symbols, model.structure
-    named = [each for each in structure.inputs if isinstance(each, Match) and isinstance(each.right, str)]
-    absent = {symbols[match]: S.Zero for match in named if match.left.name == name}
-    equations = [value for family in structure.families for value in family.solved.values()]
-    return len(model.spec.covariates[name].levels) < 2 or all(
-        symbols.find([e.xreplace(absent)], Score) for e in equations
-    )
-
-
 def _fixed_mean(model: Compiled, name: str) -> float:
-    parts = equation_elements(model.structure.families[0], Column(name, 0))
-    return next((float(value) for part, value in parts if part.role == "mean" and value.is_number), 0.0)
+    means = (row.formula for row in model.structure.tables[0] if row.element == Element("mean", name))
+    return next((float(value) for value in means if value.is_number), 0.0)
 
 
 def _in_domain(model: Compiled, name: str, values: Floats) -> Floats:
@@ -53,11 +44,57 @@ def _in_domain(model: Compiled, name: str, values: Floats) -> Floats:
     return values
 
 
-def generic_families(model: Compiled) -> Families:
-    """Enough complete families for every parameter to show."""
-    spec, random = model.spec, np.random.default_rng(1)
+def _codes(model: Compiled, name: str, random: np.random.Generator) -> dict[Level, float]:
+    """What stands for each level in the data. An unnamed level of a number is any number that is not named."""
+    levels = model.structure.possible.levels[name]
+    if not model.spec.covariates[name].numeric:
+        return {level: float(index) for index, level in enumerate(levels)}
+    others = _in_domain(model, name, random.uniform(0.1, 0.9, 2))
+    return {level: others[level.place] if isinstance(level, Unnamed) else float(level) for level in levels}
+
+
+def _levels_of_families(
+    model: Compiled, group: Ints, random: np.random.Generator, shared_by_identical: Collection[str]
+) -> dict[str, Floats]:
+    """Random levels, among which every case that spans the model is planted, in one member or in all."""
+    spec, possible = model.spec, model.structure.possible
+    names = [name for name in model.structure.covariates if name in possible.levels]
+    codes = {name: _codes(model, name, random) for name in names}
+    values = {}
+    for name in names:
+        members = 1 if spec.covariates[name].per_family else len(spec.members)
+        values[name] = random.choice(list(codes[name].values()), (members, len(group)))
+    for index, family in enumerate(model.structure.families):
+        which = (group == index).nonzero()[0]
+        planted = cycle(product(_assignments(model, family), (False, True)))
+        for column, (assignment, in_all) in zip(which[::2], planted, strict=False):
+            for datum, level in assignment.items():
+                values[datum.name][slice(None) if in_all else datum.member, column] = codes[datum.name][level]
+        for name in (name for name in names if not spec.covariates[name].per_family):
+            holders = possible.identical(family) if name in shared_by_identical else possible.sharing(name, family)
+            values[name][:, which] = values[name][list(holders)][:, which]
+    for name in (
+        name
+        for name in names
+        if any(each == Datum(name, 0) or each == Datum(name, FAMILY) for each in model.structure.inputs)
+    ):
+        unnamed = ~np.isin(values[name], [code for level, code in codes[name].items() if isinstance(level, Fraction)])
+        varied = unnamed & (random.random(len(group)) < 0.5)
+        values[name][varied] = _in_domain(model, name, random.uniform(0.1, 0.9, values[name].shape))[varied]
+    return values
+
+
+def _assignments(model: Compiled, family: Family) -> list[Assignment]:
+    return model.structure.possible.assignments(facts_of(family).values(), family)
+
+
+def generic_families(model: Compiled, shared_by_identical: Collection[str] = ()) -> Families:
+    """Enough complete families, of the kinds that are possible, for every parameter to show."""
+    spec, possible, random = model.spec, model.structure.possible, np.random.default_rng(1)
     patterns = int(np.prod(list(model.categories.values()))) ** len(spec.members)
-    count = (2 * len(model.names) + 40 + min(8 * patterns, 2000)) * len(spec.groups)
+    cases = max(len(_assignments(model, family)) for family in model.structure.families) - 1 if possible.levels else 0
+    count = ((4 if cases else 2) * len(model.names) + 4 * cases + 40 + min(8 * patterns, 2000)) * len(spec.groups)
+    group = np.arange(count) % len(spec.groups)
     values: dict[str, Floats] = {}
     levels = {name: tuple(map(str, range(number))) for name, number in model.categories.items()}
     for name in spec.observed:
@@ -67,40 +104,36 @@ def generic_families(model: Compiled) -> Families:
             if name in levels
             else _in_domain(model, name, random.uniform(0.1, 3.5, shape) + _fixed_mean(model, name))
         )
+    values |= _levels_of_families(model, group, random, shared_by_identical) if possible.levels else {}
     for name in model.structure.covariates:
         covariate = spec.covariates[name]
-        shape = (1 if covariate.per_family else len(spec.members), count)
-        if covariate.numeric:
-            matches = [each for each in model.structure.inputs if isinstance(each, Match) and each.left.name == name]
-            special = [
-                float(m.right) if isinstance(m.right, Fraction) else 0.5
-                for m in matches
-                if not isinstance(m.right, str)
-            ]
-            plain = any(isinstance(each, Datum) and each.name == name for each in model.structure.inputs)
+        if name not in values:
+            shape = (1 if covariate.per_family else len(spec.members), count)
             values[name] = _in_domain(model, name, random.uniform(0.1, 0.9, shape))
-            if special:
-                chosen = random.random(shape) < (0.5 if plain else 0.7)
-                values[name][chosen] = random.choice(special, chosen.sum())
-        else:
-            unnamed = 2 if not covariate.levels else int(_has_reference_level(model, name))
-            levels[name] = (*covariate.levels, *("\0" * size for size in range(1, unnamed + 1)))
-            values[name] = 1.0 * random.integers(len(levels[name]), size=shape)
-    return Families(np.arange(count) % len(spec.groups), values, levels, np.ones(count, dtype=int))
+        elif not covariate.numeric:
+            levels[name] = tuple(
+                "\0" * (each.place + 1) if isinstance(each, Unnamed) else str(each) for each in possible.levels[name]
+            )
+    return Families(group, values, levels, np.ones(count, dtype=int))
 
 
-def generic_problem(model: Compiled) -> Problem:
+def generic_problem(model: Compiled, shared_by_identical: tuple[str, ...] = ()) -> Problem:
     def make() -> Problem:
-        return Problem(plainest_method(model).create(model, RawData(generic_families(model))))
+        return Problem(plainest_method(model).create(model, RawData(generic_families(model, shared_by_identical))))
 
-    return model.once(generic_problem, make)
+    return model.once((generic_problem, shared_by_identical), make)
 
 
-def generic_points(
-    problem: Problem, implied: Implied, around: Floats | None = None, reach: float = 0.6
-) -> Iterator[tuple[Floats, Floats, Floats]]:
+def random_points(problem: Problem) -> Iterator[Floats]:
+    """Feasible parameters, ever nearer the neutral start: in a large family, few wild guesses give a possible
+    matrix."""
+    for reach in (0.6, 0.2, 0.05, 0.01):
+        yield from islice(problem.start_values.scattered(7, reach=reach), 12)
+
+
+def generic_points(problem: Problem, implied: Implied) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Random feasible parameters at which the model is defined, with the implied numbers and their Jacobian there."""
-    for theta in islice(problem.start_values.scattered(7, around, reach), 25):
+    for theta in random_points(problem):
         found = implied(theta, problem.space.basis)
         if found is not None and np.isfinite(found[1]).all():
             yield theta, *found

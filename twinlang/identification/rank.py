@@ -15,6 +15,7 @@ from itertools import islice
 
 import numpy as np
 
+from twinlang.algebra.atoms import data_behind
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
@@ -69,10 +70,36 @@ def moved_by(space: Space, directions: Floats) -> list[int]:
     return (np.linalg.norm(space.basis @ directions, axis=1) > 1e-4 * space.sizes).nonzero()[0].tolist()
 
 
-def _numeric(model: Compiled) -> Verdict:
+def relying_on_discordance(model: Compiled) -> list[str]:
+    """The categorical covariates in which identical members must differ, if the model is to be identified."""
+
+    def find() -> list[str]:
+        spec, possible = model.spec, model.structure.possible
+        has_identical = any(len(set(possible.identical(each))) < len(spec.members) for each in possible.families)
+        signed = {datum.name for match in model.signed_comparisons.values() for datum in data_behind(match)}
+        names = [
+            name
+            for name in spec.covariates
+            if name in signed - spec.same.keys() and not spec.covariates[name].per_family
+        ]
+        if not (names and has_identical and verdict(model).identified) or _numeric(model, tuple(names)).identified:
+            return []
+        return [name for name in names if not _numeric(model, (name,)).identified] or names
+
+    return model.once(relying_on_discordance, find)
+
+
+def about_discordance(names: list[str]) -> str:
+    return (
+        f"The model is identified only through identical members who differ in {' or '.join(names)}. If they cannot "
+        f"differ, it is not identified: say so with a line such as `same {names[0]} where additive = 1`."
+    )
+
+
+def _numeric(model: Compiled, shared_by_identical: tuple[str, ...] = ()) -> Verdict:
     if not model.names:
         return Verdict(0, 0, (), exact=True)
-    problem, results = generic_problem(model), []
+    problem, results = generic_problem(model, shared_by_identical), []
     if next(problem.start_values.scattered(0), None) is None:
         raise ModelError(
             "No parameter values obey all the constraints and bounds"

@@ -7,10 +7,14 @@ from itertools import islice
 
 import numpy as np
 
+from twinlang.algebra.possible import Unnamed
 from twinlang.arrays import Floats
-from twinlang.errors import NotIdentifiedError
-from twinlang.identification.generic import generic_points
+from twinlang.data.families import label_key
+from twinlang.data.options import code_text
+from twinlang.errors import DataError, NotIdentifiedError
+from twinlang.identification.generic import generic_points, random_points
 from twinlang.identification.rank import moved_by, null_directions, singular_model
+from twinlang.observed.representative import representative
 from twinlang.optimise.objective import Evaluation
 from twinlang.search.problem import Problem
 
@@ -34,7 +38,7 @@ def check_supplied(problem: Problem) -> Evaluation | None:
         first = None
     nulls = list(islice(_nulls(problem), 3))
     if not nulls:
-        raise singular_model()
+        raise _unnamed_level(problem) or singular_model()
     null = min(nulls, key=lambda each: each.shape[1])
     if null.size:
         names = ", ".join(problem.model.names[index] for index in moved_by(space, null))
@@ -48,14 +52,34 @@ def check_supplied(problem: Problem) -> Evaluation | None:
     return first
 
 
+def _unnamed_level(problem: Problem) -> DataError | None:
+    """For data with a level at which the model gives a variable no variance."""
+    spec = problem.model.spec
+    for name, levels in problem.model.structure.possible.levels.items():
+        if name in problem.model.structure.covariates and not (
+            spec.covariates[name].closed or isinstance(levels[0], Unnamed)
+        ):
+            families, named = problem.observed.families, {label_key(str(code_text(level))) for level in levels}
+            values = np.unique(families.values[name][~np.isnan(families.values[name])])
+            labels = [families.levels[name][int(x)] if name in families.levels else code_text(x) for x in values]
+            for label in (label for label in labels if label_key(label) not in named):
+                return DataError(
+                    f"{name} is {label} for some people, and the model gives them no variance. Write paths for that "
+                    f"level too, or declare it missing with --missing {name}={label}."
+                )
+    return None
+
+
 def _nulls(problem: Problem) -> Iterator[Floats]:
     if problem.estimator.budget.is_costly:
-        some = np.random.default_rng(0).permutation(len(problem.observed.families))[: problem.estimator.budget.families]
-        implied = problem.estimator.implied(problem.observed.families.take(some))
-        for theta, _, jacobian in generic_points(problem, implied):
-            yield null_directions(problem, theta, jacobian)
+        families = problem.observed.families
+        some = families.take(representative(families, problem.estimator.budget.families))
+        for theta, _, jacobian in generic_points(problem, problem.estimator.implied(some)):
+            null = null_directions(problem, theta, jacobian)
+            whole = problem.estimator.implied()(theta, problem.space.basis) if null.size else None
+            yield null if whole is None else null_directions(problem, theta, whole[1])
         return
-    for theta in islice(problem.start_values.scattered(7, reach=0.6), 25):
+    for theta in random_points(problem):
         point = problem.estimator.objective.evaluate(theta, problem.space.basis, "expected")
         if point.value < np.inf and np.isfinite(point.curvature.sum()):
             yield _uninformed(problem, theta, point.curvature, 1e-13)

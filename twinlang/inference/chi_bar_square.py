@@ -16,6 +16,7 @@ import numpy as np
 from twinlang.arrays import Floats
 from twinlang.fitting.matching import Matcher
 from twinlang.observed.raw import with_groups
+from twinlang.observed.representative import representative
 from twinlang.optimise.differences import differenced_hessian
 
 _STEP = 1e-4
@@ -35,8 +36,8 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     """
     null, larger, space = matcher.source, matcher.target, matcher.target.space
     estimator, families = larger.estimator, None
-    if null.observed.has_families:
-        some = np.random.default_rng(0).permutation(len(null.observed.families))[: estimator.budget.families]
+    if estimator.budget.is_costly:
+        some = representative(null.observed.families, estimator.budget.families)
         families = with_groups(null.observed.families.take(some), null.model.spec.groups, larger.model.spec.groups)
     implied = estimator.implied(families)
 

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
+from math import isqrt
 
 import numpy as np
+from sympy import Expr
 
 from twinlang.algebra.atoms import Score
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.functions import Formulas
 from twinlang.diagnostics import Code, Diagnostic
 from twinlang.fitting.estimate import Estimated
 from twinlang.fitting.plausibility import impossible_relatedness
 from twinlang.identification.generic import generic_problem
-from twinlang.identification.rank import moved_by, null_directions
+from twinlang.identification.rank import about_discordance, moved_by, null_directions, relying_on_discordance
 from twinlang.observed.sample_moments import SampleMoments
 from twinlang.probability import chi_square_tail
+from twinlang.search.problem import Problem
 
 _CLOSE_RIVAL = 3.84
 
@@ -57,26 +61,62 @@ def diagnose(estimated: Estimated) -> Iterator[Diagnostic]:
             f"The estimated relatedness {kind} in group {group} is not a possible correlation. Bound its parameters.",
         )
     yield from (Diagnostic(Code.IMPROPER, message) for message in _improper_factors(estimated))
+    for factor, variable in problem.level_flips.opposed(estimated.theta):
+        yield Diagnostic(
+            Code.OPPOSITE_SIGNS,
+            f"The path from {factor} to {variable} is positive at one level and negative at another, and the "
+            f"fit depends on that: it makes {factor} pull unlike people, such as opposite-sex twins, in opposite "
+            "directions. Unless that is meant, bound the paths with `>= 0`, and free the relatedness of unlike pairs.",
+        )
+    yield from (Diagnostic(Code.DISCORDANT, message) for message in _discordant(problem))
     yield from problem.estimator.diagnostics()
     yield from _too_normal(estimated)
 
 
+def _discordant(problem: Problem) -> Iterator[str]:
+    """Identical members who differ where the model says that they cannot, or on whose differing it relies."""
+    model, possible = problem.model, problem.model.structure.possible
+    for name in (name for name in model.structure.covariates if name in model.spec.same):
+        families, count = problem.observed.families, 0
+        for index, family in enumerate(model.structure.families):
+            values = families.values[name][:, families.group == index]
+            count += int((np.abs(values - values[list(possible.sharing(name, family))]) > 0).any(0).sum())
+        if count:
+            yield (
+                f"In {count} of the families, identical members differ in {name}. They were fitted as they stand: "
+                f"check their group and their {name}."
+            )
+    if names := relying_on_discordance(model):
+        yield about_discordance(names)
+
+
+def _factor_covariances(model: Compiled) -> list[tuple[str, Formulas]]:
+    """For each kind with declared variances or covariances: its matrix, in each group, member and case where it
+    differs."""
+    spec, found = model.spec, dict[tuple[str, tuple[Expr, ...]], None]()
+    declared = [name for name in spec.factors if any(name in each for each in spec.covariances)]
+    for kind, family, member in product(
+        {spec.factors[name]: None for name in declared}, model.structure.families, range(len(spec.members))
+    ):
+        scores = [Score(name, member) for name in declared if spec.factors[name] == kind]
+        matrix = [family.factors.covariance(one, other) for one in scores for other in scores]
+        for case in model.structure.possible.cases(matrix, family):
+            found[kind, tuple(entry.xreplace(case) for entry in matrix)] = None
+    return [(kind, model.formulas(matrix)) for kind, matrix in found]
+
+
 def _improper_factors(estimated: Estimated) -> Iterator[str]:
-    model = estimated.problem.model
-    factors = model.structure.families[0].factors
-    scores = [Score(name, 0) for name in model.spec.factors if any(name in each for each in model.spec.covariances)]
-    for kind in dict.fromkeys(model.spec.factors[score.factor] for score in scores):
-        some = [score for score in scores if model.spec.factors[score.factor] == kind]
-        formulas = model.once(
-            (_improper_factors, kind),
-            lambda some=some: model.formulas([factors.covariance(one, other) for one in some for other in some]),  # type: ignore[misc]
-        )
+    model, improper = estimated.problem.model, {}
+    for kind, formulas in model.once(_factor_covariances, lambda: _factor_covariances(model)):
         if not formulas.inputs:
-            matrix = formulas(estimated.theta, {}).reshape(len(some), -1)
+            matrix = formulas(estimated.theta, {}).reshape(isqrt(len(formulas)), -1)
             sizes = np.sqrt(np.abs(matrix.diagonal())) + 1e-150
             if np.isfinite(matrix).all() and np.linalg.eigvalsh(matrix / np.outer(sizes, sizes))[0] < -1e-6:
-                problem = "variance is negative" if len(some) == 1 else "covariance matrix is not positive definite"
-                yield f"The estimated {kind} {problem}. The model allows that; it may be chance, or a missing source."
+                improper[kind] = (
+                    "variance is negative" if len(matrix) == 1 else "covariance matrix is not positive definite"
+                )
+    for kind, fault in improper.items():
+        yield f"The estimated {kind} {fault}. The model allows that; it may be chance, or a missing source."
 
 
 def needing_higher_moments(model: Compiled) -> list[str]:

@@ -7,14 +7,14 @@ reaches zero exactly when the path's own interval does. It needs no pass over th
 import numpy as np
 
 from twinlang.arrays import Floats
-from twinlang.inference.estimands import Quantity
+from twinlang.inference.quantity import Quantity
 from twinlang.optimise.space import Space
 from twinlang.optimise.subproblem import Quadratic
 from twinlang.probability import Z
 
 
 def ellipsoid_range(quantity: Quantity, space: Space, theta: Floats, root: Floats) -> tuple[float, float]:
-    reduced, _ = np.linalg.qr(root[quantity.formula.involved].T)
+    reduced, _ = np.linalg.qr(root[quantity.involved].T)
     root, estimate = root @ reduced, quantity.value(theta)
     if not root.size:
         return estimate, estimate
@@ -38,7 +38,7 @@ def _least(
         # The mirror image serves where the goal is across a bound, and the quantity is a square.
         trials = np.column_stack([at[:, None] + np.outer(goal - at, np.linspace(0.05, 1, 20)), -goal])
         points = (theta[:, None] + root @ trials).clip(space.lower[:, None], space.upper[:, None])
-        values = np.nan_to_num(sign * quantity.formula(points, quantity.inputs, points.shape[1:])[0], nan=np.inf)
+        values = np.nan_to_num(sign * quantity.function(points), nan=np.inf)
         gained, best = least - values.min(), values.argmin()
         least = min(least, float(values[best]))
         if gained <= 1e-3 * (first - least):

@@ -1,224 +1,277 @@
-"""Everything that a fit reports with an interval, as functions of the parameters."""
+"""Everything that a fit reports with an interval: parameters, shares and correlations, overall and where they vary."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import product
+from math import prod
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr, exp
+from sympy import Add, Expr, S
 
-from twinlang.algebra.atoms import Datum, Input, Match, data_behind
+from twinlang.algebra.atoms import Datum, Match, data_behind
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.functions import Formulas
+from twinlang.algebra.exchange import traded
+from twinlang.algebra.proper import is_always_proper
 from twinlang.algebra.quantities import MIXED, same_function
-from twinlang.algebra.terms import roots_in
 from twinlang.arrays import Floats
-from twinlang.search.problem import Problem
+from twinlang.inference.people import EVERYONE, Average, People, Place, Whom
+from twinlang.inference.quantity import Quantity
 
-_NUDGE = 1e-5
 _FEW = 7
+"""A number with no more values than this is shown at each of them."""
+_NO_SHARE = 1e-7
+"""A share below this is a path that the optimiser has brought to zero."""
+_MOST_CURVES = 32
+"""Combinations of levels for which a table has rows of its own."""
+
+ByPlace = Mapping[Place, tuple[Expr, ...]]
 
 
-@dataclass(frozen=True)
-class Quantity:
-    key: tuple[Any, ...]
-    formula: Formulas
-    inputs: Mapping[Input, Any] = field(default_factory=dict)
-    lowest: float = -np.inf
-    highest: float = np.inf
-    """The range that it cannot leave, as far as is known."""
+class Setting(NamedTuple):
+    """Where a row of a table applies. Whatever makes no difference is None."""
 
-    def value(self, theta: Floats) -> float:
-        return float(self.formula(theta, self.inputs)[0])
-
-    def slopes(self, theta: Floats, directions: Floats) -> Floats:
-        return self.formula.slopes(theta, directions, self.inputs)[0]
-
-    def derivatives(self, theta: Floats, directions: Floats) -> tuple[Floats, Floats]:
-        """The gradient and Hessian along `directions`, computed in the few that this quantity depends on."""
-        reduced, _ = np.linalg.qr(directions[self.formula.involved].T)
-        steps = directions @ reduced
-        points = theta[:, None] + _NUDGE * np.concatenate([steps, -steps], axis=1)
-        slopes = self.formula.slopes(points, steps, self.inputs, (points.shape[1],))[0]
-        ahead, behind = np.split(slopes, 2)
-        hessian = (ahead - behind + ahead.T - behind.T) / (4 * _NUDGE)
-        return self.slopes(theta, directions), reduced @ hessian @ reduced.T
+    group: str | None
+    member: str | None
+    level: str | None
+    """The levels of further covariates, as in `sex = male`."""
+    moderator: str | None
+    value: Any
 
 
-def _formula(model: Compiled, expression: Expr, cse: bool = False) -> Formulas:
-    return model.once((_formula, expression), lambda: model.formulas([expression], cse))
-
-
-def parameters(model: Compiled) -> list[Quantity]:
-    bounds = zip(model.names, model.declared.expressions, model.lower, model.upper, strict=True)
-    return [Quantity((name,), _formula(model, symbol), {}, lower, upper) for name, symbol, lower, upper in bounds]
-
-
-def derived(model: Compiled) -> list[Quantity]:
-    return [Quantity((name,), _formula(model, value)) for name, value in model.structure.derived.items()]
-
-
-def _at(problem: Problem, formula: Formulas, moderator: str | None = None, value: float = 0.0) -> dict[Input, Any]:
-    """The inputs at their means, except that every member has `value` of `moderator`."""
-    families, result = problem.observed.families, {}
-    for given in formula.inputs:
-        data = {d: families.values[d.name][d.member] for d in data_behind(given)}
-        if data and all(datum.name == moderator for datum in data):
-            result[given] = np.float64(
-                problem.estimator.units.inputs([given], dict.fromkeys(data, np.float64(value)))[given]
-            )
-        elif isinstance(given, Match) and not isinstance(given.right, Datum):
-            everyone = families.values[given.left.name]
-            result[given] = problem.estimator.units.inputs([given], {given.left: everyone[everyone == everyone]})[
-                given
-            ].mean()
-        elif isinstance(given, Match):
-            known = ~np.isnan(list(data.values())).any(0)
-            result[given] = problem.estimator.units.inputs([given], {d: each[known] for d, each in data.items()})[
-                given
-            ].mean()
-        else:
-            result[given] = np.float64(problem.estimator.units.centres[given.name])
-    return result
-
-
-def _variances_stay_positive(model: Compiled) -> bool:
-    """Whether every factor variance and correlation is possible for all parameter values, as far as bounds show."""
-
-    def is_safe(names: frozenset[str], value: Expr) -> bool:
-        if value.is_number or (len(names) == 1 and value.func is exp):
-            return True
-        if value not in model.theta:
-            return False
-        lower, upper = model.lower[model.theta.index(value)], model.upper[model.theta.index(value)]
-        return lower >= 0 if len(names) == 1 else model.spec.covariances[names].standardised and max(-lower, upper) <= 1
-
-    def decide() -> bool:
-        paths = [path for each in model.structure.loadings.values() for path in each.values()]
-        variances = [(frozenset([""]), base) for path in paths for base in roots_in(path)]
-        declared = [
-            (names, value) for each in model.structure.families for (names, _), value in each.factors.within.items()
-        ]
-        return all(is_safe(*each) for each in (*variances, *declared))
-
-    return model.once(_variances_stay_positive, decide)
-
-
-def _share(problem: Problem, place: tuple[int, int], variable: str, kind: str) -> tuple[Formulas, float, float]:
-    parts = problem.model.structure.decompositions[place]
-    formula = _formula(problem.model, parts.variances[variable][kind] / parts.totals[variable], variable in parts.given)
-    return (
-        (formula, 0.0, 1.0) if kind != MIXED and _variances_stay_positive(problem.model) else (formula, -np.inf, np.inf)
+def _of_parameters(
+    model: Compiled, name: str, expression: Expr, lowest: float = -np.inf, highest: float = np.inf
+) -> Quantity:
+    formulas = model.once((_of_parameters, expression), lambda: model.formulas([expression]))
+    return Quantity(
+        (name,), partial(_combined, Average.of(formulas), itemgetter(0)), formulas.involved, lowest, highest
     )
 
 
-def shares(problem: Problem) -> list[Quantity]:
-    """For the first group and member, at the covariates' and moderators' means."""
+def parameters(model: Compiled) -> list[Quantity]:
     result = []
-    for variable, by_kind in problem.model.structure.decompositions[0, 0].variances.items():
-        for kind in by_kind:
-            formula, *limits = _share(problem, (0, 0), variable, kind)
-            result.append(Quantity((variable, kind), formula, _at(problem, formula), *limits))
+    for index, (name, expression) in enumerate(zip(model.names, model.declared.expressions, strict=True)):
+        limits = model.lower[index], model.upper[index]
+        if expression.is_Symbol:
+            result.append(Quantity((name,), itemgetter(index), [index], *limits))
+        else:
+            result.append(_of_parameters(model, name, expression, *limits))
     return result
 
 
-def broad_shares(problem: Problem) -> list[Quantity]:
-    """The sum of the shares whose relatedness is 1 in some groups and less in others: in twins, broad heritability.
-
-    Data that divide it poorly may still determine it well. It is left out where a `derive` line already gives it.
-    """
-    model, structure, result = problem.model, problem.model.structure, []
-    parts, members = structure.decompositions[0, 0], len(model.spec.members)
-    for variable, by_kind in parts.variances.items() if members > 1 else ():
-        present = [kind for kind, variance in by_kind.items() if kind != MIXED and variance != 0]
-        kinds = [k for k in present if {f.factors.related(k, 0, 1) == 1 for f in structure.families} == {True, False}]
-        value = sum(by_kind[kind] for kind in kinds) / parts.totals[variable]
-        if len(kinds) > 1 and not any(same_function(value, each) for each in structure.derived.values()):
-            formula, (_, *limits) = _formula(model, value), _share(problem, (0, 0), variable, kinds[0])
-            result.append(Quantity((variable, " + ".join(kinds)), formula, _at(problem, formula), *limits))
-    return result
+def derived(model: Compiled) -> list[Quantity]:
+    return [_of_parameters(model, name, value) for name, value in model.structure.derived.items()]
 
 
-def correlations(problem: Problem) -> list[Quantity]:
-    limits = (-1.0, 1.0) if _variances_stay_positive(problem.model) else (-np.inf, np.inf)
-    formulas = {
-        k: _formula(problem.model, v) for k, v in problem.model.structure.decompositions[0, 0].correlations.items()
-    }
-    return [Quantity(key, formula, _at(problem, formula), *limits) for key, formula in formulas.items()]
+def _combined(average: Average, combine: Callable[[Floats], Floats], theta: Floats) -> Floats:
+    return combine(average(theta))
 
 
-def _grid(problem: Problem, formulas: list[Formulas], points: int) -> list[tuple[str | None, Any, float]]:
-    """Each moderator of these formulas over its observed range: its name, and a value as shown and as coded."""
-    families = problem.observed.families
-    result: list[tuple[str | None, Any, float]] = []
-    for name in dict.fromkeys(d.name for formula in formulas for given in formula.inputs for d in data_behind(given)):
-        values = np.unique(families.values[name][~np.isnan(families.values[name])])
-        if name not in families.levels and len(values) > _FEW:
-            values = np.linspace(values[0], values[-1], points)
-        labels = [families.levels[name][int(value)] for value in values] if name in families.levels else values.tolist()
-        result += [(name, label, value) for label, value in zip(labels, values, strict=True)]
-    return result or [(None, None, 0.0)]
+def _share(rows: Sequence[int], variances: Floats) -> Floats:
+    """The last of the variances is the total."""
+    return sum(variances[row] for row in rows) / variances[-1]
 
 
-def _distinct(model: Compiled, by_place: dict[tuple[int, int], list[Expr]]) -> dict[tuple[int, int], tuple[Any, Any]]:
-    """The groups and members to list, with their names: only the first, unnamed, if they make no difference."""
-    spec, first = model.spec, by_place[0, 0]
-
-    def differs(one: list[Expr], other: list[Expr]) -> bool:
-        return len(one) != len(other) or not all(map(same_function, one, other))
-
-    by_group = any(differs(first, each) for (_, member), each in by_place.items() if member == 0)
-    symbols = model.structure.symbols
-    shared = {s: symbols[Datum(d.name, 0)] for s, d in symbols.find(sum(by_place.values(), []), Datum).items()}
-    alike = {place: [value.xreplace(shared) for value in each] for place, each in by_place.items()}
-    by_member = any(differs(alike[group, 0], each) for (group, _), each in alike.items())
-    by_group = by_group or (by_member and any(differs(alike[0, member], each) for (_, member), each in alike.items()))
-    return {
-        (group, member): (spec.groups[group] if by_group else None, spec.members[member] if by_member else None)
-        for group, member in by_place
-        if (by_group or group == 0) and (by_member or member == 0)
-    }
+def _correlation(moments: Floats) -> Floats:
+    covariance, first_variance, second_variance, _, _ = moments
+    return covariance / np.sqrt(first_variance * second_variance)
 
 
-def shares_by(problem: Problem, points: int) -> Iterator[tuple[Quantity, Quantity, Quantity]]:
-    """A share, its variance and the total, keyed by variable, group, member, moderator, value and kind."""
-    model, parts = problem.model, problem.model.structure.decompositions
-    for variable in parts[0, 0].variances:
-        by_place = {
-            p: list(each.variances[variable].values()) for p, each in parts.items() if variable in each.variances
+def _both_vary(average: Average, theta: Floats) -> bool:
+    _, first_variance, second_variance, first_total, second_total = average(theta)
+    return bool(min(first_variance / first_total, second_variance / second_total) > _NO_SHARE)
+
+
+class Estimands:
+    def __init__(self, model: Compiled, people: People) -> None:
+        self._model, self._people, self._structure = model, people, model.structure
+        self._parts = {place: model.structure.decompositions[place] for place in people.places}
+        self._is_proper = model.once(is_always_proper, lambda: is_always_proper(model))
+
+    @cached_property
+    def kinds(self) -> dict[str, list[str]]:
+        """For each variable whose variance has a formula everywhere."""
+        parts = self._parts.values()
+        return {
+            name: list(dict.fromkeys(kind for each in parts for kind in each.variances[name]))
+            for name in self._model.spec.observed
+            if all(name in each.variances for each in parts)
         }
-        places = model.once((shares_by, variable), lambda by_place=by_place: _distinct(model, by_place))  # type: ignore[misc]
-        for place, names in places.items():
-            cse = variable in parts[place].given
-            total = _formula(model, parts[place].totals[variable], cse)
-            for moderator, label, value in _grid(problem, [total], points):
-                if moderator is None and len(places) == 1:
-                    continue
-                for kind, variance in parts[place].variances[variable].items():
-                    key, (share, lowest, highest) = (
-                        (variable, *names, moderator, label, kind),
-                        _share(problem, place, variable, kind),
-                    )
-                    part = _formula(model, variance, cse)
-                    yield (
-                        Quantity(key, share, _at(problem, share, moderator, value), lowest, highest),
-                        Quantity(key, part, _at(problem, part, moderator, value), lowest),
-                        Quantity(key, total, _at(problem, total, moderator, value), 0.0),
-                    )
 
-
-def paths_by(problem: Problem, points: int) -> Iterator[Quantity]:
-    """Each moderated path as written, keyed by variable, group, member, moderator, value and factor."""
-    model = problem.model
-    loadings = model.structure.loadings
-    for variable, factor in dict.fromkeys(key for each in loadings.values() for key in each):
-        by_place = {
-            place: [each[variable, factor]] if (variable, factor) in each else [] for place, each in loadings.items()
+    def _variances(self, variable: str) -> ByPlace:
+        """Each kind's, then the total."""
+        return {
+            place: (*(S(each.variances[variable].get(k, 0)) for k in self.kinds[variable]), each.totals[variable])
+            for place, each in self._parts.items()
         }
-        for place, names in _distinct(model, by_place).items():
-            for formula in (_formula(model, path) for path in by_place[place]):
-                for moderator, label, value in _grid(problem, [formula], points) if formula.inputs else ():
-                    key = (variable, *names, moderator, label, factor)
-                    yield Quantity(key, formula, _at(problem, formula, moderator, value))
+
+    def _averaged_variances(self, variable: str, whom: Whom) -> Average | None:
+        is_conditional = any(variable in each.given for each in self._parts.values())
+        return self._people.average(self._variances(variable), whom, cse=is_conditional)
+
+    def _share(self, key: tuple[Any, ...], variable: str, kinds: Sequence[str], average: Average) -> Quantity:
+        rows, formulas = [self.kinds[variable].index(kind) for kind in kinds], self._variances(variable).values()
+        sums = [(Add(*(each[row] for row in rows)), each[-1]) for each in formulas]
+        is_constant = all(part == 0 for part, _ in sums) or all(part == total for part, total in sums)
+        is_proportion = self._is_proper and all(MIXED not in self.kinds[variable] or k != MIXED for k in kinds)
+        limits = (0.0, np.inf if MIXED in self.kinds[variable] else 1.0) if is_proportion else ()
+        function = partial(_combined, average, partial(_share, rows))
+        return Quantity(key, function, [] if is_constant else average.involved, *limits)
+
+    @cached_property
+    def shares(self) -> list[Quantity]:
+        """Each kind's variance averaged over the people, then divided by the total."""
+        return [
+            self._share((variable, kind), variable, [kind], average)
+            for variable, kinds in self.kinds.items()
+            if (average := self._averaged_variances(variable, EVERYONE))
+            for kind in kinds
+        ]
+
+    @cached_property
+    def broad_shares(self) -> list[Quantity]:
+        """The sum of the shares of the kinds that identical members share and others do not: broad heritability.
+
+        Data that divide it poorly may still determine it well. It is left out where a `derive` line already gives it.
+        """
+        result, derived_values = [], self._structure.derived.values()
+        for variable, kinds in self.kinds.items():
+            formulas = list(self._variances(variable).values())
+            present = [kind for row, kind in enumerate(kinds) if any(each[row] != 0 for each in formulas)]
+            genetic = [kind for kind in present if kind in self._structure.possible.genetic_kinds]
+            average = self._averaged_variances(variable, EVERYONE) if len(genetic) > 1 else None
+            if average:
+                sums = {Add(*(each[kinds.index(kind)] for kind in genetic)) / each[-1] for each in formulas}
+                if not any(all(same_function(own, other) for own in sums) for other in derived_values):
+                    result.append(self._share((variable, " + ".join(genetic)), variable, genetic, average))
+        return result
+
+    def _correlation_formulas(self) -> dict[tuple[str, str, str], ByPlace]:
+        """By kind and pair of variables: the covariance, the two variances of that kind, and the two totals."""
+        parts = self._parts.items()
+        return {
+            (kind, first, second): {
+                place: (
+                    each.covariances.get((kind, first, second), S.Zero),
+                    each.variances[first][kind],
+                    each.variances[second][kind],
+                    each.totals[first],
+                    each.totals[second],
+                )
+                for place, each in parts
+            }
+            for kind, first, second in dict.fromkeys(key for _, each in parts for key in each.covariances)
+            if first in self.kinds and second in self.kinds
+        }
+
+    def _correlation(self, key: tuple[Any, ...], by_place: ByPlace, average: Average) -> Quantity:
+        is_constant = all(covariance == 0 for covariance, *_ in by_place.values())
+        largest = 1.0 if self._is_proper else np.inf
+        function, involved = partial(_combined, average, _correlation), [] if is_constant else average.involved
+        return Quantity(key, function, involved, -largest, largest, partial(_both_vary, average))
+
+    @cached_property
+    def correlations(self) -> list[Quantity]:
+        """The covariance averaged over the people, over the root of the two averaged variances."""
+        return [
+            self._correlation(key, by_place, average)
+            for key, by_place in self._correlation_formulas().items()
+            if (average := self._people.average(by_place))
+        ]
+
+    def _differs(self, by_place: ByPlace) -> tuple[bool, bool]:
+        """By group, and by member."""
+        symbols = self._structure.symbols
+        own = {place: [traded(symbols, each, 0, place[1]) for each in formulas] for place, formulas in by_place.items()}
+
+        def differs(axis: int) -> bool:
+            first: dict[int, list[Expr]] = {}
+            pairs = ((first.setdefault(place[1 - axis], formulas), formulas) for place, formulas in own.items())
+            return any(not all(map(same_function, one, other)) for one, other in pairs)
+
+        return differs(0), differs(1)
+
+    def _grid(self, name: str, points: int) -> Floats:
+        values = self._people.values_of(name)
+        return values if len(values) <= _FEW else np.linspace(values[0], values[-1], points)
+
+    def _combinations(self, names: Sequence[str]) -> list[dict[str, float]]:
+        levels = [self._people.values_of(name) for name in names]
+        if prod(map(len, levels)) > _MOST_CURVES:
+            return []
+        return [dict(zip(names, chosen, strict=True)) for chosen in product(*levels)]
+
+    def _settings(self, by_place: ByPlace, points: int, may_average: bool = True) -> Iterator[tuple[Setting, Whom]]:
+        """Each group, member, level and moderator value that these formulas differ by. None if they never do.
+
+        A covariate's level is averaged over the other covariates' levels, unless that is ruled out, as for a path.
+        """
+        spec, people = self._model.spec, self._people
+        key = (Estimands._differs, tuple(by_place.items()))
+        by_group, by_member = self._model.once(key, lambda: self._differs(by_place))
+        found = self._structure.symbols.find([each for own in by_place.values() for each in own], Datum, Match)
+        names = dict.fromkeys(datum.name for given in found.values() for datum in data_behind(given))  # type: ignore[arg-type]
+        categorical = [name for name in names if people.is_categorical(name)]
+        continuous = [name for name in names if name not in categorical]
+
+        rows: list[tuple[dict[str, float], str | None, float]] = []
+        for name in categorical if may_average else () if continuous else categorical[:1]:
+            for others in [{}] if may_average else self._combinations(categorical[1:]):
+                rows += [(others, name, value) for value in people.values_of(name)]
+        for name in continuous:
+            for others in self._combinations(categorical) or [{}] * may_average:
+                rows += [(others, name, value) for value in self._grid(name, points)]
+        if not names and (by_group or by_member):
+            rows.append(({}, None, 0.0))
+
+        places = dict.fromkeys((g if by_group else None, m if by_member else None) for g, m in by_place)
+        for (group, member), (others, moderator, value) in product(places, rows):
+            labels = {name: people.label(name, each) for name, each in others.items()}
+            setting = Setting(
+                None if group is None else spec.groups[group],
+                None if member is None else spec.members[member],
+                ", ".join(f"{n} = {x if isinstance(x, str) else format(x, 'g')}" for n, x in labels.items()) or None,
+                moderator,
+                None if moderator is None else people.label(moderator, value),
+            )
+            own = {} if moderator is None else {moderator: value}
+            yield (
+                setting,
+                Whom(group, member, others | own) if moderator in categorical else Whom(group, member, others, own),
+            )
+
+    def is_on_a_curve(self, moderator: str | None) -> bool:
+        return moderator is not None and not self._people.is_categorical(moderator)
+
+    def shares_by(self, points: int) -> Iterator[tuple[Quantity, Quantity, Quantity]]:
+        """A share, its variance and the total, keyed by variable, setting and kind."""
+        for variable, kinds in self.kinds.items():
+            for setting, whom in self._settings(self._variances(variable), points):
+                average = self._averaged_variances(variable, whom)
+                for row, kind in enumerate(kinds) if average else ():
+                    assert average is not None
+                    key = (variable, *setting, kind)
+                    share = self._share(key, variable, [kind], average)
+                    part = Quantity(key, partial(_combined, average, itemgetter(row)), average.involved, share.lowest)
+                    yield share, part, Quantity(key, partial(_combined, average, itemgetter(-1)), average.involved, 0.0)
+
+    def correlations_by(self, points: int) -> Iterator[Quantity]:
+        """Keyed by setting, kind and pair of variables."""
+        for key, by_place in self._correlation_formulas().items():
+            own_kind = {place: formulas[:3] for place, formulas in by_place.items()}
+            for setting, whom in self._settings(own_kind, points):
+                if average := self._people.average(by_place, whom):
+                    yield self._correlation((*setting, *key), by_place, average)
+
+    def paths_by(self, points: int) -> Iterator[Quantity]:
+        """Each path that changes with the data, as written, keyed by variable, setting and factor."""
+        loadings = {place: self._structure.loadings[place] for place in self._parts}
+        for variable, factor in dict.fromkeys(key for each in loadings.values() for key in each):
+            by_place = {place: (each.get((variable, factor), S.Zero),) for place, each in loadings.items()}
+            for setting, whom in self._settings(by_place, points, may_average=False):
+                if setting.moderator and (average := self._people.average(by_place, whom)):
+                    function = partial(_combined, average, itemgetter(0))
+                    yield Quantity((variable, *setting, factor), function, average.involved)

@@ -14,12 +14,14 @@ from twinlang.estimators.interface import FitTest, RegularPoint
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference import estimands
 from twinlang.inference.diagnose import diagnose, needing_higher_moments
-from twinlang.inference.estimands import Quantity
+from twinlang.inference.estimands import Estimands, Setting
 from twinlang.inference.intervals import Estimate, Inference, Intervals
+from twinlang.inference.people import People
+from twinlang.inference.quantity import Quantity
 from twinlang.lazy import lazy
 from twinlang.probability import Z
 
-_PLACE = ["variable", "group", "member", "moderator", "value"]
+_PLACE = ["variable", *Setting._fields]
 _POINTS = 9
 _VAGUE = 0.5
 
@@ -49,6 +51,11 @@ class FitResult:
         self.rivals = list(estimated.search.rivals)
         """How much worse each other local optimum is."""
         self.quadrature_error = estimated.search.solution.quadrature_error
+
+    @cached_property
+    def _estimands(self) -> Estimands:
+        model = self._problem.model
+        return Estimands(model, People(model, self._problem.observed, self.method.units))
 
     @property
     def estimates(self) -> dict[str, float]:
@@ -132,10 +139,10 @@ class FitResult:
         """The variables with a share near the edge of its range. That skews their other shares' intervals too."""
         found, optimum = set(), self.estimated.search.solution.optimum
         fragile = optimum.held.any() or needing_higher_moments(self._problem.model)
-        for share in estimands.shares(self._problem):
+        for share in self._estimands.shares:
             value, error, *_ = self._intervals.wald(share)
             inside = min(value - share.lowest, share.highest - value) > 1.25 * Z * error + 1e-4
-            if share.formula.involved and (fragile or not inside):
+            if share.involved and (fragile or not inside):
                 found.add(share.key[0])
         return found
 
@@ -146,12 +153,12 @@ class FitResult:
 
     @lazy
     def shares(self) -> pd.DataFrame:
-        return self._share_table(estimands.shares(self._problem))
+        return self._share_table(self._estimands.shares)
 
     @lazy
     def broad_shares(self) -> pd.DataFrame:
         """Sums of shares, such as additive plus dominance, that no `derive` line gives."""
-        return self._share_table(estimands.broad_shares(self._problem))
+        return self._share_table(self._estimands.broad_shares)
 
     @lazy
     def derived(self) -> pd.DataFrame:
@@ -166,25 +173,31 @@ class FitResult:
 
     @lazy
     def shares_vary(self) -> bool:
-        return any(estimands.shares_by(self._problem, 2))
+        return any(self._estimands.shares_by(2))
 
     @lazy
     def correlations(self) -> pd.DataFrame:
         """Between variables, by kind of factor. NaN where either variable has no variance of that kind."""
-        shares = {item.key: item.value(self.estimated.theta) for item in estimands.shares(self._problem)}
-        items, names = estimands.correlations(self._problem), ["kind", "first", "second"]
-        estimates = [
-            found
-            if min(shares[item.key[1], item.key[0]], shares[item.key[2], item.key[0]]) > 1e-7
-            else Estimate(np.nan, np.nan, np.nan, np.nan, found.interval)
+        items, names = self._estimands.correlations, ["kind", "first", "second"]
+        return _table(items, self._correlation_estimates(items), names).set_index(names)
+
+    def _correlation_estimates(self, items: Sequence[Quantity]) -> list[Estimate]:
+        theta = self.estimated.theta
+        return [
+            found if item.exists(theta) else Estimate(np.nan, np.nan, np.nan, np.nan, found.interval)
             for item, found in zip(items, self._quick(items), strict=True)
         ]
-        return _table(items, estimates, names).set_index(names)
+
+    @lazy
+    def correlations_by(self) -> pd.DataFrame:
+        """Correlations by group, member, level and moderator value. Empty unless they vary."""
+        items = list(self._estimands.correlations_by(_POINTS))
+        return _table(items, self._correlation_estimates(items), [*Setting._fields, "kind", "first", "second"])
 
     @np.errstate(all="ignore")
     def shares_over(self, points: int) -> pd.DataFrame:
         """`shares_by` with this many values of each continuous moderator."""
-        rows = list(estimands.shares_by(self._problem, points))
+        rows = list(self._estimands.shares_by(points))
         shares, variances, totals = ([row[column] for row in rows] for column in range(3))
         table = _table(shares, self._quick(shares, points > _POINTS), [*_PLACE, "kind"])
         distinct = {total.key[:-1]: total for total in totals}
@@ -200,7 +213,7 @@ class FitResult:
     @np.errstate(all="ignore")
     def paths_over(self, points: int) -> pd.DataFrame:
         """`paths_by` with this many values of each continuous moderator."""
-        items = list(estimands.paths_by(self._problem, points))
+        items = list(self._estimands.paths_by(points))
         return _table(items, self._quick(items, True), [*_PLACE, "factor"])
 
     @cached_property

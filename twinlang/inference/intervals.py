@@ -15,8 +15,8 @@ from twinlang.fitting.estimate import Estimated
 from twinlang.inference.bootstrap import resample
 from twinlang.inference.covariance import Uncertainty, uncertainty
 from twinlang.inference.ellipsoid import ellipsoid_range
-from twinlang.inference.estimands import Quantity
 from twinlang.inference.profile import Profiler
+from twinlang.inference.quantity import Quantity
 from twinlang.probability import Z
 from twinlang.workers import progress
 
@@ -105,7 +105,7 @@ class Intervals:
         error = float(
             spread.errors(quantity.slopes(theta, spread.root)[None], quantity.slopes(theta, spread.flat)[None])[0]
         )
-        if not quantity.formula.involved:
+        if not quantity.involved:
             return Estimate(value, 0.0, value, value, "fixed")
         if not np.isfinite(value):
             return Estimate(np.nan, np.nan, np.nan, np.nan, "wald")
@@ -114,7 +114,7 @@ class Intervals:
         )
 
     def _bootstrap(self, quantity: Quantity, wald: Estimate) -> Estimate:
-        values = quantity.formula(self.draws, quantity.inputs, self.draws.shape[1:])[0]
+        values = quantity.function(self.draws)
         if len(values := values[np.isfinite(values)]) < 10:
             return Estimate(wald.estimate, np.nan, np.nan, np.nan, "bootstrap")
         lower, upper = np.quantile(values, [0.025, 0.975])

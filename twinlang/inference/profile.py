@@ -16,7 +16,7 @@ from twinlang.arrays import Floats
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.covariance import Uncertainty
 from twinlang.inference.ellipsoid import ellipsoid_range
-from twinlang.inference.estimands import Quantity
+from twinlang.inference.quantity import Quantity
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 from twinlang.optimise.trust_region import minimise
 from twinlang.probability import Z

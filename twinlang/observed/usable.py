@@ -26,7 +26,33 @@ def usable(model: Compiled, families: Families) -> Families:
     if isinstance(model.layout, MomentLayout):
         complete = np.concatenate([np.isnan(families.values[name]) for name in traits]).sum(0) == 0
         families = families.keep(complete, "incomplete family (estimation from moments needs every value)")
-    return families
+    return _without_placeholders(model, families) if model.structure.covariates else families
+
+
+def _without_placeholders(model: Compiled, families: Families) -> Families:
+    """Blanks an absent member's covariates wherever no value depends on them, so that what was typed there is moot."""
+    values = dict(families.values)
+    used = np.any([~np.isnan(values[name]) for name in model.spec.observed], axis=0)
+    if used.all():
+        return families
+    needed = {name: used.copy() for name in model.structure.covariates if not model.spec.covariates[name].per_family}
+    groups: Sequence[GroupLayout | GroupMoments] = model.layout.groups
+    for index, group in enumerate(groups):
+        where = (families.group == index).nonzero()[0]
+        columns = [column for column in group.columns if column.name in values]
+        seen = ~np.isnan([values[column.name][column.member][where] for column in columns])
+        for pairs in (False, True):
+            for datum, entries in _dependences(group, len(columns), pairs):
+                if datum.name in needed:
+                    needed[datum.name][datum.member, where] |= _dependent(seen, entries, pairs).any(0)
+    return replace(
+        families, values=values | {name: np.where(each, values[name], np.nan) for name, each in needed.items()}
+    )
+
+
+def _dependent(seen: Bools, entries: Bools, pairs: bool) -> Bools:
+    """The values that are seen and have one of these entries, alone or with another that is seen."""
+    return seen & (entries @ seen if pairs else entries[:, None])
 
 
 def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMoments]) -> Families:
@@ -40,7 +66,7 @@ def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMom
                 missing = np.isnan(families.values[datum.name][datum.member]) & (families.group == index)
                 where = missing.nonzero()[0]
                 seen = ~np.isnan([families.values[c.name][c.member][where] for c in columns])
-                lost = seen & (entries @ seen if pairs else entries[:, None])
+                lost = _dependent(seen, entries, pairs)
                 if lost.any():
                     values = {name: array.copy() for name, array in families.values.items()}
                     for column, row in zip(columns, lost, strict=True):

@@ -56,10 +56,10 @@ def polish_with_rescaling(
 
 
 def mirrored(solution: Solution, theta: Floats) -> Solution:
-    """The solution at `theta`, which differs from its optimum only in signs."""
+    """The solution at `theta`, which differs from its optimum only in signs, provided that the data confirm it."""
     found, space = solution.optimum, solution.space
     flipped = theta != found.theta
-    if not flipped.any():
+    if not flipped.any() or not abs(solution.objective.value(theta) - found.value) < 1e-9 * (1 + abs(found.value)):
         return solution
     mirror = space.inverse @ np.where(flipped[:, None], -space.basis, space.basis)
     return replace(solution, optimum=replace(found, theta=theta, curvature=mirror.T @ found.curvature @ mirror))

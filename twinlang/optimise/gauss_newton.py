@@ -32,6 +32,7 @@ def solve(
     upper: Floats,
     iterations: int = 80,
     least_slope: float = 0.0,
+    tolerance: float = _SOLVED,
 ) -> Floats | None:
     """Moves from `theta` along the columns of `basis`, in steps whose limit starts at 1 and grows. None on failure.
 
@@ -45,7 +46,7 @@ def solve(
         slopes = np.maximum(np.linalg.norm(rows, axis=1), least_slope)
         if not np.isfinite(gaps.sum() + slopes.sum()):
             return None
-        if (np.abs(gaps) <= _SOLVED * slopes + 1e-30).all():
+        if (np.abs(gaps) <= tolerance * slopes + 1e-30).all():
             return theta
         slopes[slopes == 0] = 1.0
         unit_rows, distances = rows / slopes[:, None], gaps / slopes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,14 @@ from twinlang.algebra.functions import Smooth
 from twinlang.algebra.symbols import Symbols
 from twinlang.arrays import Bools, Floats
 from twinlang.optimise.gauss_newton import null_space, solve
+
+_NEAR = 1e-3
+"""An extreme constraint holds if its gap is below this share of the gap a short step away. At a wrong root it is
+not."""
+
+
+def _gaps(constraints: Smooth, theta: Floats) -> tuple[Floats, Floats]:
+    return constraints(theta, {}), constraints.jacobian(theta, {})
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,8 @@ class Space:
     lower: Floats
     upper: Floats
     constraints: Smooth
+    extremes: Smooth | None = None
+    """Constraints whose derivatives stand for them among `constraints`. Those have other roots too, which are wrong."""
 
     @classmethod
     def unconstrained(cls, basis: Floats, upper: Floats | None = None) -> Space:
@@ -65,7 +75,14 @@ class Space:
             theta = theta.clip(self.lower, self.upper)
         if not len(self.constraints):
             return theta
-        return solve(self._gaps, theta, self.basis, self.lower, self.upper)
-
-    def _gaps(self, theta: Floats) -> tuple[Floats, Floats]:
-        return self.constraints(theta, {}), self.constraints.jacobian(theta, {})
+        if not self.extremes:
+            return solve(partial(_gaps, self.constraints), theta, self.basis, self.lower, self.upper)
+        near = solve(partial(_gaps, self.extremes), theta, self.basis, self.lower, self.upper, tolerance=_NEAR)
+        found = solve(
+            partial(_gaps, self.constraints), theta if near is None else near, self.basis, self.lower, self.upper
+        )
+        if found is None:
+            return None
+        gaps, _ = _gaps(self.extremes, found)
+        step_away = np.abs(self.extremes(found[:, None] + 0.1 * self.basis, {}, (len(found),))).max(1)
+        return found if (np.abs(gaps) <= _NEAR * step_away).all() else None

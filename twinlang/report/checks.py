@@ -11,6 +11,7 @@ from sympy import Expr
 
 from twinlang.data.wording import counted
 from twinlang.identification.counts import Statistic
+from twinlang.identification.rank import about_discordance, relying_on_discordance
 from twinlang.language.spec import Spec
 from twinlang.report.document import Block, Code, Heading, Paragraph, Table
 from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
@@ -40,6 +41,8 @@ def _verdict_blocks(check: Diagnosis) -> Iterator[Block]:
         yield Paragraph(f"{name} is identified: {numbers}.")
     else:
         yield Paragraph(f"{name} is not identified: {numbers}. No data could determine {_some(check.unidentified)}.")
+    if names := relying_on_discordance(check.model):
+        yield Paragraph(about_discordance(names))
     if constraints := len(check.model.names) - check.parameters:
         yield Paragraph(f"The parameters are counted after {counted(constraints, 'equality constraint')}.")
     if check.model.spec.ordinal:
@@ -261,6 +264,7 @@ def check_data(check: Diagnosis) -> dict[str, Any]:
         "sign_symmetries": check.sign_symmetries,
         "special_values": [{"zero": as_json(each.zero), "undetermined": each.undetermined} for each in special.found],
         "solution": {as_json(s.symbol**s.power): as_json(s.value) for s in solution.steps} if solution else {},
+        "relies_on_discordance": relying_on_discordance(check.model),
         "unique": solution.unique if solution else check.identified,
         "gave_up": list(_given_up(check)),
     }

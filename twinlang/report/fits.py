@@ -45,7 +45,11 @@ def _with_interval(estimate: float, lower: float, upper: float, *, precision: fl
 
 def _place_columns(frame: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     """The columns that say where a row applies, without those that never do."""
-    names = [name for name in ("variable", "group", "member") if frame[name].notna().any()]
+    names = [
+        name
+        for name in ("variable", "first", "second", "group", "member", "level")
+        if name in frame and frame[name].notna().any()
+    ]
     rows = [[cell if isinstance(cell, str) else "" for cell in row] for row in frame[names].itertuples(index=False)]
     if frame.moderator.notna().any():
         names.append("at")
@@ -89,8 +93,10 @@ def _share_blocks(fit: FitResult) -> Iterator[Block]:
         yield Heading("Variance shares")
         yield shares_table(fit)
         if fit.shares_vary:
-            first = f"group {fit.spec.groups[0]}, {fit.spec.members[0]}"
-            yield Paragraph(f"They vary. These are for {first}, with covariates and moderators at their means.")
+            yield Paragraph(
+                "They vary. These divide the variances averaged over the people in the fit, with any continuous "
+                "moderator at its mean."
+            )
     for variable, moderators in fit.given.items():
         names = " and ".join(moderators)
         yield Paragraph(
@@ -104,6 +110,12 @@ def _share_blocks(fit: FitResult) -> Iterator[Block]:
     if len(fit.correlations):
         yield Heading("Correlations by kind of factor")
         yield estimates_table(fit.correlations, proportions=True)
+    if len(varying := fit.correlations_by):
+        yield Heading("Correlations where they vary, with 95% intervals")
+        yield _wide(
+            varying, "kind", [_with_interval(*row) for row in varying[["estimate", "lower", "upper"]].to_numpy()]
+        )
+        yield Paragraph("The overall correlations are from covariances averaged over the people in the fit.")
     yield from moderation_blocks(fit)
 
 
@@ -198,6 +210,9 @@ def fit_data(fit: FitResult) -> dict[str, Any]:
             name: _nested(getattr(fit, name))
             for name in ("parameters", "derived", "shares", "broad_shares", "correlations")
         },
-        **{name: getattr(fit, name).to_dict("records") for name in ("shares_by", "paths_by", "moments")},
+        **{
+            name: getattr(fit, name).to_dict("records")
+            for name in ("shares_by", "correlations_by", "paths_by", "moments")
+        },
         "data": account_data(fit.data),
     }

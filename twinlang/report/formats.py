@@ -9,7 +9,17 @@ from twinlang.errors import TwinlangError
 PICTURE_FORMATS = ("svg", "png", "pdf")
 DIAGRAM_FORMATS = (*PICTURE_FORMATS, "dot")
 TABLE_ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
-FIT_TABLES = ("summary", "parameters", "derived", "shares", "correlations", "shares_by", "paths_by", "moments")
+FIT_TABLES = (
+    "summary",
+    "parameters",
+    "derived",
+    "shares",
+    "correlations",
+    "shares_by",
+    "correlations_by",
+    "paths_by",
+    "moments",
+)
 ALL_TABLES = ("models", "tests", *FIT_TABLES, "warnings")
 
 

@@ -18,7 +18,7 @@ from twinlang.report.figures import FAINT, INK, printable, styled
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#8c6d31")
 """Distinct to readers who are colour-blind."""
 _POINTS = 41
-_PLACE = ["variable", "group", "member", "moderator"]
+_PLACE = ["variable", "group", "member", "level", "moderator"]
 _ESTIMATE, _VARIANCE = ["estimate", "lower", "upper"], ["variance", "variance_lower", "variance_upper"]
 _ORDERS = {
     1: ("means", "s"),
@@ -92,7 +92,7 @@ def moderation_plots(fit: FitResult) -> dict[str, Figure]:
 def _moderation(
     fit: FitResult, place: Sequence[str], shares: pd.DataFrame | None, paths: pd.DataFrame | None
 ) -> Figure:
-    variable, group, member, moderator = place
+    variable, group, member, level, moderator = place
     given = _given(fit, variable)
     panels = [("paths, as written", paths, "factor", _ESTIMATE)] if paths is not None else []
     if shares is not None:
@@ -114,7 +114,7 @@ def _moderation(
             labels = [printable(value) if isinstance(value, str) else f"{value:g}" for value in values]
             column[0].set_xticks(range(len(values)), labels, rotation=90 * (len("".join(labels)) > 24))
             column[0].set_xlim(-0.5, len(values) - 0.5)
-    subject = ", ".join(filter(None, (variable, group, member)))
+    subject = ", ".join(filter(None, (variable, group, member, level)))
     figure.suptitle(f"{subject} by {moderator or 'group and member'}, with 95% intervals", size=10)
     return figure
 

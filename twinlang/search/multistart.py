@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from twinlang.estimators.interface import Tolerances
 from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
 from twinlang.optimise.trust_region import Optimum
-from twinlang.search.moves import from_the_centre, hops, one_sided_flips
+from twinlang.search.moves import from_the_centre, hops
 from twinlang.search.problem import Problem
 
 
@@ -133,6 +133,17 @@ def _until_agreed(log: _Log, starts: Iterable[Floats], wanted: int, hopped: bool
         log.run(theta)
 
 
+def _hop(log: _Log, over_walls: bool) -> None:
+    """From the best optimum to its neighbours, and on from any that is better. Each move gains, so this ends."""
+    improved = bool(log.found)
+    while improved:
+        theta = log.found[0].theta
+        starts = chain(
+            log.problem.level_flips.rivals(theta), hops(log.problem, theta, bool(log.rivals())) if over_walls else ()
+        )
+        improved = any(map(log.run, starts))
+
+
 def search(
     problem: Problem, given: Sequence[Floats] = (), first: Evaluation | None = None, tick: Callable[[], object] = bool
 ) -> Search:
@@ -148,19 +159,18 @@ def search(
     log.run(neutral, first)
     for theta in start_values.other_shapes:
         log.run(problem.space.restore(theta))
-    for flipped in one_sided_flips(problem, log.found[0].theta) if log.found else ():
-        log.run(flipped)
     is_costly = problem.estimator.budget.is_costly
     moderated = bool(problem.model.elements.moderators)
     if moderated and not is_costly:
         log.run(from_the_centre(problem))
     hopped = moderated or is_costly
-    for _ in range(10 if hopped and log.found else 0):
-        if not any(log.run(theta) for theta in hops(problem, log.found[0].theta, bool(log.rivals()))):
-            break
+    _hop(log, hopped)
+    best = log.found[:1]
     rivals_are_rare = _is_unstructured(problem.model) and not problem.estimator.has_rival_optima
     random_starts = islice(start_values.scattered(0), 6 if is_costly else 30 if hopped else 50)
     _until_agreed(log, random_starts, 2 if hopped or rivals_are_rare else 3, hopped)
+    if log.found and not (best and best[0].value < log.found[0].value + log.same):
+        _hop(log, hopped)
     return _conclude(log)
 
 

@@ -7,6 +7,7 @@ from twinlang.estimators.interface import Estimator
 from twinlang.observed.interface import Observed
 from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
+from twinlang.search.levels import LevelFlips
 from twinlang.search.sign_choice import Signs
 from twinlang.search.start_values import StartValues
 
@@ -18,6 +19,7 @@ class Problem:
         self.start_values = StartValues(self.model, self.observed, estimator.units)
         self.space = self.start_values.space
         self.signs = Signs(self.model, self.observed, self.space)
+        self.level_flips = LevelFlips(estimator, self.start_values)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Problem, (self.estimator,)
@@ -26,4 +28,7 @@ class Problem:
         return Problem(self.estimator.on(observed))
 
     def finish(self, theta: Floats, first: Evaluation | None = None) -> Solution:
-        return self.estimator.finish(self.space, theta, self.signs.usual, first)
+        """A descent to full precision, ending at the solution that is to be reported."""
+        solution = self.estimator.finish(self.space, theta, self.signs.usual, first)
+        positive = self.level_flips.made_positive(solution.optimum.theta) if solution.optimum.converged else None
+        return solution if positive is None else self.estimator.finish(self.space, positive, self.signs.usual)

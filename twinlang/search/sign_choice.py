@@ -1,37 +1,50 @@
 """Choosing among solutions that differ only in signs, for the kinds of family that the data hold."""
 
-from collections.abc import Mapping
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
+from sympy import Integer
 
-from twinlang.algebra.atoms import Datum, Match, data_behind
+from twinlang.algebra.atoms import Match, data_behind
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.possible import Case
 from twinlang.arrays import Floats
+from twinlang.data.families import Families
 from twinlang.observed.group_data import runs
 from twinlang.observed.interface import Observed
 from twinlang.observed.units import Units
 from twinlang.optimise.space import Space
 
 
-def symmetries_in(model: Compiled, observed: Observed) -> list[tuple[int, ...]]:
-    """The sets of parameters whose signs can change together, for the kinds of family that these data hold."""
-    matches = [each for each in model.structure.inputs if isinstance(each, Match)]
-    if not any(isinstance(match.right, Datum) for match in matches):
-        return model.sign_symmetries
-    families = observed.families
-    data = {d: families.values[d.name][d.member] for match in matches for d in data_behind(match)}
-    known = ~np.isnan(list(data.values())).any(0)
-    outcomes = Units({}, {}, families.levels).inputs(matches, {datum: values[known] for datum, values in data.items()})
-    table = np.array([families.group[known], *outcomes.values()], dtype=int)
+def _outcomes(matches: list[Match], families: Families) -> frozenset[tuple[int, ...]]:
+    """Each distinct group and set of outcomes, with -1 for one that is unknown."""
+    data = {datum: families.values[datum.name][datum.member] for match in matches for datum in data_behind(match)}
+    outcomes = Units({}, {}, families.levels).inputs(matches, {d: np.nan_to_num(values) for d, values in data.items()})
+    rows = [families.group]
+    for match in matches:
+        is_unknown = np.isnan([data[datum] for datum in data_behind(match)]).any(0)
+        rows.append(np.where(is_unknown, -1, outcomes[match]))
+    table = np.array(rows, dtype=int)
     order, starts = runs(table)
-    seen = frozenset(map(tuple, table[:, order[starts]].T.tolist()))
+    return frozenset(map(tuple, table[:, order[starts]].T.tolist()))
 
-    def occurs(group: str, wanted: Mapping[Match, int]) -> bool:
-        rows = [row[1:] for row in seen if row[0] == model.spec.groups.index(group)]
-        return not rows or any(all(wanted.get(m, x) == x for m, x in zip(matches, row, strict=True)) for row in rows)
 
-    return model.once(seen, lambda: model.sign_symmetries_where(occurs))
+def symmetries_in(model: Compiled, observed: Observed) -> list[tuple[int, ...]]:
+    """The sets of parameters whose signs can change together, for every kind of family that these data hold."""
+    compared, groups = model.signed_comparisons, model.spec.groups
+    if compared:
+        seen = _outcomes(list(compared.values()), observed.families)
+    else:
+        seen = frozenset((group,) for group in observed.group_sizes(len(groups)).nonzero()[0].tolist())
+
+    def find() -> list[tuple[int, ...]]:
+        cases: dict[str, list[Case]] = defaultdict(list)
+        for group, *outcomes in sorted(seen):
+            cases[groups[group]].append({s: Integer(x) for s, x in zip(compared, outcomes, strict=True) if x >= 0})
+        return model.sign_symmetries_where(cases)
+
+    return model.once((symmetries_in, seen), find)
 
 
 class Signs:
@@ -48,7 +61,7 @@ class Signs:
         return np.linalg.norm(self._space.inverse, axis=0)
 
     def usual(self, theta: Floats) -> Floats:
-        """Of the solutions that differ only in signs, the one whose earliest parameters are not negative."""
+        """Of the solutions that differ only in signs, the one whose earliest paths are not negative."""
         theta = theta.copy()
         for flips in map(list, self.symmetries):
             clear = [index for index in flips if abs(theta[index]) * self._strengths[index] > 1e-5]

@@ -70,7 +70,7 @@ class StartValues:
             basis = self._whiten(self.neutral)[0]
         else:
             self.neutral, basis = self._approach(theta, self._typical)
-        self.space = Space(basis, model.lower, model.upper, model.constraints)
+        self.space = Space(basis, model.lower, model.upper, model.constraints, model.extremes)
 
     def _best_shapes(
         self, theta: Floats, observed: Observed, units: Units, data: Mapping[Datum, Floats]

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
-from twinlang.algebra.elements import Element
+from twinlang.algebra.parameter_table import Element
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.observed.interface import Observed

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import combinations
 
 import numpy as np
 
@@ -144,20 +143,6 @@ def _copies(structure: Structure, group: int, covariate: Covariate, distribution
         return (0,)
     if distribution.per == "family":
         return (0,) * len(members)
-    return _identical(structure, group) if distribution.labels and distribution.per is None else tuple(members)
-
-
-def _identical(structure: Structure, group: int) -> tuple[int, ...]:
-    """For each member, the first to whom they are as close as relatives can be, as MZ twins are.
-
-    That is, related by 1 in a kind that is not 1 for everyone. Where no kind tells, all members count as identical.
-    """
-    members = range(len(structure.spec.members))
-    pairs = list(combinations(members, 2))
-    telling = [
-        kind
-        for kind in set(structure.spec.factors.values())
-        if {each.factors.related(kind, *pair) == 1 for each in structure.families for pair in pairs} == {True, False}
-    ]
-    related = structure.families[group].factors.related
-    return tuple(next(j for j in members if all(related(kind, i, j) == 1 for kind in telling)) for i in members)
+    if distribution.labels and distribution.per is None:
+        return structure.possible.identical(structure.families[group])
+    return tuple(members)

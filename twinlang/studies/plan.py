@@ -50,7 +50,7 @@ def share_name(variable: str, kind: str) -> str:
 
 
 def scored(model: Compiled) -> tuple[list[str], Formulas]:
-    """The parameters, the derived quantities, and the variance shares that no covariate or moderator changes."""
+    """The parameters, the derived quantities, and the variance shares that are the same for everyone."""
 
     def make() -> tuple[list[str], Formulas]:
         structure = model.structure
@@ -63,13 +63,14 @@ def scored(model: Compiled) -> tuple[list[str], Formulas]:
 
 def _steady_shares(structure: Structure) -> dict[str, Expr]:
     try:
-        parts = structure.decompositions[0, 0]
+        parts, *others = structure.decompositions.values()
     except ModelError:  # a true model need not say enough to have a variance
         return {}
     return {
         share_name(variable, kind): by_kind.get(kind, S.Zero) / parts.totals[variable]
         for variable, by_kind in parts.variances.items()
         if not structure.symbols.find([parts.totals[variable], *by_kind.values()], Datum, Match, Centre)
+        and all(each.variances.get(variable) == by_kind for each in others)
         for kind in dict.fromkeys([*structure.spec.factors.values(), *by_kind])
     }
 
