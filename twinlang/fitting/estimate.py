@@ -17,6 +17,7 @@ from twinlang.data.families import Families
 from twinlang.errors import DataError, NotIdentifiedError, TwinlangError
 from twinlang.estimators.factory import Method
 from twinlang.fitting.effort import forecast
+from twinlang.fitting.liability_origin import check_liability_origin
 from twinlang.fitting.plausibility import check_intercepts, check_relatedness
 from twinlang.identification.rank import verdict
 from twinlang.identification.supplied import check_supplied
@@ -90,6 +91,8 @@ def estimate(
     On `real` data a mean that the model fixes wrongly is a slip. On simulated data it is what is being studied.
     """
     observed = as_observed(data)
+    if observed.has_families:
+        check_liability_origin(structure, observed.families.values)
     require_identified(compile_for(structure, observed, method))
     if observed.has_families:
         structure = structure.centred_on(observed.families.values)
