@@ -21,9 +21,21 @@ from twinlang.algebra.atoms import FAMILY, Column, Datum, Score
 from twinlang.algebra.family import Family
 from twinlang.algebra.terms import split
 
-Role = Literal["mean", "loading", "product", "inner", "variance", "covariance", "relatedness", "shape", "threshold"]
+Role = Literal[
+    "mean",
+    "loading",
+    "product",
+    "inner",
+    "variance",
+    "covariance",
+    "relatedness",
+    "shape",
+    "threshold",
+    "parental",
+    "assortment",
+]
 """`product` multiplies several factors, and `inner` stands inside a function of them. A mean holds any observed
-causes."""
+causes. `parental` is the path from a term such as `father(P)`."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ def equation_rows(family: Family, column: Column) -> Iterator[TableRow]:
         names = tuple(bare or [score.factor for score in symbols.find(monomial, Score).values()][:1])
         role: Role = "mean" if not monomial else "product" if len(bare) > 1 else "loading"
         if role == "loading" and names[0] in family.spec.parental:
-            role = "inner"
+            role = "parental"
         yield TableRow(column.member, Element(role, column.name, names), value)
         for argument in (argument for atom in monomial for argument in atom.args):
             for inner, slope in split(argument, scores.keys()).items():
@@ -78,7 +90,7 @@ def _factor_rows(family: Family) -> Iterator[TableRow]:
             yield TableRow(FAMILY, Element("shape", factors=(name,), index=index), value)
     if factors.population:
         for index, value in enumerate(factors.population.equilibrium.heredity.assortment.values()):
-            yield TableRow(FAMILY, Element("inner", index=index), value)
+            yield TableRow(FAMILY, Element("assortment", index=index), value)
 
 
 def parameter_table(family: Family) -> list[TableRow]:

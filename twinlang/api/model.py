@@ -209,5 +209,7 @@ def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, Inference]:
     reading, inference = ({field.name for field in fields(kind)} for kind in (DataOptions, Inference))
     for name in options.keys() - reading - inference:
         raise TwinlangError(f"There is no option `{name}`.{did_you_mean(name, sorted(reading | inference))}")
+    if options.get("pedigree") and options.get("ci") == "bootstrap":
+        raise TwinlangError("--ci bootstrap cannot resample the families of --pedigree. Use --ci profile.")
     chosen = [{name: value for name, value in options.items() if name in each} for each in (reading, inference)]
     return DataOptions(**chosen[0]), Inference(**{name: v for name, v in chosen[1].items() if v is not None})

@@ -29,6 +29,10 @@ class Account:
     """Values dropped from families, by reason."""
     sheet: str | None = None
     """The sheet, data frame or zipped file that was read."""
+    pairs: Mapping[str, int] = field(default_factory=dict)
+    """With a pedigree in the data: how many pairs of each kind of relative are in the fit."""
+    inbred: int = 0
+    """How many people in the fit have parents who are related."""
 
     @property
     def rows_used(self) -> int:

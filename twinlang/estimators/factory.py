@@ -7,6 +7,7 @@ from twinlang.errors import TwinlangError
 from twinlang.estimators.interface import Estimator
 from twinlang.estimators.least_squares import DiagonallyWeighted, DistributionFree, Unweighted
 from twinlang.estimators.likelihood import MaximumLikelihood
+from twinlang.estimators.pedigree_likelihood import PedigreeLikelihood
 
 Method = type[Estimator]
 
@@ -32,6 +33,10 @@ def default_method(structure: Structure) -> Method:
 def choose_method(structure: Structure, asked: str | None) -> Method:
     """The one that was asked for, or the default. An error if it cannot fit the model."""
     method = default_method(structure) if asked is None else method_named(asked)
+    if structure.spec.pedigree_in_data:
+        if asked is not None and method is not MaximumLikelihood:
+            raise TwinlangError(f"Pedigrees in the data are fitted by ml only, not by {method.name}.")
+        method = PedigreeLikelihood
     method.compile(structure)
     return method
 

@@ -11,6 +11,8 @@ from twinlang.errors import ModelError
 def requirements_of(structures: Sequence[Structure]) -> Requirements:
     """What serves all of these models, which must have the same members, groups and traits."""
     first = structures[0].spec
+    if any(each.spec.pedigree_in_data != first.pedigree_in_data for each in structures):
+        raise ModelError("Only some of the models take their pedigree from the data. Write `use families` in all.")
     covariates = {name: each.spec.covariates[name] for each in structures for name in each.covariates}
     for name, covariate in covariates.items():
         uses = [each.spec.covariates[name] for each in structures if name in each.covariates]
@@ -32,4 +34,5 @@ def requirements_of(structures: Sequence[Structure]) -> Requirements:
         structures[0].closeness,
         tuple(dict.fromkeys(name for each in structures for name in each.moderated)),
         unused=tuple({name for each in structures for name in each.spec.covariates} - covariates.keys()),
+        has_pedigree_in_data=first.pedigree_in_data,
     )

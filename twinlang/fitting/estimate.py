@@ -11,6 +11,7 @@ from numbers import Real
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.generations.existence import require_equilibrium
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
@@ -129,4 +130,5 @@ def _start_from(problem: Problem, start: Mapping[str, float]) -> Floats:
         ):
             raise TwinlangError(f"--start {name}={value} is not a number within the bounds of {name}.")
         theta[index] = value
+    require_equilibrium(model.structure.as_written.families, dict(zip(model.names, theta.tolist(), strict=True)))
     return model.from_declared(theta)

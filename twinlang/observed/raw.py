@@ -12,6 +12,7 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import GroupLayout, GroupMoments, MomentLayout
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
+from twinlang.data.pedigree_people import PedigreePeople
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
 from twinlang.observed.sample_moments import SampleMoments, sample_statistics
@@ -21,6 +22,10 @@ from twinlang.observed.usable import usable
 
 
 def as_observed(data: Families | Observed) -> Observed:
+    if isinstance(data, PedigreePeople):
+        from twinlang.observed.pedigrees import PedigreeData  # which builds on this module
+
+        return PedigreeData(data)
     return RawData(data) if isinstance(data, Families) else data
 
 

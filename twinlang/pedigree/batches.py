@@ -39,6 +39,8 @@ def relative_sets(sampled: Sampled, measures: Collection[str], whole_families: b
     are asked for.
     """
     lineage = sampled.lineage
+    if np.bincount(sampled.people).max(initial=0) > 1:
+        raise DataError("The people of a pedigree cannot be resampled one by one.")
     is_needed = lineage.with_ancestors(sampled.people)
     people = np.flatnonzero(is_needed)
     part = (lineage.family if whole_families else lineage.parts(is_needed))[people]

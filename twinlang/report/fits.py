@@ -174,6 +174,11 @@ def account_blocks(account: Account) -> Iterator[Block]:
     yield Paragraph(
         "Columns: " + "; ".join(f"{name} = {', '.join(each)}" for name, each in account.columns.items()) + "."
     )
+    if account.pairs:
+        rows = [[f"{count:,}", kind] for kind, count in account.pairs.items() if count]
+        rows += [[f"{account.inbred:,}", "people who are inbred"]] if account.inbred else []
+        yield Heading("Pairs of relatives in the fit")
+        yield Table(["", ""], rows, "rl") if rows else Paragraph("None.")
 
 
 def fit_blocks(fit: FitResult) -> Iterator[Block]:

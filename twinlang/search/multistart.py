@@ -14,9 +14,11 @@ from itertools import chain, islice
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.layouts import GroupLayout
 from twinlang.arrays import Floats
 from twinlang.errors import NotConvergedError
 from twinlang.estimators.interface import Tolerances
+from twinlang.language.pedigree import MEASURE_COVARIATES
 from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
 from twinlang.optimise.trust_region import Optimum
@@ -104,6 +106,9 @@ def has_one_optimum(problem: Problem) -> bool:
     """True of a linear model of one trait, in which each path is a parameter of its own."""
     model = problem.model
 
+    def is_unmoderated(group: GroupLayout) -> bool:
+        return all(datum.name in MEASURE_COVARIATES for datum in group.covariance.depends_on)
+
     def decide() -> bool:
         paths = [(part, value) for part, value in model.elements.with_formulas() if part.role != "mean"]
         return (
@@ -111,7 +116,8 @@ def has_one_optimum(problem: Problem) -> bool:
             and not model.structure.constraints
             and not model.elements.curved
             and all(family.solved == family.equations for family in model.structure.families)
-            and all(len(group.covariance.terms) == 1 and not group.nodes for group in model.likelihood.groups)
+            and all(is_unmoderated(group) and not group.nodes for group in model.likelihood.groups)
+            and not any(family.factors.population for family in model.structure.families)
             and len({part for part, _ in paths}) == len({value for _, value in paths if value.is_Symbol}) == len(paths)
         )
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from twinlang.algebra.atoms import Datum, data_behind
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.generations.existence import has_equilibrium
 from twinlang.arrays import Floats, Ints
 from twinlang.observed.interface import Observed
 from twinlang.observed.units import Units
@@ -184,6 +185,8 @@ class StartValues:
             for index in self._elements.curved:
                 moved[index] *= 1 + 0.1 * reach * random.standard_normal()
             found = self.toward(self._inside(moved), standardised + reach * widths * move)
+            if found is not None and not has_equilibrium(self._model, found):
+                found = None
             failures = failures + 1 if found is None else 0
             if found is not None:
                 yield found

@@ -39,6 +39,7 @@ class TypicalValues:
 
     def __init__(self, model: Compiled, observed: Observed, units: Units) -> None:
         self._elements, self._observed, self._units = model.elements, observed, units
+        self._spec = model.spec
         self._place = {name: index for index, name in enumerate(model.spec.observed)}
         self._correlations = _correlations(observed, model.spec.observed)
         self._root = np.linalg.cholesky(self._correlations) if len(self._place) > 1 else self._correlations
@@ -79,6 +80,10 @@ class TypicalValues:
                 one, other = (self._place.get(self._home.get(factor, ""), 0) for factor in part.factors)
                 spread = np.sqrt(self._variance(part.factors[0]) * self._variance(part.factors[1]))
                 return 0.0, unit, (0.1 if one == other else 0.9 * self._correlations[one, other]) * spread
+            case "parental":  # weak, so that an equilibrium exists, but not 0, where an assorted term may not vary
+                return 0.0, scale / self._spread_of_parents(part), 0.05
+            case "assortment":
+                return 0.0, 1.0, 0.1
             case "relatedness":
                 return 0.0, 1.0, 0.4
             case "shape":
@@ -86,6 +91,13 @@ class TypicalValues:
         values = self._observed.families.values[part.variable]
         below = ((values <= part.index).sum() + 0.5 * (part.index + 1)) / ((values == values).sum() + 20)
         return 0.0, 1.0, NormalDist().inv_cdf(below)
+
+    def _spread_of_parents(self, part: Element) -> float:
+        """Of the X in `father(X)`. A `let` name is taken to be in the units of the variable that it acts on."""
+        source = self._spec.parental[part.factors[0]].operand.name
+        if source in self._spec.factors:
+            return self._unit(source)
+        return self._units.scales[source if source in self._spec.observed else part.variable]
 
     def _shape(self, part: Element) -> float:
         if part.index == 2 or (home := self._home.get(part.factors[0])) is None:

@@ -45,6 +45,8 @@ def redraw(model: Compiled, theta: Floats, families: Families, rng: np.random.Ge
     Estimates may hold a negative variance. That is no obstacle while the values are normal and their own covariance
     matrix is possible.
     """
+    if model.spec.pedigree_in_data:
+        raise ModelError("New data cannot be drawn for a pedigree that is in the data.")
     filled = {name: _filled(families.values[name]) for name in model.structure.covariates}
     traits = _traits(model, theta, replace(families, values=filled), rng, improper=True)
     kept = {name: np.where(np.isnan(families.values[name]), np.nan, values) for name, values in traits.items()}

@@ -13,8 +13,9 @@ from twinlang.algebra.atoms import Score
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
+from twinlang.algebra.generations.existence import no_equilibrium
 from twinlang.algebra.generations.heredity import single
-from twinlang.algebra.generations.population import Population, no_equilibrium
+from twinlang.algebra.generations.population import Population
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 from twinlang.simulation.shapes import Shape, skewed_scores

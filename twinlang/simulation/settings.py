@@ -11,10 +11,11 @@ import numpy as np
 
 from twinlang.algebra.atoms import Column
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.generations.existence import require_equilibrium
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import label_key
-from twinlang.errors import TwinlangError
+from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 from twinlang.optimise.gauss_newton import solve
@@ -35,10 +36,19 @@ def whole_number(what: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def require_pedigree_in_model(spec: Spec) -> None:
+    if spec.pedigree_in_data:
+        raise ModelError(
+            f"{spec.name} takes its pedigree from the data, so it does not say what families to draw. Give it "
+            "`members` and `parents` lines, such as `parents father, mother of child1, child2`."
+        )
+
+
 def true_values(structure: Structure, values: Mapping[str, float]) -> tuple[Compiled, Floats]:
     """The model with as many categories as there are thresholds in `values`, and its whole parameter vector."""
     if not hasattr(values, "items"):
         raise TwinlangError(f'The values are a dict such as {{"a": 0.7}}, not a {type(values).__name__}.')
+    require_pedigree_in_model(structure.spec)
     values = dict(values.items())
     categories = {
         name: next(cut for cut in count(2) if f"{name}_t{cut}" not in values) for name in structure.spec.ordinal
@@ -51,6 +61,7 @@ def true_values(structure: Structure, values: Mapping[str, float]) -> tuple[Comp
     theta = np.array([float(values.get(name, 0.0)) for name in model.names])
     if lacking := [at for at in required if model.names[at] not in values]:
         theta = _completed(model, theta, lacking)
+    require_equilibrium(structure.families, dict(zip(model.names, theta.tolist(), strict=True)))
     _check_constraints(model, theta)
     for name, each in zip(model.thresholds, cuts, strict=True):
         if (np.diff(theta[each]) <= 0).any():

@@ -13,6 +13,7 @@ from twinlang.errors import TwinlangError
 from twinlang.identification.counts import checked_form
 from twinlang.identification.rank import verdict
 from twinlang.language.load import extend_spec
+from twinlang.teaching.more_relatives import more_relatives
 from twinlang.teaching.proposals import Cure, listed, more_moments, new_groups, new_members
 from twinlang.teaching.surface import Surface, independent
 
@@ -32,9 +33,13 @@ def cures(surface: Surface) -> Cures:
     costly = size > _SMALL or surface.is_costly
     tries, wanted = (2, 1) if size > _LARGE else (3, 2) if costly else (8, 3)
     found = _verified(structure, _fixes(surface), tries, wanted)
-    relatives = _verified(structure, new_groups(structure), tries, min(wanted, 2))
-    found += relatives or ([] if costly else _verified(structure, new_members(structure), tries, 1))
-    found += [] if costly else _verified(structure, more_moments(structure), tries, 2)
+    if any(pedigree.couples for pedigree in structure.spec.pedigrees.values()):
+        found += _verified(structure, more_relatives(structure.spec), 5, wanted)
+    elif not structure.spec.pedigree_in_data:  # which is judged on every kind of relative already
+        relatives = _verified(structure, new_groups(structure), tries, min(wanted, 2))
+        found += relatives or ([] if costly else _verified(structure, new_members(structure), tries, 1))
+    if not (costly or structure.spec.pedigree_in_data):
+        found += _verified(structure, more_moments(structure), tries, 2)
     return Cures(tuple(found), costly)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from sympy import Expr
 
 from twinlang.algebra.atoms import Datum
-from twinlang.algebra.generations.population import require_equilibrium
+from twinlang.algebra.generations.existence import require_equilibrium
 from twinlang.algebra.structure import Structure
 from twinlang.teaching.conditioning import MAX_MODERATORS, Conditional, conditionals
 from twinlang.teaching.derivation import Derivation, derivations

@@ -56,6 +56,8 @@ class FixedPoint:
     @np.errstate(all="ignore")
     def __call__(self, *values: Any) -> Floats:
         given = np.array(np.broadcast_arrays(*values))
+        if 0 in given.shape[1:]:
+            return np.zeros((len(self.unknowns), *given.shape[1:]), given.dtype)
         real = given.real.astype(float)
         for axis in range(1, real.ndim):  # complex steps in many directions share one real point
             if (real == (first := real.take([0], axis))).all():

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import combinations_with_replacement
 
-from sympy import Add, Expr, Float, Mul, S
+from sympy import Add, Expr, Mul, S
 
 from twinlang.algebra.atoms import Column, Param, Score
 from twinlang.algebra.factors import Factors
@@ -19,7 +19,6 @@ from twinlang.algebra.generations.relatives import Relatives
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import split
-from twinlang.errors import ModelError
 
 
 def at_equilibrium(families: Sequence[Family]) -> tuple[Family, ...]:
@@ -33,27 +32,6 @@ def at_equilibrium(families: Sequence[Family]) -> tuple[Family, ...]:
             family = replace(family, factors=replace(family.factors, population=population))
         result.append(family)
     return tuple(result)
-
-
-def no_equilibrium(family: Family) -> ModelError:
-    where = f" in group {family.group}" if len(family.spec.groups) > 1 else ""
-    return ModelError(
-        f"At these values {family.spec.name} has no stable equilibrium{where}: a variance grows without end from one "
-        "generation to the next, or no couples can correlate as `assort` says. Weaken the paths from the parents, or "
-        "the assortment."
-    )
-
-
-def require_equilibrium(families: Sequence[Family], values: Mapping[str, float]) -> None:
-    """Stops if the values hold all the parameters that an equilibrium depends on, and it does not exist."""
-    for family in families:
-        if family.factors.population:
-            equilibrium = family.factors.population.equilibrium
-            point = {
-                family.symbols[Param(name)]: Float(values[name]) for name in family.spec.parameters if name in values
-            }
-            if equilibrium.program.export(next(iter(equilibrium.unknowns.values()))).xreplace(point) is S.NaN:
-                raise no_equilibrium(family)
 
 
 def derived_covariances(family: Family) -> Mapping[tuple[Column, Column], Expr]:

@@ -120,6 +120,9 @@ class Relatives:
                     f"this relates the mates {names}, and the equilibrium would not know of it. Make it 0 for them, "
                     "and use `assort` for what mates have in common."
                 )
+        for kind, child, parent in self._related:
+            if parent in couple and couple in (self._pedigree.parents.get(child), self._pedigree.rearing.get(child)):
+                raise self._across_generations(kind, child, parent)
         if are_linked and self._heredity.assortment:
             raise next(iter(self._spec.assortment.values())).span.error(
                 f"{names} are mates, and are also linked by descent, by other marriages or by relatedness. "
@@ -133,13 +136,15 @@ class Relatives:
             for other in (each for each in heredity.factors if not heredity.is_fresh(each)):
                 for _, parent, form in self._parts(person, single(other)):
                     if not parent.fresh and self._covariance(_Node(person, True), single(factor), parent, form) != 0:
-                        name, kind = self._pedigree.people[person], self._spec.factors[factor]
-                        raise ModelError(
-                            f"Relatedness {kind} makes the factor {factor} of {name} covary with their parent "
-                            f"{self._pedigree.people[parent.person]}, and the equilibrium would not know of it. Make "
-                            f"it 0 between generations, and pass the factor on with father({factor}) and "
-                            f"mother({factor}) instead."
-                        )
+                        raise self._across_generations(self._spec.factors[factor], person, parent.person)
+
+    def _across_generations(self, kind: str, child: int, parent: int) -> ModelError:
+        people = self._pedigree.people
+        return ModelError(
+            f"Relatedness {kind} makes {people[child]} covary with their parent {people[parent]}, and the equilibrium "
+            "would not know of it. Make it 0 between generations, and pass such a factor X on with father(X) and "
+            "mother(X) instead."
+        )
 
     def _parts(self, person: int, form: Form) -> Iterator[tuple[Expr, _Node, Form]]:
         """The variable as a sum, but for what a founder has from parents outside the pedigree."""
