@@ -19,6 +19,7 @@ class Code(StrEnum):
     OPPOSITE_SIGNS = "opposite_signs"
     DISCORDANT = "discordant"
     FLAT = "flat"
+    NORMALITY_ASSUMED = "normality_assumed"
 
 
 class Diagnostic(NamedTuple):

@@ -37,7 +37,7 @@ class Family:
     @cached_property
     def conditional(self) -> dict[Column, Expr]:
         """Like `solved`, but a modelled variable that acts as a moderator stays in, as a `Datum`."""
-        given = {column: self._hold_moderators(column) for column in self.equations}
+        given = {column: self.with_moderators_held(column) for column in self.equations}
         return self.solved if given == self.equations else self._solve(given)
 
     def in_scores(self, expression: Expr) -> Expr:
@@ -59,7 +59,8 @@ class Family:
         edges = [(column, cause) for column, each in causes.items() for cause in each]
         return strongly_connected_components((list(self.equations), edges))
 
-    def _hold_moderators(self, column: Column) -> Expr:
+    def with_moderators_held(self, column: Column) -> Expr:
+        """The equation, with a `Datum` for each modelled variable that acts as a moderator in it."""
         equation = self.equations[column]
         causes = self.symbols.find([equation], Column)
         if not causes:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twinlang.api.adjustment import Adjustments, with_levels_from
+from twinlang.api.adjustment import Adjustments
 from twinlang.api.fit import Fit
 from twinlang.api.model import Fixes, Model, ModelLike, as_model, by_name, fix_lines, for_sets, split_options
+from twinlang.api.observed import ByGroup, for_summary, is_summary, open_data, refuse_resampling
 from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
 from twinlang.api.submodels import with_submodels
@@ -24,7 +25,8 @@ from twinlang.inference.comparison import ComparisonResult
 from twinlang.inference.intervals import MAX_REPLICATES
 from twinlang.inference.nesting import Nesting, find_nestings
 from twinlang.language.spec import Spec
-from twinlang.observed.raw import with_groups
+from twinlang.observed.interface import Observed
+from twinlang.observed.raw import as_observed
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
 
@@ -111,8 +113,10 @@ def _own_start(spec: Spec, start: Mapping[str, float]) -> dict[str, float]:
 @np.errstate(all="ignore")
 def compare(
     models: Sequence[ModelLike] | Mapping[str, ModelLike],
-    data: Data,
+    data: Data | None = None,
     *,
+    correlations: ByGroup = None,
+    families: ByGroup = None,
     fix: Fixes = None,
     adjust: Adjustments = None,
     submodels: bool = False,
@@ -133,7 +137,7 @@ def compare(
     if bootstrap is True or not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_REPLICATES:
         raise TwinlangError(f"--bootstrap is a number of samples up to {MAX_REPLICATES:,}, such as 999.")
     reading, inference = split_options(options)
-    adjusted, data = with_levels_from(data, [model.adjust(adjust) for model in named.values()], reading)
+    adjusted, table = open_data([model.adjust(adjust) for model in named.values()], data, correlations, reading)
     if unknown := [name for name in start or () if all(name not in _free_names(model) for model in adjusted)]:
         raise TwinlangError(f"--start names {unknown[0]}, which is a free parameter of none of the models.")
     named = dict(zip(named, _fixed(adjusted, fix), strict=True))
@@ -142,11 +146,18 @@ def compare(
         raise TwinlangError(" ".join(["--submodels: the model has no submodel to compare it with.", *notes]))
     names, structures = list(named), [model.structure for model in named.values()]
     chosen = common_method(structures, names, estimator)
-    families, losers = common_families(structures, read_families(data, requirements_of(structures), reading), chosen)
+    observed: Observed
+    if table is None or is_summary(table, families):
+        refuse_resampling(inference, bootstrap)
+        suited, observed, chosen = for_summary(list(named.values()), chosen, table, reading, correlations, families)
+        structures, losers = [model.structure for model in suited], list[int]()
+    else:
+        shared, losers = common_families(structures, read_families(table, requirements_of(structures), reading), chosen)
+        observed = as_observed(shared)
     estimated = [
         estimate(
             structure,
-            with_groups(families, structures[0].spec.groups, structure.spec.groups),
+            observed.regrouped(structures[0].spec.groups, structure.spec.groups),
             chosen,
             _own_start(structure.spec, start or {}),
             structures,
@@ -158,9 +169,10 @@ def compare(
     nestings = find_nestings(estimated)
     notes += [
         f"All models use the same observations, so {', '.join(names[index] for index in losers)} lost values that "
-        f"another model cannot use ({'; '.join(families.account.values_left_out)})."
+        f"another model cannot use ({'; '.join(observed.account.values_left_out)})."
     ] * bool(losers)
     given = {"start": start, "estimator": estimator, "bootstrap": bootstrap}
+    given |= {"correlations": by_name("correlations", correlations), "families": by_name("families", families)}
     options |= {name: value for name, value in given.items() if value}
     fits = [
         Fit(each, inference, options, name) for each, name in zip(never_worse(estimated, nestings), names, strict=True)

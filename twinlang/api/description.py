@@ -5,19 +5,32 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from twinlang.api.shown import Shown, warn
 from twinlang.data.options import DataOptions, as_list
 from twinlang.data.sources import Data
-from twinlang.description.reading import Traits, read_pairs
+from twinlang.description.reading import Pairs, Traits, read_pairs
 from twinlang.description.result import DescriptionResult
 from twinlang.errors import TwinlangError
 from twinlang.language.mistakes import did_you_mean
 from twinlang.report.descriptions import description_blocks, description_data
 from twinlang.report.document import Block
+from twinlang.summaries.writing import summary_table
 
 
 class Description(DescriptionResult, Shown):
+    def __init__(self, pairs: Pairs) -> None:
+        super().__init__(pairs)
+        self._pairs = pairs
+
+    def summary(self, moments: int | None = None) -> DataFrame:
+        """The complete pairs' sizes, means and covariances, as a table that `fit` takes in place of the data.
+
+        `moments=3` adds the third moments, and the sampling covariance of all moments up to that order.
+        """
+        return summary_table(self._pairs.families, self.traits, self._pairs.groups, moments)
+
     def blocks(self) -> Iterable[Block]:
         return description_blocks(self)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from twinlang.algebra.structure import Structure
-from twinlang.api.adjustment import Adjustments, adjustment_lines, with_levels_from, with_stated_levels
+from twinlang.api.adjustment import Adjustments, adjustment_lines, with_stated_levels
 from twinlang.errors import TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.language.mistakes import did_you_mean
@@ -26,9 +26,11 @@ if TYPE_CHECKING:
     from twinlang.api.explanation import Explanation
     from twinlang.api.fit import Fit
     from twinlang.api.power import Power
+    from twinlang.data.families import Families
     from twinlang.data.options import DataOptions
     from twinlang.data.sources import Data
     from twinlang.inference.intervals import Inference
+    from twinlang.observed.interface import Observed
 
 Fixes: TypeAlias = Mapping[str, float | str] | Sequence[str] | str | None
 """`{"c": 0}`, or what follows `fix` in a model file: `"c = 0"`, `["c = 0", "var(F) = 1"]`."""
@@ -130,8 +132,10 @@ class Model:
     @np.errstate(all="ignore")
     def fit(
         self,
-        data: Data,
+        data: Data | None = None,
         *,
+        correlations: Mapping[str, float] | None = None,
+        families: Mapping[str, float] | None = None,
         fix: Fixes = None,
         adjust: Adjustments = None,
         start: Mapping[str, float] | None = None,
@@ -139,8 +143,13 @@ class Model:
         **options: Any,
     ) -> Fit:
         """`data` is a DataFrame or a path. `options` say how to read it (`bind`, `groups`, ...) and which intervals
-        to give (`ci`, `robust`, `replicates`, `seed`, `jobs`). `adjust` names covariates to add to every mean."""
+        to give (`ci`, `robust`, `replicates`, `seed`, `jobs`). `adjust` names covariates to add to every mean.
+
+        The data may be a summary. Or give twin `correlations` in their place, with the numbers of `families`:
+        `fit(correlations={"MZ": 0.8, "DZ": 0.5}, families={"MZ": 100, "DZ": 100})`.
+        """
         from twinlang.api.fit import Fit
+        from twinlang.api.observed import for_summary, is_summary, open_data, refuse_resampling
         from twinlang.api.shown import warn
         from twinlang.data.arrange import read_families
         from twinlang.estimators.factory import choose_method
@@ -148,15 +157,23 @@ class Model:
         from twinlang.fitting.estimate import estimate, require_identified
 
         reading, inference = split_options(options)
-        [adjusted], data = with_levels_from(data, [self.adjust(adjust)], reading)
-        structure = adjusted.fix(fix).structure
+        [adjusted], table = open_data([self.adjust(adjust)], data, correlations, reading)
+        model = adjusted.fix(fix)
+        structure = model.structure
         start = for_sets(structure.spec, by_name("start", start))
         chosen = choose_method(structure, estimator)
         if not structure.spec.ordinal:
             require_identified(chosen.compile(structure))
-        families = read_families(data, structure.once("needs", lambda: requirements_of([structure])), reading)
-        given = {name: value for name, value in (("start", start), ("estimator", estimator)) if value}
-        fit = Fit(estimate(structure, families, chosen, start, real=True), inference, options | given)
+        observed: Families | Observed
+        if table is None or is_summary(table, families):
+            refuse_resampling(inference)
+            [model], observed, chosen = for_summary([model], chosen, table, reading, correlations, families)
+        else:
+            observed = read_families(table, structure.once("needs", lambda: requirements_of([structure])), reading)
+        given = {"start": start, "estimator": estimator}
+        given |= {"correlations": by_name("correlations", correlations), "families": by_name("families", families)}
+        options |= {name: value for name, value in given.items() if value}
+        fit = Fit(estimate(model.structure, observed, chosen, start, real=True), inference, options)
         warn(fit.first_warnings)
         return fit
 

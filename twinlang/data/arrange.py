@@ -24,6 +24,7 @@ from twinlang.data.roles import assign_roles
 from twinlang.data.rows import Rows
 from twinlang.data.selection import FAILS_WHERE, Selection, select
 from twinlang.data.sources import Data, open_table
+from twinlang.data.summary_layout import require_families
 from twinlang.errors import DataError
 from twinlang.pedigree.lineage import Sampled
 
@@ -42,7 +43,9 @@ def read_families(data: Data, required: Requirements, options: DataOptions, code
     `coder` codes the traits where no model says which of them are ordinal.
     """
     required = for_pedigree(required, options)
-    table = with_definitions(open_table(data, options), options, required.members)
+    stored = open_table(data, options)
+    require_families(stored)
+    table = with_definitions(stored, options, required.members)
     names = Names(table)
     binding = bind_columns(names, required, options)
     selection = select(table, names, binding, required, options)

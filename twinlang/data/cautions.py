@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import permutations
 
 import numpy as np
@@ -16,7 +16,21 @@ _FEWEST_PAIRS = 10
 
 
 def swapped_label_warnings(families: Families, required: Requirements) -> Iterator[str]:
-    """A one-sided test of Fisher's z for each trait and pair of groups, with Bonferroni's correction."""
+    def correlation(trait: str, group: int) -> tuple[float, int]:
+        first, second = families.values[trait][:2]
+        complete = (families.group == group) & ~np.isnan(first + second)
+        return _correlation(first[complete], second[complete])
+
+    return swapped_correlation_warnings(correlation, required)
+
+
+def swapped_correlation_warnings(
+    correlation: Callable[[str, int], tuple[float, int]], required: Requirements
+) -> Iterator[str]:
+    """A one-sided test of Fisher's z for each trait and pair of groups, with Bonferroni's correction.
+
+    `correlation` gives that of the first two members, and the number of pairs, for a trait and a group.
+    """
     closeness = required.closeness
     ordered = [
         (close, far)
@@ -26,9 +40,7 @@ def swapped_label_warnings(families: Families, required: Requirements) -> Iterat
     if not ordered or len(required.members) < 2:
         return
     for trait in required.traits:
-        first, second = families.values[trait][:2]
-        group = np.where(np.isnan(first + second), -1, families.group)
-        found = {name: _correlation(first[group == k], second[group == k]) for k, name in enumerate(required.groups)}
+        found = {name: correlation(trait, k) for k, name in enumerate(required.groups)}
         for close, far in ordered:
             (r_close, n_close), (r_far, n_far) = found[close], found[far]
             if min(n_close, n_far) < _FEWEST_PAIRS or not r_far > r_close:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinlang.algebra.layouts import GroupMoments
-from twinlang.arrays import Floats
+from twinlang.arrays import Floats, Ints
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units
 
@@ -47,6 +47,45 @@ def _orthonormal(terms: Floats) -> Floats:
     return np.concatenate([np.ones((1, count)), np.sqrt(count) * rows[strengths > 1e-9 * np.sqrt(count)]])
 
 
+def _padded(statistics: Sequence[tuple[int, ...]]) -> Ints:
+    """Statistics by their columns, with -1 to fill up the rows."""
+    order = max(map(len, statistics), default=0)
+    index = np.array([each + (-1,) * (order - len(each)) for each in statistics], dtype=int)
+    return index.reshape(len(statistics), order)
+
+
+def _with_covariance(
+    values: Floats, regressors: Floats, owner: Ints, statistics: Sequence[tuple[int, ...]]
+) -> tuple[Floats, Floats]:
+    """The slopes and then the residuals' moments, and n times their covariance. `owner` is each regressor's column."""
+    count, index = values.shape[1], _padded(statistics)
+    slopes = np.einsum("kn,kn->k", regressors, values[owner]) / count
+    residuals = values - (owner == np.arange(len(values))[:, None]) * slopes @ regressors
+    padded = np.concatenate([residuals, np.ones((1, count))])
+    chunks = [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
+
+    moments, leverage = np.zeros(len(index)), np.zeros((len(index), len(owner)))
+    for chunk in chunks:
+        factors = padded[:, chunk][index.T]
+        moments += factors.prod(0).sum(1) / count
+        for place in range(index.shape[1]):
+            others = np.delete(factors, place, axis=0).prod(0)
+            leverage += (others @ regressors[:, chunk].T) * (index[:, place, None] == owner) / count
+
+    covariance = np.zeros((len(owner) + len(index),) * 2)
+    for chunk in chunks:
+        on_slopes = regressors[:, chunk] * residuals[owner, chunk]
+        on_moments = padded[:, chunk][index.T].prod(0) - moments[:, None] - leverage @ on_slopes
+        influence = np.concatenate([on_slopes, on_moments])
+        covariance += influence @ influence.T / count
+    return np.concatenate([slopes, moments]), covariance
+
+
+def moments_with_covariance(values: Floats, statistics: Sequence[tuple[int, ...]]) -> tuple[Floats, Floats]:
+    """The means of complete columns and then these central moments, and n times their covariance."""
+    return _with_covariance(values, np.ones_like(values), np.arange(len(values)), statistics)
+
+
 def sample_statistics(
     layout: GroupMoments, part: GroupData, units: Units, slots: int, has_means: bool, peers: Sequence[GroupMoments]
 ) -> SampleMoments:
@@ -61,29 +100,8 @@ def sample_statistics(
     owner = np.repeat(np.arange(len(bases)), [len(basis) for basis in bases])
     regressors = np.concatenate(bases)
     is_mean = np.diff(owner, prepend=-1) > 0
-    slopes = np.einsum("kn,kn->k", regressors, part.values[owner]) / count
-    residuals = part.values - (owner == np.arange(len(bases))[:, None]) * slopes @ regressors
-    padded = np.concatenate([residuals, np.ones((1, count))])
-    order = max(map(len, layout.statistics), default=0)
-    index = np.array([each + (-1,) * (order - len(each)) for each in layout.statistics], dtype=int)
-    index = index.reshape(len(layout.statistics), order)
-    chunks = [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
-
-    moments, leverage = np.zeros(len(index)), np.zeros((len(index), len(owner)))
-    for chunk in chunks:
-        factors = padded[:, chunk][index.T]
-        moments += factors.prod(0).sum(1) / count
-        for place in range(order):
-            others = np.delete(factors, place, axis=0).prod(0)
-            leverage += (others @ regressors[:, chunk].T) * (index[:, place, None] == owner) / count
-
-    kept = ~is_mean | has_means
-    covariance = np.zeros((kept.sum() + len(index),) * 2)
-    for chunk in chunks:
-        on_slopes = regressors[:, chunk] * residuals[owner, chunk]
-        on_moments = padded[:, chunk][index.T].prod(0) - moments[:, None] - leverage @ on_slopes
-        influence = np.concatenate([on_slopes[kept], on_moments])
-        covariance += influence @ influence.T / count
+    estimates, covariance = _with_covariance(part.values, regressors, owner, layout.statistics)
+    kept, index = ~is_mean | has_means, _padded(layout.statistics)
 
     design = np.zeros((len(owner) + len(index), slots))
     np.add.at(design, (np.arange(len(owner))[:, None], layout.mean.slots[owner]), regressors @ terms.T / count)
@@ -95,8 +113,8 @@ def sample_statistics(
     return SampleMoments(
         count,
         (*columns, *layout.statistics),
-        np.concatenate([slopes[kept], moments]),
-        covariance,
+        estimates[rows],
+        covariance[np.ix_(rows, rows)],
         (design / all_scales[:, None])[rows],
         origin[rows],
         all_scales[rows],

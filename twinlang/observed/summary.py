@@ -1,10 +1,10 @@
 """A summary: each group's size, means and covariances. Its normal likelihood is that of any complete raw data with
-them."""
+them. It may lack the means, or the variances too, and it may add higher moments."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,27 +21,44 @@ from twinlang.observed.units import Units
 
 
 @dataclass(frozen=True)
+class HigherMoments:
+    """Every moment up to some order, with the sampling covariance that least squares takes its weights from."""
+
+    statistics: tuple[tuple[int, ...], ...]
+    """Each is a sorted list of columns: one for a mean, and more for a central moment."""
+    values: Floats
+    """With divisor n."""
+    covariance: Floats
+
+
+@dataclass(frozen=True)
 class GroupSummary:
     size: float
     mean: Floats
     covariance: Floats
     """With divisor n."""
+    higher: HigherMoments | None = None
 
 
+@dataclass(eq=False)
 class Summary(Observed):
-    """`columns` label every group's means and covariances. `groups` leaves out those that have no families."""
+    columns: Sequence[Column]
+    """They label every group's means and covariances."""
+    groups: Mapping[int, GroupSummary]
+    """Without those that have no families."""
+    account: Account = field(default_factory=lambda: Account("the summary"))
+    warnings: tuple[str, ...] = ()
+    has_means: bool = True
+    """If not, every group's `mean` is 0, and says nothing."""
+    has_variances: bool = True
+    """If not, each column was standardised within each group, and only the correlations say anything."""
 
     has_families = False
 
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        groups: Mapping[int, GroupSummary],
-        account: Account | None = None,
-        warnings: tuple[str, ...] = (),
-    ) -> None:
-        self.columns, self.groups = tuple(columns), groups
-        self.account, self.warnings = account or Account("the summary"), warnings
+    @property
+    def highest_order(self) -> int:
+        """Of the moments whose sampling covariance every group has, or 0."""
+        return min(max(map(len, each.higher.statistics)) if each.higher else 0 for each in self.groups.values())
 
     def _only_moments(self) -> DataError:
         return DataError(f"This needs the families' own values, and {self.account.source} has only their moments.")
@@ -56,15 +73,20 @@ class Summary(Observed):
     def categories(self, trait: str) -> int:
         raise self._only_moments()
 
+    def _places(self, name: str) -> list[int]:
+        return [self.columns.index(column) for column in sorted(self.columns) if column.name == name]
+
     def _within_person(self, one: str, other: str) -> tuple[float, float]:
-        """The mean of `one`, and its covariance with `other`, over all members and groups."""
-        members = [column.member for column in self.columns if column.name == one]
-        rows, columns = ([self.columns.index(Column(name, member)) for member in members] for name in (one, other))
+        """The mean of `one`, and its covariance with `other`, among the people of all groups."""
+        rows, columns = self._places(one), self._places(other)
         groups = self.groups.values()
-        sizes = [each.size for each in groups]
-        mean = np.average([each.mean[rows].mean() for each in groups], weights=sizes)
-        covariance = np.average([each.covariance[rows, columns].mean() for each in groups], weights=sizes)
-        return float(mean), float(covariance)
+        weights = np.repeat([each.size for each in groups], len(rows))
+        first = np.concatenate([each.mean[rows] for each in groups])
+        second = np.concatenate([each.mean[columns] for each in groups])
+        within = np.concatenate([each.covariance[rows, columns] for each in groups])
+        mean = np.average(first, weights=weights)
+        between = (first - mean) * (second - np.average(second, weights=weights))
+        return float(mean), float(np.average(within + between, weights=weights))
 
     def units(self, ordinal: Iterable[str]) -> Units:
         moments = {column.name: self._within_person(column.name, column.name) for column in self.columns}
@@ -77,18 +99,45 @@ class Summary(Observed):
         return self
 
     def regrouped(self, old: tuple[str, ...], new: tuple[str, ...]) -> Summary:
-        groups = {new.index(old[index]): each for index, each in self.groups.items()}
-        return Summary(self.columns, groups, self.account, self.warnings)
+        return replace(self, groups={new.index(old[index]): each for index, each in self.groups.items()})
+
+    def covariance_of(self, group: int, columns: Sequence[Column]) -> Floats:
+        order = [self.columns.index(column) for column in columns]
+        return self.groups[group].covariance[np.ix_(order, order)]
 
     def sufficient_statistics(self, group: int, layout: GroupLayout, units: Units) -> SufficientStatistics:
+        """Without means, those of the model are left out too: slot 0 holds a zero."""
         summary, order = self.groups[group], [self.columns.index(column) for column in layout.columns]
         centres, scales = units.of_columns(layout.columns)
         mean = (summary.mean[order, None] - centres) / scales
-        covariance = summary.covariance[np.ix_(order, order)] / (scales * scales.T)
-        return from_moments(summary.size, mean, covariance, layout.mean.slots, layout.covariance.slots)
+        covariance = self.covariance_of(group, layout.columns) / (scales * scales.T)
+        mean_slots = layout.mean.slots if self.has_means else np.zeros_like(layout.mean.slots)
+        return from_moments(summary.size, mean, covariance, mean_slots, layout.covariance.slots)
 
     def sample_moments(self, group: int, model: Compiled, peers: Sequence[GroupMoments], units: Units) -> SampleMoments:
-        raise self._only_moments()
+        summary, layout = self.groups[group], model.moments.groups[group]
+        if summary.higher is None:
+            raise self._only_moments()
+        means = [(at,) for at in range(len(layout.columns))] if model.moments.has_means else []
+        statistics = (*means, *layout.statistics)
+        order = [self.columns.index(column) for column in layout.columns]
+        place = {statistic: at for at, statistic in enumerate(summary.higher.statistics)}
+        chosen = [place[tuple(sorted(order[at] for at in statistic))] for statistic in statistics]
+
+        centres, deviations = (each[:, 0] for each in units.of_columns(layout.columns))
+        scales = np.array([deviations[list(statistic)].prod() for statistic in statistics])
+        origin = np.concatenate([centres[: len(means)], np.zeros(len(layout.statistics))]) / scales
+        design = np.zeros((len(statistics), model.moments.coefficients.size))
+        design[np.arange(len(statistics)), np.concatenate([layout.mean.slots[: len(means), 0], layout.slots])] = 1.0
+        return SampleMoments(
+            count=round(summary.size),
+            columns=statistics,
+            observed=summary.higher.values[chosen] / scales - origin,
+            covariance=summary.size * summary.higher.covariance[np.ix_(chosen, chosen)] / np.outer(scales, scales),
+            design=design / scales[:, None],
+            origin=origin,
+            scales=scales,
+        )
 
     def values_of(self, name: str) -> Floats:
         mean, variance = self._within_person(name, name)
@@ -100,8 +149,20 @@ class Summary(Observed):
         return covariance / np.outer(deviations, deviations)
 
     def skewness(self, trait: str) -> float:
-        return 0.0
+        if self.highest_order < 3:
+            return 0.0
+        third = [
+            each.higher.values[each.higher.statistics.index((at, at, at))]
+            for each in self.groups.values()
+            if each.higher
+            for at in self._places(trait)
+        ]
+        return float(np.mean(third) / self._within_person(trait, trait)[1] ** 1.5)
 
     def shortcomings(self, model: Compiled) -> Iterator[str]:
         groups = enumerate(model.spec.groups)
-        return (f"group {name} has no families" for index, name in groups if index not in self.groups)
+        yield from (f"group {name} has no families" for index, name in groups if index not in self.groups)
+        if not self.has_variances:
+            yield "correlations alone do not show how variances differ between groups or members"
+        elif not self.has_means:
+            yield "they have no means"

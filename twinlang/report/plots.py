@@ -146,8 +146,8 @@ def moment_plots(fit: FitResult, agreement: Agreement) -> dict[str, Figure]:
     """Moments of any order and units share the axes, because each variable is standardised."""
     if not len(table := agreement.table):
         return {}
-    values = fit.estimated.problem.observed.families.values
-    centres, scales = ({name: each(values[name]) for name in fit.spec.observed} for each in (np.nanmean, np.nanstd))
+    units = fit.estimated.problem.observed.units(ordinal=())
+    centres, scales = units.centres, units.scales
     names = [[column.partition("[")[0] for column in moment.split()] for moment in table.moment]
     origins = np.array([centres[each[0]] if len(each) == 1 else 0.0 for each in names])
     sizes, orders = np.array([np.prod([scales[name] for name in each]) for each in names]), np.array([*map(len, names)])

@@ -30,7 +30,7 @@ def _loading(spec: Spec) -> str:
 def python_call(fits: Sequence[FitResult], options: Mapping[str, Any]) -> str:
     """One fit is repeated by `fit`, and several by `compare`. Data that came from no file are called `data`."""
     source = fits[0].data.source
-    arguments = [repr(source) if os.path.isfile(source) else "data"]
+    arguments = [] if "correlations" in options else [repr(source) if os.path.isfile(source) else "data"]
     arguments += [f"{name}={plain(value)!r}" for name, value in options.items()]
     if len(fits) == 1:
         opening = f"result = {_loading(fits[0].spec)}.fit("

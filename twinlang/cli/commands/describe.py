@@ -4,6 +4,7 @@ import argparse
 
 from twinlang.cli import common
 from twinlang.cli.data_options import add_data_options, data_options
+from twinlang.cli.summary_options import add_summary_output, check_summary_output, write_summary
 
 _SCALES = {
     "ordinal": "traits to treat as ordered categories (default: those with up to 5 values)",
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in _SCALES.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar="TRAITS", help=text)
     add_data_options(parser)
+    add_summary_output(parser)
     common.add_format(parser)
 
 
@@ -24,5 +26,8 @@ def run(args: argparse.Namespace) -> int:
     from twinlang.api.description import describe
 
     lists = {name: ",".join(getattr(args, name)) for name in ("traits", *_SCALES)}
-    common.show(describe(args.data, **lists, **data_options(args)), args)
+    check_summary_output(args)
+    description = describe(args.data, **lists, **data_options(args))
+    write_summary(description, args)
+    common.show(description, args)
     return 0

@@ -1,0 +1,134 @@
+"""Maximum likelihood where the data are only each group's moments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+
+from twinlang.algebra.compiled import Compiled
+from twinlang.arrays import Floats
+from twinlang.data.families import Families
+from twinlang.diagnostics import Code, Diagnostic
+from twinlang.estimators.correlations import CorrelationLikelihood, GroupCorrelations
+from twinlang.estimators.interface import Estimator, FitTest, Implied, MomentRow, RegularPoint
+from twinlang.estimators.likelihood import NormalLikelihood
+from twinlang.estimators.sweep import LOG_2PI
+from twinlang.observed.interface import Observed
+from twinlang.observed.summary import Summary
+from twinlang.optimise.objective import Objective
+from twinlang.optimise.trust_region import Optimum
+
+
+def _standardised(covariance: Floats) -> Floats:
+    """The last axis holds the matrix, then its derivatives."""
+    variances = np.einsum("aap->ap", covariance)
+    deviations = np.sqrt(variances[:, 0])
+    result = covariance / np.outer(deviations, deviations)[..., None]
+    growth = variances[:, 1:] / variances[:, :1] / 2
+    result[..., 1:] -= result[..., :1] * (growth[:, None] + growth)
+    return result
+
+
+class SummaryLikelihood(NormalLikelihood):
+    """Means and variances that the summary lacks count neither in the fit nor in its degrees of freedom."""
+
+    observed: Summary
+
+    @classmethod
+    def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
+        return cls(model, observed, peers)
+
+    def _sample(self, group: int) -> Floats:
+        """The covariances with divisor n, or else the correlations."""
+        sample = self.observed.covariance_of(group, self.model.likelihood.groups[group].columns)
+        return sample if self.observed.has_variances else _standardised(sample[..., None])[..., 0]
+
+    @cached_property
+    def objective(self) -> Objective:
+        if self.observed.has_variances:
+            return super().objective
+        layout = self.model.likelihood
+        groups = [
+            GroupCorrelations(each.size, self._sample(at), layout.groups[at].covariance.slots[..., 0])
+            for at, each in self.observed.groups.items()
+        ]
+        return CorrelationLikelihood(lambda theta, basis: layout.coefficients.at(theta, {}, basis), groups)
+
+    def _expected(self, theta: Floats, basis: Floats) -> Iterator[tuple[int, Floats, Floats]]:
+        """Each group's means, and its covariances or correlations. The last axis holds them, then their derivatives."""
+        expansion = self.model.likelihood.coefficients.at(theta, {}, basis)
+        both = np.column_stack([expansion.values, expansion.jacobian])
+        for group in sorted(self.observed.groups, key=self.model.spec.groups.__getitem__):
+            layout = self.model.likelihood.groups[group]
+            mean, covariance = both[layout.mean.slots[:, 0]], both[layout.covariance.slots[..., 0]]
+            yield group, mean, covariance if self.observed.has_variances else _standardised(covariance)
+
+    def implied(self, families: Families | None = None) -> Implied:
+        return self._whitened_moments
+
+    def _whitened_moments(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
+        """Scaled so that their squared distance is that of the information, in an order that all models share."""
+        rows = []
+        for group, mean, covariance in self._expected(theta, basis):
+            columns = self.model.likelihood.groups[group].columns
+            order = sorted(range(len(columns)), key=columns.__getitem__)
+            root = np.linalg.cholesky(self._sample(group)[np.ix_(order, order)])
+            whitener = np.linalg.inv(root)
+            by_derivative = np.moveaxis(covariance[np.ix_(order, order)], -1, 0)
+            spread = (whitener @ by_derivative @ whitener.T).reshape(len(by_derivative), -1).T / np.sqrt(2)
+            if not self.observed.has_variances:  # take out what a change of the columns' scales could do
+                stretches = np.einsum("ia,aj->ija", whitener, root)
+                axes, _ = np.linalg.qr((stretches + stretches.transpose(1, 0, 2)).reshape(-1, len(order)))
+                spread -= axes @ (axes.T @ spread)
+            share = np.sqrt(self.group_sizes[group] / self.group_sizes.sum())
+            rows += [share * whitener @ mean[order], share * spread] if self.observed.has_means else [share * spread]
+        found = np.concatenate(rows)
+        return (found[:, 0], found[:, 1:]) if np.isfinite(found).all() else None
+
+    def is_nearly_singular(self, implied: Floats) -> bool:
+        return False
+
+    def family_values(self, theta: Floats) -> Floats | None:
+        return None
+
+    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
+        return None
+
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest:
+        """The saturated model has the sample's own moments."""
+        summary, saturated_value, rows = self.observed, 0.0, {}
+        for group, mean, covariance in self._expected(optimum.theta, np.zeros((len(optimum.theta), 0))):
+            name, columns = self.model.spec.groups[group], self.model.likelihood.groups[group].columns
+            own, sample = summary.groups[group], self._sample(group)
+            saturated_value += own.size * (np.linalg.slogdet(own.covariance)[1] + len(columns) * (LOG_2PI + 1))
+            pairs = combinations_with_replacement if summary.has_variances else combinations
+            rows[group] = [
+                MomentRow(name, (column,), own.mean[summary.columns.index(column)], mean[at, 0])
+                for at, column in enumerate(columns if summary.has_means else ())
+            ] + [
+                MomentRow(name, (columns[a], columns[b]), sample[a, b], covariance[a, b, 0])
+                for a, b in pairs(range(len(columns)), 2)
+            ]
+        listed = tuple(row for group in sorted(rows) for row in rows[group])
+        return FitTest(max(optimum.value - float(saturated_value), 0.0), len(listed) - parameters, listed)
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        message = (
+            "Normality had to be assumed, because a summary does not show the families' values. If a trait is skewed "
+            "or has outliers, the standard errors, intervals and tests may be too confident."
+        )
+        if not self.observed.has_variances:
+            message += (
+                " Only correlations were given: each trait's variance is set to 1, no mean is fitted, and the standard "
+                "errors allow for that. They do not hold for tetrachoric or polychoric correlations."
+            )
+        elif not self.observed.has_means:
+            message += " No means were given, so none is fitted."
+        yield Diagnostic(Code.NORMALITY_ASSUMED, message)
+
+
+def on_summaries(method: type[Estimator]) -> type[Estimator]:
+    return SummaryLikelihood if method.fits_summaries else method
