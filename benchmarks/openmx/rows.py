@@ -2,6 +2,7 @@
 
 import compileall
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -91,6 +92,23 @@ def _adf(folder: Path | None) -> Iterator[Line]:
         yield Line(f"ADF model {number} against SciPy, {starts} starts", len(frame), 10, ours, theirs)
 
 
+def _pedigrees(folder: Path | None) -> Iterator[Line]:
+    """coxme and OpenMx are not always built for one version of R, so COXME_RSCRIPT may name another Rscript."""
+    model, frame = twinlang.load("pedigree_ace").adjust("age").fix("c = 0"), samples.pedigrees(folder)
+    options = {"pedigree": "id,father,mother", "genuine": 23}  # one woman in minnbreast.csv has 23 children
+
+    def fit() -> tuple[float, bool]:
+        found = model.fit(frame, **options)
+        assert str(found)  # with every interval, and the count of pairs
+        return found.estimated.value, found.converged
+
+    families = model.fit(frame, **options).n_families
+    with _saved(frame) as path:
+        _, output = process([os.environ.get("COXME_RSCRIPT", "Rscript"), "lmekin.R", path, SECONDS], _R)
+    seconds, value, _ = map(float, output.splitlines()[-1].split())
+    yield Line("AE in pedigrees, against lmekin", families, 5, repeated(partial(call, fit)), Timed(seconds, value))
+
+
 def _model(source: str | Path) -> Callable[[], twinlang.Model]:
     return partial(twinlang.load, source)
 
@@ -99,7 +117,7 @@ def _six_traits() -> twinlang.Model:
     return twinlang.parse(twinlang.new("cholesky", samples.TRAITS))
 
 
-_AGE_SEX, _BINARY = (_model(samples.MODELS / name) for name in ("ace_age_sex.twin", "binary.twin"))
+_AGE_SEX, _BINARY, _KINSHIP = (_model(samples.MODELS / f"{name}.twin") for name in ("ace_age_sex", "binary", "kinship"))
 
 ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
     "moderation": partial(_fits, "Moderation, model (3)", 500, _model("chol_gxm"), samples.moderation, "moderation.R"),
@@ -107,6 +125,8 @@ ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
     "ace": partial(_fits, "ACE", 10, _model("ace"), samples.ace, "cholesky.R"),
     "covariates": partial(_fits, "ACE with age and sex", 100, _AGE_SEX, samples.covariates, "covariates.R"),
     "binary": partial(_fits, "Binary ACE with sex", 3, _BINARY, samples.binary, "binary.R"),
+    "kinship": partial(_fits, "Twin kinships of 18", 100, _KINSHIP, samples.kinships, "kinship.R"),
+    "pedigrees": _pedigrees,
     "command": _command,
     "adf": _adf,
 }

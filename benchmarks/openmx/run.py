@@ -2,7 +2,8 @@
 
 Times are CPU seconds: the median of the runs that fit into three seconds, or else one run. twinlang's is a default
 `model.fit(frame).parameters` of a model that is already compiled, and OpenMx's is one default `mxRun` of a model
-that is already built. The row `command` times whole processes. The row `adf` has SciPy as its peer.
+that is already built. The row `command` times whole processes. The row `adf` has SciPy as its peer, and
+the row `pedigrees` has coxme's `lmekin`.
 """
 
 import os

@@ -9,7 +9,14 @@ import twinlang
 
 MODELS = Path(__file__).parent / "models"
 TRAITS = ("gff", "fc", "qol", "hap", "sat", "AD")
-PUBLIC_FILES = ("australian_twins.csv", "gff.csv", "twinbmi.csv", "danish_stutter.csv")
+PUBLIC_FILES = (
+    "australian_twins.csv",
+    "gff.csv",
+    "twinbmi.csv",
+    "danish_stutter.csv",
+    "twin_kinships.csv",
+    "minnbreast.csv",
+)
 SEED = 1
 
 
@@ -81,3 +88,33 @@ def skewed(model: twinlang.Model) -> pd.DataFrame:
     """Always simulated."""
     values = {"a": 0.3**0.5, "c": 0.2**0.5, "d": 0.25**0.5, "e": 0.25**0.5, "s": 2.0, "s_dz": 0.5}
     return model.simulate({name: values[name] for name in model.parameters}, {"MZ": 2000, "DZ": 2000}, SEED)
+
+
+def kinships(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    if folder is None:
+        values = {"mu": 0, "a": 0.5, "d": 0.3, "s": 0.3, "e": 0.5, "m": 0.15, "r": 0.2}
+        frame = model.simulate(values, {"MZ": 5000, "DZ": 9000}, SEED).set_index("zyg")
+        chances = np.array([0.8] * 2 + [0.2] * 2 + [0.1] * 4 + [0.3] * 2 + [0.12] * 8)
+        frame = frame.where(np.random.default_rng(SEED).random(frame.shape) < chances)
+        return _observed(frame.set_axis([f"P_{member}" for member in model.spec.members], axis=1).reset_index())
+    table = pd.read_csv(folder / "twin_kinships.csv")
+    return table.assign(zyg=table.zyg.str[:2])
+
+
+def pedigrees(folder: Path | None) -> pd.DataFrame:
+    """One row a person, with the columns id, father, mother, sex, family, age and P."""
+    if folder is not None:
+        names = {"fatherid": "father", "motherid": "mother", "famid": "family", "yob": "age", "parity": "P"}
+        return pd.read_csv(folder / "minnbreast.csv").rename(columns=names)[["id", "sex", *names.values()]]
+    model, count = twinlang.load(MODELS / "kinship.twin"), 1500
+    wide = model.simulate({"mu": 0, "a": 0.6, "d": 0, "s": 0, "e": 0.8, "m": 0, "r": 0}, {"DZ": count}, SEED)
+    pedigree, first, parts = model.spec.pedigrees["DZ"], 1 + 18 * np.arange(count), []
+    mothers = {mother for _, mother in pedigree.couples}
+    for person in range(len(pedigree.people)):
+        father, mother = (
+            (first + parent for parent in pedigree.parents[person]) if person in pedigree.parents else (0, 0)
+        )
+        own = {"id": first + person, "sex": "F" if person in mothers else "M", "father": father, "mother": mother}
+        parts.append(pd.DataFrame(own | {"family": first, "P": wide[f"P{person + 1}"]}))
+    people = pd.concat(parts, ignore_index=True)
+    return people.assign(age=np.random.default_rng(SEED).uniform(20, 80, len(people)))

@@ -27,12 +27,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
+from twinlang.estimators.gaps import Gathered, Inverted, is_mostly_gaps
 from twinlang.estimators.sweep import LOG_2PI, SMALLEST_VARIANCE, chunk_length, hide_missing, sweep
 from twinlang.observed.sufficient import SufficientStatistics, merge
 from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
 
 _SMALL = 300_000
 """Multiplications in a Hessian, below which calling NumPy once for each group costs more than merging them."""
+_LONGER_WITH_GAPS = 12
+"""Gathered patterns are small, so that many more of them fit into the cache."""
 
 
 class Differentiated(Protocol):
@@ -118,7 +121,7 @@ def _outer(left: Floats, right: Floats) -> Floats:
 class _Chunk:
     """As many patterns as stay in the processor's cache, with their rows."""
 
-    def __init__(self, statistics: SufficientStatistics, patterns: slice, rows: slice) -> None:
+    def __init__(self, statistics: SufficientStatistics, patterns: slice, rows: slice, has_gaps: bool) -> None:
         self.mean_terms = statistics.mean_terms[:, rows].copy()
         self.values = statistics.values[:, rows].copy()
         self.covariance_terms = statistics.covariance_terms[:, patterns].copy()
@@ -133,9 +136,14 @@ class _Chunk:
         suits_single_precision = len(lengths) > 100 and sizes.min() > 1e-8 and sizes.max() < 1e8
         self.short_terms = self.covariance_terms.astype(np.float32) if suits_single_precision else self.covariance_terms
         self.mean_squares = self._by_pattern(_outer(self.mean_terms, self.mean_terms))
+        self._gathered = Gathered(statistics.seen[:, patterns], lengths) if has_gaps else None
 
     def _by_pattern(self, rows: Floats) -> Floats:
         return rows if self.starts is None else np.add.reduceat(rows, self.starts, axis=-1)
+
+    def _times(self, terms: Floats, entries: Floats) -> Floats:
+        """Gathered patterns have only the term 1."""
+        return entries.astype(terms.dtype, copy=False) if self._gathered else _outer(terms, entries)
 
     def swept(self, covariance: Floats) -> tuple[Floats, Floats]:
         """Minus each pattern's inverse covariance, and the pivots."""
@@ -144,28 +152,36 @@ class _Chunk:
         hide_missing(matrix, self.both_seen)
         return matrix, sweep(matrix, range(size))
 
-    def sums(self, mean: Floats, covariance: Floats, index: _Index, curvature: Curvature, rough: bool) -> _Sums | None:
-        """None where some covariance matrix is not positive definite."""
+    def _invert(self, covariance: Floats, residuals: Floats, index: _Index) -> Inverted | None:
+        if self._gathered:
+            return self._gathered.invert(covariance, residuals)
         inverse, pivots = self.swept(covariance)
         narrowest = pivots.min()
         if not narrowest > SMALLEST_VARIANCE:
             return None
         inverse *= -1.0 if self.both_seen is None else -self.both_seen
-        residuals = self.values - mean @ self.mean_terms
         by_row = inverse if self.lengths is None else inverse.repeat(self.lengths, axis=-1)
         u = np.einsum("abn,bn->an", by_row, residuals)
-        w = inverse[index.upper]
         scatter = self._by_pattern(u[index.upper[0]] * u[index.upper[1]])
+        return Inverted(np.log(pivots).sum(0), narrowest, u, inverse[index.upper], scatter)
+
+    def sums(self, mean: Floats, covariance: Floats, index: _Index, curvature: Curvature, rough: bool) -> _Sums | None:
+        """None where some covariance matrix is not positive definite."""
+        residuals = self.values - mean @ self.mean_terms
+        inverted = self._invert(covariance, residuals, index)
+        if inverted is None:
+            return None
+        log_determinants, narrowest, u, w, scatter = inverted
         expected_scatter = w if self.counts_once else w * self.counts
-        value = np.log(pivots).sum(0) @ self.counts + np.vdot(u, residuals)
+        value = log_determinants @ self.counts + np.vdot(u, residuals)
         by_mean, by_covariance = u @ self.mean_terms.T, (expected_scatter - scatter) @ self.covariance_terms.T
         if curvature == "none":
             return _Sums(value, by_mean, by_covariance)
 
         terms = self.short_terms if rough and narrowest > 1e-3 else self.covariance_terms
         middle = expected_scatter if curvature == "expected" else 2 * scatter - expected_scatter
-        weighted = _outer(terms, w)
-        covariance_covariance = weighted @ (weighted if middle is w else _outer(terms, middle)).T
+        weighted = self._times(terms, w)
+        covariance_covariance = weighted @ (weighted if middle is w else self._times(terms, middle)).T
         mean_covariance: Any = 0.0  # its expectation
         if curvature == "observed":
             mean_covariance = weighted @ self._by_pattern(_outer(self.mean_terms, u)).T.astype(terms.dtype, copy=False)
@@ -187,11 +203,13 @@ class _PooledGroup:
         column, _ = index.mean
         a, b, _ = index.covariance
         self.weights = index.multiplicity / np.concatenate([unit[column], unit[a] * unit[b]])
-        ends, length = np.append(0, statistics.lengths.cumsum()), chunk_length(size)
+        has_gaps = len(statistics.covariance_terms) == 1 and is_mostly_gaps(statistics.seen)
+        ends = np.append(0, statistics.lengths.cumsum())
+        length = chunk_length(size) * (_LONGER_WITH_GAPS if has_gaps else 1)
         self.chunks = []
         for start in range(0, len(statistics.counts), length):
             stop = min(start + length, len(statistics.counts))
-            self.chunks.append(_Chunk(statistics, slice(start, stop), slice(ends[start], ends[stop])))
+            self.chunks.append(_Chunk(statistics, slice(start, stop), slice(ends[start], ends[stop]), has_gaps))
         self.constant = float((LOG_2PI + 2 * np.log(unit)) @ statistics.seen @ statistics.counts)
 
     def evaluate(self, coefficients: Floats, curvature: Curvature, rough: bool) -> Evaluation:
