@@ -125,8 +125,9 @@ def test_groups_with_their_own_paths_are_each_standardised():
     model = twinlang.load("ae").extend("param a, e by group")
     fit = model.fit(correlations={"MZ": 0.7, "DZ": 0.4}, families=SIZES)
     assert [fit.estimates["a_MZ"] ** 2, fit.estimates["a_DZ"] ** 2] == pytest.approx([0.7, 0.8])
-    equal = model.fit(correlations={"MZ": 0.7, "DZ": 0.4}, families=SIZES, fix="a_DZ = a_MZ")
-    assert (fit.df, equal.df) == (0, 1)
+    # Correlations cannot test one path's equality while the other is free to change the variance.
+    fixes = ([], ["a_DZ = a_MZ"], ["a_DZ = a_MZ", "e_DZ = e_MZ"])
+    assert [model.fit(correlations={"MZ": 0.7, "DZ": 0.4}, families=SIZES, fix=each).df for each in fixes] == [0, 0, 1]
 
 
 @pytest.mark.parametrize("estimator", ["adf", "dwls", "uls"])

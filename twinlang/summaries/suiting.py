@@ -1,15 +1,12 @@
 """What a model must give up, or take on, to be fitted to a summary."""
 
-from dataclasses import replace
 
 import numpy as np
 
 from twinlang.algebra.atoms import Column, Param, Score
-from twinlang.algebra.family import Family, expand_family
 from twinlang.algebra.quantities import covariance_of
 from twinlang.algebra.structure import Structure
 from twinlang.algebra.terms import split
-from twinlang.algebra.translate import Translator
 from twinlang.errors import DataError
 from twinlang.estimators.factory import Method
 from twinlang.observed.summary import Summary
@@ -69,17 +66,6 @@ def _without_means(structure: Structure, source: str) -> list[str]:
     return lines if 1 in spec.orders else [*lines, "moments 1, 2"]
 
 
-def _before_equalities(structure: Structure) -> tuple[Family, ...]:
-    """`fix a_DZ = a_MZ` must not set the DZ variance free, or the smaller model would gain what the larger lacks."""
-    spec, translate = structure.spec, Translator(structure.spec, structure.symbols, structure.spec.groups[0])
-    freed = {name: parameter for name, (parameter, value) in spec.fixed.items() if not translate(value, 0).is_number}
-    if not freed or structure.families[0].factors.population:
-        return structure.families
-    fixed = {name: each for name, each in spec.fixed.items() if name not in freed}
-    whole = replace(spec, parameters={**spec.parameters, **freed}, fixed=fixed)
-    return tuple(expand_family(whole, structure.symbols, group) for group in spec.groups)
-
-
 def _unit_variances(structure: Structure) -> list[str]:
     """Each trait gets variance 1 in the first group and member, and in any other whose parameters are all its own.
 
@@ -87,11 +73,10 @@ def _unit_variances(structure: Structure) -> list[str]:
     no evidence against it.
     """
     spec, lines = structure.spec, []
-    unfixed = _before_equalities(structure)
     for trait in spec.observed:
         variances = {
             (group, member): covariance_of(family, value, value, None)
-            for group, family in enumerate(unfixed)
+            for group, family in enumerate(structure.families)
             for member in range(len(spec.members))
             for value in [family.solved[Column(trait, member)]]
         }
