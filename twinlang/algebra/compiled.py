@@ -19,6 +19,7 @@ from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.liability import liability
 from twinlang.algebra.possible import Case
 from twinlang.algebra.signs import Outcomes, sign_symmetries, signed_facts
+from twinlang.algebra.thresholds import check_categories, threshold_formulas
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 
@@ -36,12 +37,19 @@ class Compiled(Caching):
         self.structure, self.spec, self.categories = structure, spec, categories
         self._as_likelihood = likelihood
         self.names, self._intercepts = list(spec.parameters), intercepts
-        self.thresholds = {
-            name: [self._add(f"{name}_t{cut}") for cut in range(1, count)] for name, count in categories.items()
-        }
+        for name, count in categories.items():
+            each = spec.thresholds[name]
+            check_categories(each, count)
+            for number in range(len(each.known) + 1, count):
+                for parameter in each.names(number):
+                    self._add(parameter)
+        self.thresholds = [threshold_formulas(family, categories) for family in structure.families]
+        """By group."""
         added = {name: self._add(f"intercept({name})") for name in intercepts}
         self._liabilities = {
-            name: liability(structure.possible, name, count == 2) for name, count in categories.items()
+            name: liability(structure.possible, name, count == 2)
+            for name, count in categories.items()
+            if not spec.thresholds[name].is_written
         }
         added |= {name: scale.shift for name, scale in self._liabilities.items() if scale.shift != 0}
         self.shifts = [self._shifts(family, added) for family in structure.families]
@@ -63,7 +71,7 @@ class Compiled(Caching):
         """What is added to each column's equation."""
         spec, result = self.spec, {column: added[column.name] for column in family.equations if column.name in added}
         for column in family.equations if self._as_likelihood and 1 not in spec.orders else ():
-            if column.name not in spec.ordinal or (family.group, column.member) != (spec.groups[0], 0):
+            if column.name not in self._liabilities or (family.group, column.member) != (spec.groups[0], 0):
                 result[column] = self._add(f"mean({column.name}[{spec.members[column.member]}], {family.group})")
         return result
 
@@ -150,6 +158,7 @@ class Compiled(Caching):
         """Each set opens with the parameter that is to be non-negative."""
         lopsided = (self.lower != -self.upper) | (np.arange(len(self.names)) >= len(self.spec.parameters))
         pinned = [symbol for symbol, is_pinned in zip(self.theta, lopsided, strict=True) if is_pinned]
+        pinned += [cut for group in self.thresholds for cuts in group.values() for cut in cuts]
         order, constraints = self.elements.sign_order, [*self.constraints.expressions, *self.extremes.expressions]
         found = sign_symmetries(
             self.structure.families, [self.theta[at] for at in order], constraints, pinned, outcomes

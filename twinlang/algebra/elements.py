@@ -19,6 +19,7 @@ from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
 from twinlang.algebra.parameter_table import Element, TableRow
 from twinlang.algebra.possible import PossibleFamilies
+from twinlang.algebra.thresholds import Cuts
 
 _Entry = tuple[Element, Expr]
 
@@ -72,10 +73,10 @@ def free_elements(
     possible: PossibleFamilies,
     tables: Sequence[Sequence[TableRow]],
     shifts: Sequence[Mapping[Column, Expr]],
-    thresholds: Mapping[str, Sequence[Symbol]],
+    thresholds: Sequence[Cuts],
     theta: Sequence[Symbol],
 ) -> FreeElements:
-    """`tables` and `shifts`, which are added to the means, are by group."""
+    """`tables`, `thresholds` and `shifts`, which are added to the means, are by group."""
     families = possible.families
     symbols = families[0].symbols
     found: dict[_Entry, None] = {}
@@ -88,8 +89,11 @@ def free_elements(
                 loadings[row.element.factors[0], row.member].append(row)
         for (factor, _), rows in loadings.items():
             by_level[factor] += _at_levels(possible, family, rows)
-    for name, cuts in thresholds.items():
-        found |= dict.fromkeys((Element("threshold", name, index=index), cut) for index, cut in enumerate(cuts))
+    for family, cuts in zip(families, thresholds, strict=True):
+        for column, own in cuts.items():
+            for index, cut in enumerate(own):
+                row = TableRow(column.member, Element("threshold", column.name, index=index), cut)
+                found |= dict.fromkeys(entry for entries in _at_levels(possible, family, [row]) for entry in entries)
 
     free = [(part, value) for part, value in found if symbols.find([value], Param)]
     values, place = [value for _, value in free], {entry: index for index, entry in enumerate(free)}
@@ -99,7 +103,7 @@ def free_elements(
         for factor, levels in by_level.items()
     }
     data = symbols.find(values, Datum)
-    spreads = [value for part, value in free if part.role not in ("mean", "relatedness")]
+    spreads = [value for part, value in free if part.role not in ("mean", "threshold", "relatedness")]
     moderators = (datum.name for datum in symbols.find(spreads, Datum).values())
     slopes, curved = _slopes(values, data.keys()), _curved(free, data.keys())
     return FreeElements(

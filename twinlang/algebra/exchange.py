@@ -9,6 +9,7 @@ from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
 from twinlang.algebra.generations.population import derived_covariances
 from twinlang.algebra.symbols import Symbols
+from twinlang.algebra.thresholds import telling_thresholds
 
 
 def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
@@ -20,6 +21,11 @@ def facts_of(family: Family) -> dict[tuple[object, tuple[int, ...]], Expr]:
         **{(kind, (i, j)): value for (kind, i, j), value in factors.relatedness.items() if kind in kinds},
         **{(names, (member,)): value for (names, member), value in factors.within.items()},
         **{((x.name, y.name), (x.member, y.member)): value for (x, y), value in derived_covariances(family).items()},
+        **{
+            ((column.name, number), (column.member,)): value
+            for column, cuts in telling_thresholds(family).items()
+            for number, value in enumerate(cuts)
+        },
     }
 
 
@@ -41,6 +47,9 @@ def traded(symbols: Symbols, expression: Expr, first: int, second: int) -> Expr:
 
 
 def is_symmetric(family: Family, first: int, second: int) -> bool:
+    rule, members = family.spec.ascertainment, family.spec.members
+    if rule and (members[first] in rule.members) != (members[second] in rule.members):
+        return False
     other = {first: second, second: first}
     facts, symbols = facts_of(family), family.symbols
     counterparts = dict.fromkeys(

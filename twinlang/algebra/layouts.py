@@ -21,8 +21,10 @@ from twinlang.algebra.functions import Formulas
 from twinlang.algebra.integration import LinearForm, linear_forms
 from twinlang.algebra.moments import Expectation, Moments
 from twinlang.algebra.terms import order_key
+from twinlang.algebra.thresholds import Cuts
 from twinlang.arrays import Bools, Ints
 from twinlang.errors import ModelError
+from twinlang.language.spec import Spec
 
 MAX_STATISTICS = 5000
 MAX_PIECES = 12_000
@@ -30,7 +32,7 @@ MAX_PIECES = 12_000
 
 @dataclass(frozen=True)
 class TermBlock:
-    """The mean vector or the covariance matrix of one group. The first term is 1."""
+    """The means, the covariance matrix or the thresholds of one group. The first term is 1."""
 
     terms: Formulas
     slots: Ints
@@ -48,13 +50,20 @@ class GroupLayout:
     nodes: tuple[Column, ...]
     stand_ins: tuple[Column, ...]
     """Observed values that take the place of a score. Where one is missing, it is integrated over as well."""
+    thresholds: TermBlock | None
+    cuts: Mapping[int, range]
+    """For each ordinal column, its entries of `thresholds`."""
+
+    @property
+    def blocks(self) -> tuple[TermBlock, ...]:
+        return (self.mean, self.covariance) + ((self.thresholds,) if self.thresholds else ())
 
 
 @dataclass(frozen=True)
 class LikelihoodLayout:
     coefficients: Coefficients
     groups: tuple[GroupLayout, ...]
-    thresholds: Mapping[str, Ints]
+    spec: Spec
     orders: tuple[int, ...] = (1, 2)
     subject: ClassVar[str] = "log-likelihood's gradients over many possible families"
 
@@ -67,15 +76,20 @@ class LikelihoodLayout:
         return any(group.nodes or group.stand_ins for group in self.groups)
 
     @property
+    def _has_fixed_terms(self) -> bool:
+        moving = any(block.terms.involved for group in self.groups for block in group.blocks)
+        return not (moving or self.spec.ordinal or self.integrates)
+
+    @property
     def is_plain(self) -> bool:
         """Whether each family is normal, with terms that do not move with the parameters."""
-        moving = any(group.mean.terms.involved or group.covariance.terms.involved for group in self.groups)
-        return not (moving or self.thresholds or self.integrates)
+        return self._has_fixed_terms and not self.spec.censoring and not self.spec.ascertainment
 
     @property
     def is_moment_list(self) -> bool:
-        """Whether one mean and one covariance matrix for each group say everything."""
-        return self.is_plain and all(len(g.mean.terms) == len(g.covariance.terms) == 1 for g in self.groups)
+        """Whether one mean and one covariance matrix for each group say everything. Part of a normal distribution
+        determines the whole, so censoring and selection do not bear on that."""
+        return self._has_fixed_terms and all(len(g.mean.terms) == len(g.covariance.terms) == 1 for g in self.groups)
 
 
 @dataclass(frozen=True)
@@ -85,6 +99,10 @@ class GroupMoments:
     statistics: tuple[tuple[int, ...], ...]
     """The central moments, as indices into `columns`."""
     slots: Ints
+
+    @property
+    def blocks(self) -> tuple[TermBlock, ...]:
+        return (self.mean,)
 
 
 @dataclass(frozen=True)
@@ -130,8 +148,27 @@ def _block(
     )
 
 
+def _threshold_block(
+    family: Family, columns: Sequence[Column], thresholds: Cuts, slots: Slots, theta: Sequence[Symbol]
+) -> tuple[TermBlock | None, dict[int, range]]:
+    formulas: list[Expr] = []
+    cuts = {}
+    for column, own in thresholds.items():
+        cuts[columns.index(column)] = range(len(formulas), len(formulas) + len(own))
+        formulas += own
+    if not formulas:
+        return None, {}
+    moments = Moments(family.symbols, family.factors, formulas, centred=True)
+    return _block({(at,): moments.mean(at) for at in range(len(formulas))}, len(formulas), slots, family, theta), cuts
+
+
 def _group_layout(
-    family: Family, form: LinearForm, shifts: Mapping[Column, Expr], slots: Slots, theta: Sequence[Symbol]
+    family: Family,
+    form: LinearForm,
+    shifts: Mapping[Column, Expr],
+    thresholds: Cuts,
+    slots: Slots,
+    theta: Sequence[Symbol],
 ) -> GroupLayout:
     variables = [value + shifts.get(column, 0) for column, value in form.variables.items()]
     moments = Moments(family.symbols, form.factors, variables, centred=True)
@@ -146,21 +183,38 @@ def _group_layout(
             f"A family's covariance matrix has {len(covariances)} entries in {len(covariance.terms)} terms of the "
             f"moderators: {pieces:,} pieces, over the limit of {MAX_PIECES:,}. Use fewer moderators or variables."
         )
-    return GroupLayout(tuple(form.variables), mean, covariance, form.nodes, form.stand_ins)
+    columns = tuple(form.variables)
+    block, cuts = _threshold_block(family, columns, thresholds, slots, theta)
+    return GroupLayout(columns, mean, covariance, form.nodes, form.stand_ins, block, cuts)
 
 
 def likelihood_layout(
     families: Sequence[Family],
     shifts: Sequence[Mapping[Column, Expr]],
-    thresholds: Mapping[str, Sequence[Symbol]],
+    thresholds: Sequence[Cuts],
     theta: Sequence[Symbol],
 ) -> LikelihoodLayout:
     """`shifts` are added to the means, for each group."""
     slots = Slots()
-    parts = zip(families, linear_forms(families), shifts, strict=True)
-    groups = tuple(_group_layout(family, form, shift, slots, theta) for family, form, shift in parts)
-    cuts = {name: np.array([slots.path(symbol) for symbol in each]) for name, each in thresholds.items()}
-    return LikelihoodLayout(Coefficients(slots, theta, families[0].symbols), groups, cuts)
+    parts = zip(families, linear_forms(families), shifts, thresholds, strict=True)
+    groups = tuple(_group_layout(*part, slots, theta) for part in parts)
+    layout = LikelihoodLayout(Coefficients(slots, theta, families[0].symbols), groups, families[0].spec)
+    _check_limits(layout)
+    return layout
+
+
+def _check_limits(layout: LikelihoodLayout) -> None:
+    """Censoring and selection need the probability beyond a limit, which is known for normal values only."""
+    spec = layout.spec
+    moderators = {datum.name for group in layout.groups for block in group.blocks for datum in block.depends_on}
+    if layout.integrates and (spec.censoring or spec.ascertainment):
+        raise ModelError(f"`{spec.ascertainment or spec.censoring[0]}` cannot go with a product of factors. Drop one.")
+    for rule in (rule for rule in spec.censoring if rule.trait in moderators):
+        raise ModelError(f"{rule.trait} is censored, so it cannot moderate a path: some of its values are unknown.")
+    for name in (name for name in spec.observed if spec.ascertainment and name in moderators):
+        raise ModelError(
+            f"`{spec.ascertainment}` cannot go with a moderator that is modelled. Declare {name} as a covariate."
+        )
 
 
 def statistics_of(columns: int, orders: Sequence[int]) -> list[tuple[int, ...]]:

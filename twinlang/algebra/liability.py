@@ -1,7 +1,8 @@
 """The origin and unit of an ordinal trait's liability: mean 0 and variance 1 where the covariates are 0.
 
 That is imposed on the first group and member, at the reference levels. Others are measured against the same thresholds,
-except that two categories cannot show a variance: one that has parameters all of its own is then fixed as well.
+except that two categories cannot show a variance: one that has parameters all of its own is then fixed as well. So is
+one whose thresholds are all its own too. Written thresholds set the origin and unit themselves.
 
 Which variances those are is read from the model before any `fix`. Otherwise `fix a_m = a_f` would lift the constraint
 on the men's variance, and the smaller model would gain a parameter that the larger one lacks.
@@ -19,6 +20,7 @@ from twinlang.algebra.intercepts import has_intercept
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.terms import split
+from twinlang.algebra.thresholds import threshold_formulas
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class _Person(NamedTuple):
     mean: Expr
     variance: Expr
     before_fixes: tuple[Expr, Expr]
+    thresholds: frozenset[Expr]
+    """The parameters of the lowest."""
 
 
 def _mean_and_variance(family: Family, column: Column) -> list[Expr]:
@@ -58,11 +62,12 @@ def _people(possible: PossibleFamilies, name: str) -> Iterator[_Person]:
         for column in (column for column in family.equations if column.name == name):
             formulas = _mean_and_variance(family, column)
             formulas += formulas if unfixed is family else _mean_and_variance(unfixed, column)
+            formulas.append(threshold_formulas(unfixed, {name: 2})[column][0])
             matches, people = family.symbols.find(formulas, Match), []
             for assignment in possible.assignments(formulas, family):
                 case = possible.outcomes(matches, assignment, family)
                 mean, variance, *before = (_at_zero(family, each.xreplace(case)) for each in formulas)
-                people.append(_Person(mean, variance, (before[0], before[1])))
+                people.append(_Person(mean, variance, (before[0], before[1]), frozenset(before[2].free_symbols)))
             yield from sorted(
                 dict.fromkeys(people), key=lambda each: sum(len(x.free_symbols) for x in each.before_fixes)
             )
@@ -72,7 +77,8 @@ def liability(possible: PossibleFamilies, name: str, binary: bool) -> Liability:
     scaled, taken = list[_Person](), set[Expr]()
     for person in _people(possible, name):
         parameters = person.before_fixes[1].free_symbols
-        has_its_own = binary and taken and parameters and taken.isdisjoint(parameters)
+        is_unseen = binary or all(each.thresholds.isdisjoint(person.thresholds) for each in scaled)
+        has_its_own = is_unseen and taken and parameters and taken.isdisjoint(parameters)
         if person.variance != 0 and (has_its_own or not scaled):
             taken |= parameters
             scaled.append(person)

@@ -55,6 +55,11 @@ class Structure(Caching):
                 f"{self.skewed[0]} is skewed, but an ordinal trait is a normal liability cut at thresholds: its "
                 "categories show nothing of the liability's shape. Drop the skew and kurt lines, or the ordinal line."
             )
+        if (spec.censoring or spec.ascertainment) and (self.skewed or max(spec.orders) > 2):
+            raise ModelError(
+                f"`{spec.ascertainment or spec.censoring[0]}` needs a normal distribution, to say what lies beyond the "
+                "limit. Drop the skew, kurt and moments lines."
+            )
         derived = derived_quantities(self.families)
         self.derived, self.undefined_derived = derived.formulas, derived.undefined
         self.constraints = constraint_gaps(self.families)
@@ -99,10 +104,15 @@ class Structure(Caching):
     def compiled(
         self, likelihood: bool, categories: Mapping[str, int] | None = None, intercepts: Sequence[str] = ()
     ) -> Compiled:
-        """An ordinal trait has two categories unless told. `intercepts` are added to those variables' means."""
-        counts = {name: (categories or {}).get(name, 2) for name in self.spec.ordinal}
+        """An ordinal trait has the fewest categories unless told. `intercepts` are added to those variables' means."""
+        counts = {name: (categories or {}).get(name, self._fewest_categories(name)) for name in self.spec.ordinal}
         key = (likelihood, tuple(counts.values()), tuple(intercepts))
         return self.once(key, lambda: Compiled(self, likelihood, counts, intercepts))
+
+    def _fewest_categories(self, trait: str) -> int:
+        rule, thresholds = self.spec.ascertainment, self.spec.thresholds[trait]
+        selected = rule.threshold + 1 if rule and rule.trait == trait and not thresholds.is_written else 0
+        return max(thresholds.fewest_categories, selected)
 
     @cached_property
     def skewed(self) -> tuple[str, ...]:

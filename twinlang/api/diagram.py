@@ -14,6 +14,7 @@ from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.files import save_file
 from twinlang.language.mistakes import did_you_mean
+from twinlang.language.outcomes import threshold_number
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.dot import dot_text
 from twinlang.report.diagram.graph import GraphBuilder
@@ -77,10 +78,10 @@ class Diagram:
 
 def _checked(spec: Spec, values: dict[str, float]) -> dict[str, float]:
     """A fit's estimates also hold thresholds and free means."""
-    added = "|".join([r"mean\(.*\)", *(rf"{re.escape(name)}_t[1-9]\d*" for name in spec.ordinal)])
     for name, value in values.items():
         declared = spec.parameters.get(name)
-        if not declared and not re.fullmatch(added, str(name)):
+        is_threshold = any(threshold_number(trait, str(name)) for trait in spec.ordinal)
+        if not declared and not is_threshold and not re.fullmatch(r"mean\(.*\)", str(name)):
             raise TwinlangError(
                 f"{name} is not a free parameter of {spec.name}.{did_you_mean(str(name), spec.parameters)}"
             )

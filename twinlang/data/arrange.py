@@ -22,6 +22,7 @@ from twinlang.data.people import gather_people
 from twinlang.data.requirements import Requirements
 from twinlang.data.roles import assign_roles
 from twinlang.data.rows import Rows
+from twinlang.data.sampling import Sampling
 from twinlang.data.selection import FAILS_WHERE, Selection, select
 from twinlang.data.sources import Data, open_table
 from twinlang.data.summary_layout import require_families
@@ -49,9 +50,11 @@ def read_families(data: Data, required: Requirements, options: DataOptions, code
     names = Names(table)
     binding = bind_columns(names, required, options)
     selection = select(table, names, binding, required, options)
+    sampling = Sampling({role: selection.columns[k] for role, (k,) in binding.sampling.items()}, required.groups)
+    selection = replace(selection, rows=sampling.without_zeros(selection.rows, selection.identity))
     candidates = [selection.columns[k] for k in binding.groups]
     grouping = assign_groups(candidates, selection.rows, selection.extract.rows, required, options)
-    arranger = _Arranger(table.names, binding, selection, grouping, required, options, coder)
+    arranger = _Arranger(table.names, binding, selection, grouping, sampling, required, options, coder)
     families = arranger.in_pedigrees() if binding.links else arranger.long() if binding.long else arranger.wide()
     cautions = (*swapped_label_warnings(families, required), *floor_warnings(families, required))
     earlier = (*selection.warnings, *binding.warnings, *grouping.warnings)
@@ -65,6 +68,7 @@ class _Arranger:
     binding: Binding
     selection: Selection
     grouping: Grouping
+    sampling: Sampling
     required: Requirements
     options: DataOptions
     coder: Coder | None
@@ -88,9 +92,9 @@ class _Arranger:
                     values[name][self.selection.failing[:, rows.index]] = np.nan
         families = self._families(rows, label[rows.index], np.ones(len(rows.index), dtype=np.intp), values, coded)
         observed = self._observed(families)
-        families = self._single_entries(
-            families.keep(observed, NOTHING_OBSERVED), rows.keep(observed, NOTHING_OBSERVED)
-        )
+        families = self.sampling.applied(families.keep(observed, NOTHING_OBSERVED), rows, observed.nonzero()[0][None])
+        if self.options.frequency is None:  # a table lists both orders of a discordant pair, and is no double entry
+            families = self._single_entries(families, rows.keep(observed, NOTHING_OBSERVED))
         return replace(families, warnings=families.warnings + tuple(self._outliers(rows, coded)))
 
     def long(self) -> Families:
@@ -106,7 +110,8 @@ class _Arranger:
         values = {name: np.append(variable.values[0], np.nan)[seats] for name, variable in coded.items()}
         values |= {name: _shared(name, values[name], rows, seats) for name in self.per_family}
         families = self._families(rows, people.group, (seats >= 0).sum(axis=0), values, coded)
-        families = families.keep(self._observed(families), NOTHING_OBSERVED)
+        observed = self._observed(families)
+        families = self.sampling.applied(families.keep(observed, NOTHING_OBSERVED), rows, seats[:, observed])
         return replace(families, warnings=people.warnings + tuple(self._outliers(rows, coded)))
 
     def in_pedigrees(self) -> Families:
@@ -136,9 +141,8 @@ class _Arranger:
         self, rows: Rows, group: Ints, input_rows: Ints, values: Mapping[str, Floats], coded: Mapping[str, Coded]
     ) -> Families:
         binding = self.binding
-        columns = {
-            name: tuple(self.names[k] for k in own) for name, own in {**binding.variables, **binding.links}.items()
-        }
+        read = {**binding.sampling, **binding.variables, **binding.links}
+        columns = {name: tuple(self.names[k] for k in own) for name, own in read.items()}
         if self.grouping.column is not None:
             columns.setdefault("group", (self.grouping.column.name,))
         for role, k in (("family", binding.family), ("member", binding.member)):

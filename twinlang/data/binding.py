@@ -7,6 +7,7 @@ from twinlang.data.names import GROUP_COLUMNS, Names
 from twinlang.data.options import DataOptions
 from twinlang.data.pedigrees import pedigree_columns
 from twinlang.data.requirements import Requirements
+from twinlang.data.sampling import sampling_columns
 from twinlang.data.wording import listing, suggestion, typed
 from twinlang.errors import DataError
 from twinlang.language.spec import ONLY_GROUP
@@ -25,6 +26,8 @@ class Binding:
     warnings: tuple[str, ...]
     links: Mapping[str, tuple[int, ...]]
     """The columns that link people in a pedigree, by what the account calls them."""
+    sampling: Mapping[str, tuple[int, ...]]
+    """Those of weights, frequencies and group probabilities, likewise."""
 
 
 def bind_columns(names: Names, required: Requirements, options: DataOptions) -> Binding:
@@ -63,7 +66,8 @@ def bind_columns(names: Names, required: Requirements, options: DataOptions) -> 
                 f"{listing(names.names[i] for i in further)}. "
                 f"If that is right, say so with {typed('--bind', f'{name}={read}')}."
             )
-    return Binding(variables, long, _group_columns(names, required, options), family, member, tuple(warnings), links)
+    groups, sampling = _group_columns(names, required, options), sampling_columns(names, required.groups, options)
+    return Binding(variables, long, groups, family, member, tuple(warnings), links, sampling)
 
 
 def default_group_columns(names: Names) -> tuple[int, ...]:
@@ -75,7 +79,7 @@ def default_group_columns(names: Names) -> tuple[int, ...]:
 
 def _group_columns(names: Names, required: Requirements, options: DataOptions) -> tuple[int, ...]:
     named = () if options.group_column is None else (names.require(options.group_column, "--group-column"),)
-    if required.groups == (ONLY_GROUP,) and not options.groups:
+    if options.group_probability or (required.groups == (ONLY_GROUP,) and not options.groups):
         return ()
     found = named or default_group_columns(names)
     if not found:

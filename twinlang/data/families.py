@@ -55,6 +55,8 @@ class Families:
     warnings: tuple[str, ...] = ()
     weights: Floats | None = None
     """How many times each family counts in a fit. None where each counts once."""
+    group_chances: Floats | None = None
+    """Groups by families, where groups are uncertain. `group` is then the likeliest."""
 
     def __len__(self) -> int:
         return len(self.group)
@@ -62,11 +64,24 @@ class Families:
     def weight_of(self, which: Ints | Bools | slice = slice(None)) -> Floats:
         return (np.ones(len(self)) if self.weights is None else self.weights)[which]
 
+    def may_be_in(self, group: int) -> Bools:
+        return self.group == group if self.group_chances is None else self.group_chances[group] > 0
+
+    def with_mean_weight_of_one(self) -> Families:
+        """Sampling weights have no unit. In this one they add up to the number of families."""
+        return (
+            self if self.weights is None or not len(self) else replace(self, weights=self.weights / self.weights.mean())
+        )
+
     def take(self, which: Ints | Bools) -> Families:
         """These families, with the account untouched: for resampling."""
         values = {name: array[:, which] for name, array in self.values.items()}
         weights = None if self.weights is None else self.weights[which]
-        return replace(self, group=self.group[which], values=values, input_rows=self.input_rows[which], weights=weights)
+        chances = None if self.group_chances is None else self.group_chances[:, which]
+        rows = self.input_rows[which]
+        return replace(
+            self, group=self.group[which], values=values, input_rows=rows, weights=weights, group_chances=chances
+        )
 
     def keep(self, kept: Bools, reason: str) -> Families:
         """These families, with the others' rows counted as left out for `reason`."""

@@ -29,6 +29,12 @@ class DataOptions:
     """The columns that name each row's person, their father and their mother."""
     identical: str | None = None
     """The column whose value identical twins share."""
+    weight: str | None = None
+    """The column of each family's sampling weight."""
+    frequency: str | None = None
+    """The column that says how many families a row stands for."""
+    group_probability: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each group but one, the column of each family's chance of being in it."""
     where: str | None = None
     define: tuple[str, ...] = ()
     """Each is "name = expression". They may be given as a dict of expressions by name."""
@@ -62,7 +68,7 @@ def code_text(code: Any) -> str:
 
 
 def _checked(given: dict[str, Any]) -> dict[str, Any]:
-    for name in ("bind", "groups", "members", "missing_in", "levels"):
+    for name in ("bind", "groups", "members", "missing_in", "levels", "group_probability"):
         given[name] = _lists_by_name(name, given[name])
     if isinstance(given["missing"], Mapping):
         for name, codes in _lists_by_name("missing", given["missing"]).items():
@@ -71,7 +77,8 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
     given["define"] = _definitions(given["define"])
     for name in ("missing", "genuine", "columns", "pedigree"):
         given[name] = as_list(name, given[name])
-    for name in ("group_column", "family", "member_column", "identical", "where", "sheet", "double_entry", "decimal"):
+    columns = ("group_column", "family", "member_column", "identical", "weight", "frequency")
+    for name in (*columns, "where", "sheet", "double_entry", "decimal"):
         given[name] = None if given[name] is None else _item(name, given[name])
     if given["double_entry"] not in (None, KEEP_ONE, GENUINE):
         raise DataError(f"--double-entry is {KEEP_ONE} or {GENUINE}, not {given['double_entry']}.")
@@ -84,6 +91,12 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
         raise DataError("--identical needs --pedigree, the columns of each person and their parents.")
     if given["pedigree"] and any(given[name] for name in ("groups", "group_column", "member_column", "double_entry")):
         raise DataError("With --pedigree there are no groups, members or double entry. Choose rows with --where.")
+    if given["pedigree"] and any(given[name] for name in ("weight", "frequency", "group_probability")):
+        raise DataError("With --pedigree there are no weights, frequencies or group probabilities.")
+    if given["group_probability"] and (given["groups"] or given["group_column"]):
+        raise DataError("--group-probability takes the place of --group and --group-column. Choose rows with --where.")
+    if given["frequency"] and given["double_entry"] == KEEP_ONE:
+        raise DataError("With --frequency each row counts as often as it says, so halve a double-entered table first.")
     if given["members"] and not given["member_column"]:
         raise DataError("--member needs --member-column, the column that holds its codes.")
     if given["member_column"] and not given["family"]:

@@ -53,7 +53,8 @@ def select(
 ) -> Selection:
     condition = parse_condition(options.where) if options.where else None
     tested = {name: _tested_columns(name, names, binding, required) for name in (condition.names if condition else ())}
-    measured = {k for columns in (*binding.variables.values(), *tested.values()) for k in columns}
+    valued = (*binding.variables.values(), *binding.sampling.values(), *tested.values())
+    measured = {k for columns in valued for k in columns}
     labelling = {*binding.groups, binding.member} - {None}
     identifying = {binding.family, *(k for columns in binding.links.values() for k in columns)}
     asked = {k for k in measured | labelling | identifying if k is not None}

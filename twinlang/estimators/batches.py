@@ -1,4 +1,4 @@
-"""A batch of families of one group, evaluated one by one: the way for thresholds, integrals and moving terms."""
+"""A batch of families of one group, evaluated one by one: the way for limits, integrals and moving terms."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ import numpy as np
 from twinlang.algebra.atoms import Datum
 from twinlang.algebra.coefficients import Expansion
 from twinlang.algebra.layouts import GroupLayout, TermBlock
-from twinlang.arrays import Floats, Ints
-from twinlang.estimators.density import Categories, Density, density
+from twinlang.arrays import Floats
+from twinlang.estimators.density import Density, density
+from twinlang.estimators.limits import Limits
 from twinlang.estimators.sweep import LOG_2PI
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units
@@ -36,21 +37,15 @@ class Points(NamedTuple):
 
 
 class Batch:
-    def __init__(self, layout: GroupLayout, thresholds: Mapping[str, Ints], units: Units, families: GroupData) -> None:
+    def __init__(self, layout: GroupLayout, units: Units, families: GroupData) -> None:
         self.layout, self.units, self.families = layout, units, families
         self.centres, self.scales = units.of_columns(layout.columns)
         self.areas = (self.scales * self.scales.T).reshape(-1, 1)
-        self.ordinal = [row for row, column in enumerate(layout.columns) if column.name in thresholds]
-        continuous = [row for row in range(len(families.values)) if row not in self.ordinal]
-        self.constant = (LOG_2PI + 2 * np.log(self.scales[continuous, 0])) @ families.seen[continuous]
+        self.limits = Limits(layout, families)
+        exact = [row for row in range(len(families.values)) if row not in self.limits.rows]
+        self.constant = (LOG_2PI + 2 * np.log(self.scales[exact, 0])) @ families.seen[exact]
         values, seen = families.values.copy(), 1.0 * families.seen
-        if self.ordinal:
-            cuts = [np.concatenate([[0], thresholds[layout.columns[row].name], [0]]) for row in self.ordinal]
-            codes, known = values[self.ordinal].astype(int), families.seen[self.ordinal]
-            self.limit_slots = [
-                np.array([c[k + side] for c, k in zip(cuts, codes, strict=True)]) * known for side in (0, 1)
-            ]
-            values[self.ordinal] = 0.0
+        values[self.limits.rows], seen[self.limits.rows] = 0.0, 1.0
         self._rows = Points(values, None if seen.all() else seen[:, None] * seen, families.data)
 
     def rows(self, theta: Floats, coefficients: Floats) -> Points | None:
@@ -65,28 +60,25 @@ class Batch:
         size, count = rows.values.shape
         terms = [
             block.terms(theta, self.units.inputs(block.terms.inputs, rows.data), (count,))
-            for block in (self.layout.mean, self.layout.covariance)
+            for block in self.layout.blocks
         ]
-        mean, covariance = self._scaled(coefficients)
+        mean, covariance, *_ = self._scaled(coefficients)
         return mean @ terms[0], (covariance @ terms[1]).reshape(size, size, count), terms
 
-    def _scaled(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        mean = coefficients[self.layout.mean.slots]
+    def _scaled(self, coefficients: Floats) -> list[Floats]:
+        """Each block's coefficients, in standard units. A liability is in those already."""
+        mean, covariance, *thresholds = (coefficients[block.slots] for block in self.layout.blocks)
         mean[:, :1] -= self.centres
-        return mean / self.scales, coefficients[self.layout.covariance.slots].reshape(len(self.areas), -1) / self.areas
+        return [mean / self.scales, covariance.reshape(len(self.areas), -1) / self.areas, *thresholds]
 
     def density(self, theta: Floats, coefficients: Floats, rows: Points) -> tuple[Density | None, list[Floats]]:
         mean, covariance, terms = self.moments(theta, coefficients, rows)
-        categories = None
-        if self.ordinal:
-            lower, upper = (
-                np.where(slots > 0, coefficients[slots], far)
-                for slots, far in zip(self.limit_slots, (-np.inf, np.inf), strict=True)
-            )
-            if not (lower < upper).all():
+        intervals = None
+        if self.limits.rows:
+            block = self.layout.thresholds
+            if (intervals := self.limits.intervals(coefficients[block.slots] @ terms[2] if block else None)) is None:
                 return None, terms
-            categories = Categories(self.ordinal, lower, upper)
-        return density(rows.values - mean, covariance, rows.both_seen, categories), terms
+        return density(rows.values - mean, covariance, rows.both_seen, intervals), terms
 
     def evaluate(self, theta: Floats, basis: Floats, expansion: Expansion) -> Contribution | None:
         if (rows := self.rows(theta, expansion.values)) is None:
@@ -97,16 +89,17 @@ class Batch:
         values, weights = self.combine(found.value, rows)
         scores = np.zeros((len(values), basis.shape[1]))
         if basis.shape[1]:
-            slopes = (found.by_mean, found.by_covariance.reshape(len(self.areas), -1))
-            blocks = (self.layout.mean, self.layout.covariance)
-            parts = zip(blocks, slopes, terms, (self.scales, self.areas), self._scaled(expansion.values), strict=True)
+            slopes = [found.by_mean, found.by_covariance.reshape(len(self.areas), -1)]
+            units = [self.scales, self.areas]
+            if self.layout.thresholds:
+                slopes.append(self.limits.by_threshold(found.by_limits, len(self.layout.thresholds.slots)))
+                units.append(np.ones((len(slopes[-1]), 1)))
+            parts = zip(self.layout.blocks, slopes, terms, units, self._scaled(expansion.values), strict=True)
             for block, slope, term, unit, scaled in parts:
                 scores += _through_coefficients(block, slope, term, weights, unit, expansion.jacobian)
                 if block.terms.involved:
                     by_term = (scaled.T @ slope) * weights.ravel()
                     scores += self._through_terms(block, by_term, theta, rows) @ basis[block.terms.involved]
-            for slots, slope in zip(self.limit_slots if self.ordinal else (), found.by_limits, strict=True):
-                scores += np.einsum("on,onp->np", slope, expansion.jacobian[slots])
         return Contribution(values + self.constant, scores, found.pivots)
 
     def _through_terms(self, block: TermBlock, by_term: Floats, theta: Floats, rows: Points) -> Floats:

@@ -1,4 +1,4 @@
-"""Minus twice the log-density of each family, with its derivatives by the mean, the covariance and the thresholds."""
+"""Minus twice the log-density of each family, with its derivatives by the mean, the covariance and the limits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from twinlang.arrays import Floats
 from twinlang.estimators.sweep import hide_missing, is_positive, sweep
 
 
-class Categories(NamedTuple):
-    """The ordinal columns, and the thresholds on either side of each family's values: infinite where missing."""
+class Intervals(NamedTuple):
+    """The ordinal and censored columns, and the limits on either side of each family's values."""
 
     rows: Sequence[int]
     lower: Floats
@@ -27,47 +27,47 @@ class Density(NamedTuple):
 
 
 def density(
-    residuals: Floats, covariance: Floats, both_seen: Floats | None, categories: Categories | None = None
+    residuals: Floats, covariance: Floats, both_seen: Floats | None, intervals: Intervals | None = None
 ) -> Density | None:
-    """None if impossible. An ordinal column's residual is minus its mean. Overwrites `covariance`."""
+    """None if impossible. The residual of a column in `intervals` is minus its mean. Overwrites `covariance`."""
     size = len(residuals)
-    continuous = [row for row in range(size) if categories is None or row not in categories.rows]
+    continuous = [row for row in range(size) if intervals is None or row not in intervals.rows]
     hide_missing(covariance, both_seen)
     pivots = sweep(covariance, continuous)
     if not is_positive(pivots):
         return None
     if both_seen is not None:
         residuals = residuals * both_seen[range(size), range(size)]
-    if categories is None:
+    if intervals is None:
         inverse, fitted = covariance, np.einsum("abn,bn->an", covariance, residuals)
         u = -fitted
     else:
         inverse, fitted = covariance.copy(), np.einsum("abn,bn->an", covariance[:, continuous], residuals[continuous])
-        inverse[categories.rows] = inverse[:, categories.rows] = 0.0
+        inverse[intervals.rows] = inverse[:, intervals.rows] = 0.0
         u = -fitted
-        u[categories.rows] = 0.0
+        u[intervals.rows] = 0.0
     by_covariance = -u[:, None] * u
     by_covariance -= inverse
     result = Density(np.log(pivots).sum(0) + np.einsum("an,an->n", u, residuals), -2 * u, by_covariance, (), pivots)
-    if categories is not None:
-        with_ordinal = _add_ordinal(result, covariance, (fitted - residuals)[categories.rows], u, categories)
-        if with_ordinal is None:
+    if intervals is not None:
+        with_intervals = _add_intervals(result, covariance, (fitted - residuals)[intervals.rows], u, intervals)
+        if with_intervals is None:
             return None
-        result = with_ordinal
+        result = with_intervals
     if both_seen is not None:
         np.multiply(result.by_covariance, both_seen, out=result.by_covariance)
     return result
 
 
-def _add_ordinal(continuous: Density, swept: Floats, mean: Floats, u: Floats, categories: Categories) -> Density | None:
+def _add_intervals(continuous: Density, swept: Floats, mean: Floats, u: Floats, intervals: Intervals) -> Density | None:
     """The liabilities given the continuous values are normal, with this mean."""
     from twinlang.estimators.rectangles import rectangle
 
-    rows = list(categories.rows)
+    rows = list(intervals.rows)
     conditional = swept[rows][:, rows]
     if not is_positive(sweep(conditional.copy(), range(len(rows)))):
         return None
-    probability, *slopes = rectangle(categories.lower - mean, categories.upper - mean, conditional)
+    probability, *slopes = rectangle(intervals.lower - mean, intervals.upper - mean, conditional)
     if not probability.min() > 1e-190:
         return None
     by_lower, by_upper, by_conditional = (-2 * each / probability for each in slopes)

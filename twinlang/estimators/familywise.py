@@ -1,26 +1,60 @@
 """The likelihood family by family. It serves every model, and gives each family's own score.
 
+A family's likelihood is its density f. Two terms may change that:
+
+    uncertain group    the sum over groups of (the chance of that group) * f    (Neale 2003)
+    selected sample    f / (the chance of being selected)                       (Fisher 1934)
+
+With both, the numerator and the denominator are each such a sum.
+
 The information is estimated by the scores' sum of squares (BHHH: Berndt, Hall, Hall and Hausman 1974), and the Hessian
 by differences of the exact gradient. Families with the same data are computed once.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from twinlang.algebra.layouts import GroupLayout, LikelihoodLayout
+from twinlang.algebra.layouts import LikelihoodLayout
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
-from twinlang.estimators.batches import Batch, Contribution
+from twinlang.errors import ModelError
+from twinlang.estimators.densities import Densities
 from twinlang.estimators.pooled import narrowest_pivot
-from twinlang.estimators.quadrature import IntegratedBatch, finest, node_count
-from twinlang.estimators.sweep import chunk_length
-from twinlang.observed.group_data import GroupData, patterns, runs
+from twinlang.observed.censoring import censored_sides
+from twinlang.observed.group_data import runs
+from twinlang.observed.probands import selection_event
 from twinlang.observed.units import Units
 from twinlang.optimise.differences import differenced_hessian
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
+
+_RAREST = 1e-8
+"""A smaller chance of selection, taken as 1 less the chance of no proband, has too few digits left."""
+
+
+def _in_every_group(families: Families) -> tuple[Families, Ints, Floats]:
+    """Each family once for each group that it may be in; and, groups by families, those copies and their chances.
+
+    A group that is ruled out points at the family's likeliest copy.
+    """
+    chances = families.group_chances
+    if chances is None:
+        return families, np.arange(len(families))[None], np.ones((1, len(families)))
+    group, family = chances.nonzero()
+    copies = np.zeros(chances.shape, dtype=int)
+    copies[group, family] = np.arange(len(group))
+    copies = np.where(chances > 0, copies, np.take_along_axis(copies, chances.argmax(0)[None], 0))
+    return replace(families.take(family), group=group, group_chances=None), copies, chances
+
+
+def _mixed(values: Floats, scores: Floats, places: Ints, chances: Floats) -> tuple[Floats, Floats]:
+    if len(places) == 1:
+        return values[places[0]], scores[places[0]]
+    least = values[places].min(0)
+    parts = chances * np.exp((least - values[places]) / 2)
+    return least - 2 * np.log(parts.sum(0)), np.einsum("gn,gnp->np", parts / parts.sum(0), scores[places])
 
 
 class FamilyLikelihood(Objective):
@@ -30,68 +64,48 @@ class FamilyLikelihood(Objective):
     noise = 1e-8
 
     def __init__(self, layout: LikelihoodLayout, families: Families, units: Units, level: int | Ints = 0) -> None:
-        self._layout, self._units, self.levels = layout, units, np.zeros(len(families), dtype=int) + level
-        """For each family, as far as it can afford what was asked."""
+        if layout.integrates and families.group_chances is not None:
+            raise ModelError("--group-probability cannot go with a product of factors. Use the surest families only.")
+        spec, self._layout = layout.spec, layout
         self._centres = units.inputs(layout.coefficients.paths.inputs, {})
-        self.roughness = float((1e-3 / 5.0**self.levels).sum()) if layout.integrates else 0.0
-        self._batches: list[Batch] = []
-        self.rows = 0
-        """How many densities one evaluation takes."""
-        self._copy_of = np.empty(len(families), dtype=int)
-        """For each family, the one that is computed in its place because their data are the same."""
-        for index, group in enumerate(layout.groups):
-            which = (families.group == index).nonzero()[0]
-            if len(which):
-                part = GroupData.of(families, which, group.columns, (group.mean, group.covariance), units)
-                for block in (group.mean, group.covariance):
-                    if not block.terms.involved and not layout.integrates:
-                        part.fixed_terms(block, units)
-                self._batches += self._divide(group, self._distinct(part))
-        ordinal = sum(column.name in layout.thresholds for column in layout.groups[0].columns)
-        self.size = self.rows * len(layout.groups[0].columns) ** 2 * 5**ordinal
-        self.levels = self.levels[self._copy_of]
-        self._order = np.concatenate([batch.families.which for batch in self._batches])
-        self._counts = np.bincount(self._copy_of, families.weights, len(families))[self._order]
+        cases, copies, chances = _in_every_group(families)
+        asked = np.zeros(len(cases), dtype=int) + (level if layout.integrates else 0)
+        self.roughness = float((1e-3 / 5.0**asked).sum()) if layout.integrates else 0.0
+        self._own = Densities(layout, cases, censored_sides(spec.censoring, cases), units, asked)
+        self._selection = Densities(layout, *selection_event(spec, cases), units, asked) if spec.ascertainment else None
+        self.levels, self.rows = self._own.levels[copies[0]], self._own.rows
+        self.size = self.rows * len(layout.groups[0].columns) ** 2 * 5**self._own.dimensions
 
-    def _distinct(self, part: GroupData) -> GroupData:
-        order, starts = runs(np.array([*part.values, *patterns(part.seen), *part.data.values()]))
-        self._copy_of[part.which[order]] = part.which[order[starts]].repeat(np.diff(starts, append=len(order)))
-        return part.take(order[starts])
-
-    def _divide(self, group: GroupLayout, part: GroupData) -> Iterator[Batch]:
-        stand_ins = np.array([group.columns.index(column) for column in group.stand_ins], dtype=int)
-        kinds = 2 ** np.arange(len(stand_ins)) @ part.seen[stand_ins] + 2 ** len(stand_ins) * self.levels[part.which]
-        for kind in np.unique(kinds):
-            alike = part.take(kinds == kind)
-            hidden = [*stand_ins[~alike.seen[stand_ins, 0]].tolist(), *range(len(part.values), len(group.columns))]
-            level = min(int(self.levels[alike.which[0]]), finest(len(hidden))) if hidden else 0
-            self.levels[alike.which], nodes = level, node_count(len(hidden), level) if hidden else 1
-            self.rows += nodes * len(alike)
-            length = max(chunk_length(len(group.columns)) * (6 if hidden else 1) // nodes, 1)
-            for start in range(0, len(alike), length):
-                arguments = (group, self._layout.thresholds, self._units, alike.take(slice(start, start + length)))
-                yield IntegratedBatch(*arguments, hidden, level) if hidden else Batch(*arguments)
-
-    def _contributions(self, theta: Floats, basis: Floats) -> Iterator[Contribution | None]:
-        expansion = self._layout.coefficients.at(theta, self._centres, basis)
-        return (batch.evaluate(theta, basis, expansion) for batch in self._batches)
+        places = self._own.place[copies]
+        order, starts = runs(np.concatenate([chances, places]) if len(chances) > 1 else places)
+        self._place = np.empty(len(families), dtype=int)
+        """Of each family among the distinct ones."""
+        self._place[order] = np.arange(len(starts)).repeat(np.diff(starts, append=len(order)))
+        self._copies, self._chances = copies[:, order[starts]], chances[:, order[starts]]
+        self._counts = np.bincount(self._place, families.weights)
 
     def _distinct_families(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
-        values, scores = [], []
-        for part in self._contributions(theta, basis):
-            if part is None or not np.isfinite(part.values.sum() + part.scores.sum()):
+        expansion = self._layout.coefficients.at(theta, self._centres, basis)
+        if (found := self._own.distinct(theta, basis, expansion)) is None:
+            return None
+        values, scores = _mixed(*found, self._own.place[self._copies], self._chances)
+        rule = self._layout.spec.ascertainment
+        if self._selection is None or rule is None:
+            return values, scores
+        if (found := self._selection.distinct(theta, basis, expansion)) is None:
+            return None
+        if len(rule.members) > 1:
+            selected = -np.expm1(-found[0] / 2)
+            if not selected.min() > _RAREST:
                 return None
-            values.append(part.values)
-            scores.append(part.scores)
-        return np.concatenate(values), np.concatenate(scores)
+            found = -2 * np.log(selected), found[1] * (1 - 1 / selected)[:, None]
+        by_rule, its_scores = _mixed(*found, self._selection.place[self._copies], self._chances)
+        return values - by_rule, scores - its_scores
 
     def by_family(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
         """Minus twice each family's log-likelihood, and its gradient."""
-        if (found := self._distinct_families(theta, basis)) is None:
-            return None
-        place = np.empty(len(self._copy_of), dtype=int)
-        place[self._order] = np.arange(len(self._order))
-        return found[0][place[self._copy_of]], found[1][place[self._copy_of]]
+        found = self._distinct_families(theta, basis)
+        return None if found is None else (found[0][self._place], found[1][self._place])
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         if (found := self._distinct_families(theta, basis)) is None:
@@ -111,5 +125,6 @@ class FamilyLikelihood(Objective):
     def narrowest(self, theta: Floats) -> float:
         if self._layout.integrates:
             return 1.0
-        parts = self._contributions(theta, np.zeros((len(theta), 0)))
+        nowhere = np.zeros((len(theta), 0))
+        parts = self._own.contributions(theta, nowhere, self._layout.coefficients.at(theta, self._centres, nowhere))
         return min(0.0 if part is None else narrowest_pivot(part.pivots) for part in parts)

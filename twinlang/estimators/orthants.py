@@ -9,7 +9,7 @@ The other axes broadcast, and a correlation that all points share costs almost n
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -131,7 +131,7 @@ def small_orthant(limits: Floats, correlation: Floats) -> Floats:
         return ndtr(limits[0])
     limits = limits.reshape(size, -1)
     correlation = np.broadcast_to(correlation, (size, size, *shape)).reshape(size, size, -1)
-    result = in_passes(lambda *part: orthant(*part, fineness=2), limits, correlation, 2)
+    result = in_passes(partial(orthant, fineness=2), limits, correlation, 2)
     largest_term = ndtr(limits.min(0))
     doubtful = ((result < 1e-7 * largest_term) | (largest_term < 1e-13)) & (largest_term > 1e-200)
     if doubtful.any():

@@ -7,7 +7,6 @@ gradient, taken with the same nodes.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -15,7 +14,7 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from twinlang.algebra.atoms import Datum
 from twinlang.algebra.layouts import GroupLayout
-from twinlang.arrays import Floats, Ints
+from twinlang.arrays import Floats
 from twinlang.estimators.batches import Batch, Points
 from twinlang.estimators.sweep import cholesky, hide_missing, is_positive, sweep
 from twinlang.observed.group_data import GroupData
@@ -67,16 +66,8 @@ def node_count(dimensions: int, level: int) -> int:
 class IntegratedBatch(Batch):
     """`hidden` are the columns to integrate over."""
 
-    def __init__(
-        self,
-        layout: GroupLayout,
-        thresholds: Mapping[str, Ints],
-        units: Units,
-        families: GroupData,
-        hidden: list[int],
-        level: int,
-    ) -> None:
-        super().__init__(layout, thresholds, units, families)
+    def __init__(self, layout: GroupLayout, units: Units, families: GroupData, hidden: list[int], level: int) -> None:
+        super().__init__(layout, units, families)
         self._hidden = hidden
         self._nodes, self._cost = _grid(len(hidden), level)
         self._values = np.zeros((len(layout.columns), len(families)))

@@ -15,7 +15,6 @@ from twinlang.arrays import Floats, Ints
 from twinlang.estimators.orthants import Orthant, faces, in_passes, orthant, small_orthant
 from twinlang.estimators.sweep import sweep
 
-MAX_DIMENSIONS = 4
 _FAR = 35.0
 """Standard deviations, beyond which the normal distribution has nothing that a float can hold."""
 _SMALL = 1e-6

@@ -34,6 +34,8 @@ def common_method(structures: Sequence[Structure], names: Sequence[str], asked: 
                     f"{pair}: they model different {what} ({', '.join(one) or 'none'} against "
                     f"{', '.join(other) or 'none'}). Give both the same {what}, or fit each alone."
                 )
+        if (first.censoring, first.ascertainment) != (spec.censoring, spec.ascertainment):
+            raise ModelError(f"{pair}: their `censored` or `selected` lines differ. Give both the same.")
         if method is not methods[0]:
             raise ModelError(
                 f"{pair}: one is fitted by {methods[0].name}, the other by {method.name}. List the same moments in "

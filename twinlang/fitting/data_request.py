@@ -8,14 +8,19 @@ from twinlang.data.requirements import Requirements
 from twinlang.errors import ModelError
 
 
+def _read_by(structure: Structure) -> list[str]:
+    """The covariates of the formulas, and those that say who is censored."""
+    return [*structure.covariates, *(rule.covariate for rule in structure.spec.censoring if rule.covariate)]
+
+
 def requirements_of(structures: Sequence[Structure]) -> Requirements:
     """What serves all of these models, which must have the same members, groups and traits."""
     first = structures[0].spec
     if any(each.spec.pedigree_in_data != first.pedigree_in_data for each in structures):
         raise ModelError("Only some of the models take their pedigree from the data. Write `use families` in all.")
-    covariates = {name: each.spec.covariates[name] for each in structures for name in each.covariates}
+    covariates = {name: each.spec.covariates[name] for each in structures for name in _read_by(each)}
     for name, covariate in covariates.items():
-        uses = [each.spec.covariates[name] for each in structures if name in each.covariates]
+        uses = [each.spec.covariates[name] for each in structures if name in _read_by(each)]
         if len({use.per_family for use in uses}) > 1 or (any(u.numeric for u in uses) and any(u.levels for u in uses)):
             raise ModelError(f"The models use the covariate {name} in different ways. Declare and use it alike in all.")
         if len({use.levels for use in uses if use.closed}) > 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from fractions import Fraction
 from itertools import cycle, islice, product
+from math import prod
 
 import numpy as np
 from sympy import Float, Pow, log
@@ -19,6 +20,8 @@ from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimators.factory import plainest_method
 from twinlang.estimators.interface import Implied
+from twinlang.language.spec import Spec
+from twinlang.observed.probands import has_proband
 from twinlang.observed.raw import RawData
 from twinlang.search.problem import Problem
 
@@ -42,6 +45,17 @@ def _in_domain(model: Compiled, name: str, values: Floats) -> Floats:
         if all(term.xreplace({symbol: end}).is_real for term, symbol in terms.items() for end in ends):
             return each
     return values
+
+
+def _within_limits(spec: Spec, name: str, values: Floats) -> Floats:
+    """The values, moved to where a censored or selected trait is seen."""
+    limits = {rule.is_above: rule.limit for rule in spec.censoring if rule.trait == name and rule.limit is not None}
+    if (selected := spec.ascertainment) and selected.trait == name:
+        limits[not selected.is_above] = selected.value
+    floor, ceiling = limits.get(False), limits.get(True)
+    if floor is None:
+        return values if ceiling is None else ceiling - values
+    return floor + values if ceiling is None else floor + (ceiling - floor) * values / (1.1 * values.max())
 
 
 def _codes(model: Compiled, name: str, random: np.random.Generator) -> dict[Level, float]:
@@ -91,7 +105,7 @@ def _assignments(model: Compiled, family: Family) -> list[Assignment]:
 def generic_families(model: Compiled, shared_by_identical: Collection[str] = ()) -> Families:
     """Enough complete families, of the kinds that are possible, for every parameter to show."""
     spec, possible, random = model.spec, model.structure.possible, np.random.default_rng(1)
-    patterns = int(np.prod(list(model.categories.values()))) ** len(spec.members)
+    patterns = prod(model.categories.values()) ** len(spec.members)
     cases = max(len(_assignments(model, family)) for family in model.structure.families) - 1 if possible.levels else 0
     count = ((4 if cases else 2) * len(model.names) + 4 * cases + 40 + min(8 * patterns, 2000)) * len(spec.groups)
     group = np.arange(count) % len(spec.groups)
@@ -102,6 +116,8 @@ def generic_families(model: Compiled, shared_by_identical: Collection[str] = ())
         values[name] = (
             1.0 * random.integers(len(levels[name]), size=shape)
             if name in levels
+            else _within_limits(spec, name, random.uniform(0.1, 3.5, shape))
+            if any(rule and rule.trait == name for rule in (*spec.censoring, spec.ascertainment))
             else _in_domain(model, name, random.uniform(0.1, 3.5, shape) + _fixed_mean(model, name))
         )
     values |= _levels_of_families(model, group, random, shared_by_identical) if possible.levels else {}
@@ -114,7 +130,10 @@ def generic_families(model: Compiled, shared_by_identical: Collection[str] = ())
             levels[name] = tuple(
                 "\0" * (each.place + 1) if isinstance(each, Unnamed) else str(each) for each in possible.levels[name]
             )
-    return Families(group, values, levels, np.ones(count, dtype=int))
+    for status in {rule.covariate for rule in spec.censoring if rule.covariate} - values.keys():
+        values[status] = np.full((len(spec.members), count), np.nan)  # so that no value is censored
+    families = Families(group, values, levels, np.ones(count, dtype=int))
+    return families.take(has_proband(spec, families))
 
 
 def generic_problem(model: Compiled, shared_by_identical: tuple[str, ...] = ()) -> Problem:

@@ -24,7 +24,9 @@ from twinlang.language.statements import (
     Assignment,
     Declaration,
     Listing,
+    Selected,
     Statement,
+    ThresholdList,
     Tie,
     Use,
     WrittenChoice,
@@ -48,6 +50,7 @@ FUNCTIONS = {
 
 Names = tuple[Name, ...]
 Conditions = tuple[ex.Comparison, ...]
+Proband = tuple[Name, Name | None]
 Bounds = tuple[float, float]
 
 
@@ -219,6 +222,42 @@ class StatementBuilder(ExpressionBuilder):
             raise traits[0].span.error(f"this makes more than the {limits.NAMES:,} names that a model may have.")
         return [_assign("adjust", (trait, covariate), covariate) for trait in traits for covariate in covariates]
 
+    def thresholds_by(self, traits: Names, by: Names) -> list[Statement]:
+        return _declare("thresholds", traits, by=by)
+
+    def thresholds(self, traits: Names, *values: Expression) -> list[Statement]:
+        return [_assign("thresholds", (trait,), ThresholdList(values[0].span, values)) for trait in traits]
+
+    def censored(self, traits: Names, side: Token, limit: Expression) -> list[Statement]:
+        advice = f"For each person's own limit, write `censored {traits[0].name} {side} if (status == 0)`."
+        return [_assign(f"censored {side}", (trait,), _plain_number(limit, advice)) for trait in traits]
+
+    def censored_if(self, traits: Names, side: Token, *parts: Any) -> list[Statement]:
+        condition = self.comparison(*parts)
+        if not isinstance(condition.left, Name) or not isinstance(condition.right, ex.Number | ex.Text):
+            raise condition.span.error("compare a covariate with a number or a level, as in `(status == 0)`.")
+        return [_assign(f"censored {side}", (trait,), condition) for trait in traits]
+
+    def proband(self, trait: Token, member: Token | None) -> Proband:
+        return self.name(trait), self.name(member) if member else None
+
+    def selected(self, proband: Proband, relation: Token, value: Expression) -> list[Statement]:
+        trait, member = proband
+        if member is None:
+            raise trait.span.error(
+                f"say whose value: `any({trait.name} {relation} ...)`, or `{trait.name}[twin1] {relation} ...`."
+            )
+        return self.selected_any(proband, relation, value)
+
+    def selected_any(self, *parts: Any) -> list[Statement]:
+        *probands, relation, value = parts
+        trait, members = probands[0][0], tuple(member for _, member in probands if member)
+        if len(probands) > 1 and (len(members) < len(probands) or any(each != trait for each, _ in probands)):
+            raise trait.span.error("a rule speaks of one trait, as in `any(P[twin1], P[twin2] >= 1)`.")
+        _refuse_repeats(members)
+        sign = relation.replace("≥", ">=").replace("≤", "<=")
+        return [Selected(trait.span, "selected", (trait,), _plain_number(value, "Write `>= 1`, say."), sign, members)]
+
     def at_least(self, lower: Expression) -> Bounds:
         return _bound(lower), math.inf
 
@@ -303,6 +342,13 @@ def _shallow(node: Expression) -> Expression:
     if depth(node) > limits.DEPTH:
         raise node.span.error(TOO_DEEP)
     return node
+
+
+def _plain_number(node: Expression, advice: str) -> ex.Number:
+    value = constant(_shallow(node), {})
+    if value is None or not math.isfinite(value):
+        raise node.span.error(f"this must be a number. {advice}")
+    return ex.Number(node.span, Fraction(value))
 
 
 def _bound(node: Expression) -> float:

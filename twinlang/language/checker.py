@@ -11,6 +11,7 @@ from twinlang.language.expressions import Expression, Number
 from twinlang.language.identical import Identical, check_same, find_identical
 from twinlang.language.inherited_derives import inherited_derives
 from twinlang.language.mistakes import Mistake, refuse
+from twinlang.language.outcome_lines import ascertainment, censoring, with_known
 from twinlang.language.outline import Outline, lay_out
 from twinlang.language.pruning import Pruned, prune
 from twinlang.language.relatives import mistaken_for_siblings
@@ -92,6 +93,9 @@ def _assemble(
         orders=tuple(sorted(map(int, outline.listing("moments")))),
         observed=observed,
         ordinal=tuple(variable for variable in observed if variable in ordinal),
+        thresholds=with_known({name: shorthand.thresholds[name] for name in observed if name in ordinal}, lines),
+        censoring=censoring(lines),
+        ascertainment=ascertainment(outline),
         covariates=covariates,
         factors=factors | dict.fromkeys(parental, TRANSMITTED),
         relatedness={

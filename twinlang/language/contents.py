@@ -181,6 +181,8 @@ def _objection(keyword: str, part: Part) -> str | None:
         return f"but `{keyword}(...)` is one value for the whole family. Put what varies in the factor's path."
     if keyword == "assort" and part in (*_RANDOM, *_PERSONAL):
         return "but the correlation of mates is one value for the whole population."
+    if keyword == "thresholds" and part in _RANDOM:
+        return "but a threshold can depend only on parameters, groups, members and covariates."
     if keyword == "fix" and part in _RANDOM:
         return "so it cannot replace a parameter. Write it in the equation instead."
     if keyword == "derive" and part in _RANDOM:

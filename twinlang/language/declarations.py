@@ -1,6 +1,5 @@
 """Checking that what a model declares is complete and does not clash."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -41,10 +40,6 @@ def _check_ordinal(outline: Outline) -> Iterator[Mistake]:
     ordinal = {d.name: d for d in outline.declarations("ordinal")}
     for name, declaration in ordinal.items():
         yield from wrong_role(outline, Name(declaration.span, name), "observed", "Only those can be ordinal.")
-    for name in outline.roles if ordinal else ():
-        if (match := re.fullmatch(r"(.+)_t[1-9][0-9]*", name)) and match[1] in ordinal:
-            message = f"`{name}` is the name of a threshold of the ordinal `{match[1]}`. Choose another name."
-            yield Mistake(outline.standing["name", name].span, message)
 
 
 def _check_relatedness(outline: Outline, pruned: Pruned) -> Iterator[Mistake]:

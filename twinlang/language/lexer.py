@@ -8,7 +8,10 @@ from twinlang.language.parser import pattern
 from twinlang.language.statements import FACTOR_MOMENTS
 from twinlang.language.syntax_errors import EXAMPLES
 
-_SIGNS = ("PLUS", "MINUS", "_POWER", "TIMES", "OVER", "SAME", "DIFFERENT", "_AT_LEAST", "_AT_MOST", "EQUAL", "TILDE")
+_SIGNS = (
+    *("PLUS", "MINUS", "_POWER", "TIMES", "OVER", "SAME", "DIFFERENT"),
+    *("_AT_LEAST", "_AT_MOST", "RELATION", "EQUAL", "TILDE"),
+)
 
 
 class TwinLexer(RegexLexer):
@@ -23,6 +26,7 @@ class TwinLexer(RegexLexer):
             (rf"^([ \t]*)({'|'.join(EXAMPLES)})\b(?=[ \t]+[^\s=])", bygroups(Whitespace, Keyword)),
             (r"(?<=adoptive )parents\b|(?<=\w )(of|in)(?= +[^\W\d])", Keyword),
             (r"(?<=[\w)\]}\"] )(by|for|at|and)(?= +[^\W\d])", Keyword),
+            (r"(?<=\w )(below|above)(?= +[^\s=+*/^])|(?<=below |above )if\b|(?<=selected )any\b", Keyword),
             (r"\n|[^\S\n]+", Whitespace),
             (r"#.*", Comment.Single),
             (r"per\s+family\b|in(?=\s*[-\[\d\"'“‘])|where(?=\s+\w+\s*=)|else(?=\s*:)", Keyword),

@@ -9,7 +9,7 @@ from twinlang.language import limits
 from twinlang.language.expressions import Moment, Name, Node
 from twinlang.language.mistakes import Mistake
 from twinlang.language.spec import ONLY_GROUP, UNRELATED
-from twinlang.language.statements import Assignment, Declaration, Listing, ModelFile, topic
+from twinlang.language.statements import CENSORED, Assignment, Declaration, Listing, ModelFile, topic
 from twinlang.language.traversal import walk
 
 Standing = Listing | Declaration | Assignment
@@ -175,6 +175,10 @@ def _described(statement: Standing) -> str:
     names: Sequence[str] = statement.names
     if statement.keyword == "equation":
         return f"the equation of `{names[0]}`"
+    if statement.keyword == "selected":
+        return "a `selected` rule"
+    if statement.keyword == "thresholds" or statement.keyword in CENSORED:
+        return f"`{' '.join([statement.keyword.split()[0], names[0], *statement.keyword.split()[1:]])}`"
     if statement.keyword == "adjust":
         return f"`adjust {names[0]} for {names[1]}`"
     if statement.keyword == "assort":

@@ -44,7 +44,7 @@ class ParameterSet:
 
 def find_sets(outline: Outline) -> dict[str, ParameterSet]:
     declared = [each for each in outline.declarations("param") if each.by]
-    refuse([mistake for each in declared for by in each.by for mistake in _check_by(outline, by)])
+    refuse([mistake for each in declared for by in each.by for mistake in check_by(outline, by)])
     sets, total = {}, len(outline.roles)
     for each in declared:
         values = {by.name: outline.values_of(by.name) for by in each.by}
@@ -55,7 +55,7 @@ def find_sets(outline: Outline) -> dict[str, ParameterSet]:
     return sets
 
 
-def _check_by(outline: Outline, by: Name) -> Iterator[Mistake]:
+def check_by(outline: Outline, by: Name) -> Iterator[Mistake]:
     if outline.values_of(by.name):
         return
     if outline.roles.get(by.name) == "covariate":
@@ -70,7 +70,7 @@ def _check_by(outline: Outline, by: Name) -> Iterator[Mistake]:
 def write_out_sets(outline: Outline, sets: Mapping[str, ParameterSet]) -> Outline:
     standing: dict[Hashable, Standing] = {}
     for key, statement in outline.standing.items():
-        if isinstance(statement, Declaration) and statement.by:
+        if isinstance(statement, Declaration) and statement.keyword == "param" and statement.by:
             for declaration in _declarations(outline, sets[statement.name], standing):
                 standing[topic(declaration)] = declaration
         standing.setdefault(key, statement)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from twinlang.language.mistakes import Mistake, listed
 from twinlang.language.outline import Outline
-from twinlang.language.statements import FACTOR_MOMENTS, Assignment
+from twinlang.language.statements import CENSORED, FACTOR_MOMENTS, Assignment
 from twinlang.language.traversal import names_in
 
 Graph = Mapping[str, Iterable[str]]
@@ -105,7 +105,9 @@ def _kinds(outline: Outline, needed: set[str]) -> set[str]:
 def _is_needed(line: Assignment, needed: set[str], kinds: set[str]) -> bool:
     if line.keyword == "relatedness":
         return line.names[0] in kinds
-    return needed.issuperset(line.names) if line.keyword in FACTOR_MOMENTS else line.keyword in ("equation", "assort")
+    if line.keyword in FACTOR_MOMENTS:
+        return needed.issuperset(line.names)
+    return line.keyword in ("equation", "assort", "thresholds", *CENSORED)
 
 
 def _needs_dropped(line: Assignment, names: set[str]) -> Mistake:

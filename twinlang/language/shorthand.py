@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from twinlang.language.adjustment import write_out_adjustments
 from twinlang.language.conditions import write_out_printed_names
 from twinlang.language.inherited_derives import outdated_derives
+from twinlang.language.outcome_lines import write_out_thresholds
+from twinlang.language.outcomes import Thresholds
 from twinlang.language.outline import Outline
 from twinlang.language.parameter_sets import find_sets, write_out_sets
 
@@ -17,11 +19,13 @@ class Shorthand:
     sets: Mapping[str, tuple[str, ...]]
     untyped: tuple[str, ...]
     outdated_derived: frozenset[str]
+    thresholds: Mapping[str, Thresholds]
 
 
 def write_out(outline: Outline) -> tuple[Outline, Shorthand]:
     adjusted = write_out_adjustments(outline)
-    sets = find_sets(adjusted.outline)
-    plain = write_out_sets(write_out_printed_names(adjusted.outline), sets)
+    with_thresholds, thresholds = write_out_thresholds(adjusted.outline)
+    sets = find_sets(with_thresholds)
+    plain = write_out_sets(write_out_printed_names(with_thresholds), sets)
     names = {name: each.names for name, each in sets.items()}
-    return plain, Shorthand(names, adjusted.untyped, outdated_derives(outline))
+    return plain, Shorthand(names, adjusted.untyped, outdated_derives(outline), thresholds)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from twinlang.language.expressions import Expression, Parental
+from twinlang.language.outcomes import Ascertainment, Censoring, Thresholds
 from twinlang.language.pedigree import Pedigree
 from twinlang.language.source import Span
 from twinlang.language.statements import ModelFile
@@ -86,6 +87,10 @@ class Spec:
     orders: tuple[int, ...]
     observed: tuple[str, ...]
     ordinal: tuple[str, ...]
+    thresholds: Mapping[str, Thresholds]
+    """For each ordinal trait."""
+    censoring: tuple[Censoring, ...]
+    ascertainment: Ascertainment | None
     covariates: Mapping[str, Covariate]
     factors: Mapping[str, str]
     """Each factor's kind of relatedness."""

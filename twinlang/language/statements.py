@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from twinlang.language.expressions import Choice, Expression, Name, Node
+from twinlang.language.expressions import Choice, Expression, Name, Node, Sum
 from twinlang.language.source import Span
 
 
@@ -16,6 +16,11 @@ class WrittenChoice(Choice):
     """A choice not yet known to be by group or by member. `keys` gives the place of each option's key."""
 
     keys: tuple[Span, ...] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class ThresholdList(Sum):
+    """Its terms are the thresholds, lowest first. They are looked up and checked as a sum's are, and never added."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Tie(Listing):
 
 @dataclass(frozen=True)
 class Declaration(Node):
-    """`observed`, `ordinal`, `latent`, `covariate`, `param` or `same`."""
+    """`observed`, `ordinal`, `latent`, `covariate`, `param`, `same`, or `thresholds` with `by`."""
 
     keyword: str
     name: str
@@ -64,7 +69,7 @@ class Assignment(Node):
 
     That is the name for `equation`, `let` and `derive`; the kind and any pair of members for `relatedness`;
     the factors for one of `FACTOR_MOMENTS`; the father's and the mother's variable for `assort`; a variable and a
-    covariate for `adjust`; and any expression for `fix`.
+    covariate for `adjust`; the variable for `thresholds`, `selected` and `CENSORED`; and any expression for `fix`.
     """
 
     keyword: str
@@ -84,8 +89,17 @@ class Assignment(Node):
         return (*self.left, self.value) if self.keyword == "fix" else (self.value,)
 
 
+@dataclass(frozen=True)
+class Selected(Assignment):
+    """With no `members`, any may be the proband."""
+
+    relation: str
+    members: tuple[Name, ...]
+
+
 Statement: TypeAlias = Use | Listing | Declaration | Assignment
 
+CENSORED = ("censored below", "censored above")
 SECOND_MOMENTS = ("var", "cov", "corr")
 FACTOR_MOMENTS = (*SECOND_MOMENTS, "skew", "kurt", "coskew")
 
@@ -106,6 +120,10 @@ def topic(statement: Listing | Declaration | Assignment) -> Hashable:
         return ("tie", statement.span)  # they replace each other by the file: see descent.py
     if isinstance(statement, Listing):
         return statement.keyword
+    if statement.keyword == "selected":
+        return statement.keyword
+    if statement.keyword in ("thresholds", *CENSORED):
+        return (statement.keyword, statement.name if isinstance(statement, Declaration) else statement.names[0])
     if isinstance(statement, Declaration) and statement.keyword == "same":
         return ("same", statement.name.casefold())
     if isinstance(statement, Declaration):

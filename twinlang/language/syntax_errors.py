@@ -28,6 +28,9 @@ EXAMPLES = {
     "moments": "moments 2, 3",
     "observed": "observed M, P",
     "ordinal": "ordinal P",
+    "thresholds": "thresholds P by sex` or `thresholds P = 0, 1, t3",
+    "censored": "censored P below 0` or `censored P above if (status == 0)",
+    "selected": "selected any(P >= 1)` or `selected P[twin1] >= 1",
     "latent": "latent A1, A2 ~ additive",
     "covariate": 'covariate age`, `covariate sex in "female", "male"` or `covariate rG per family',
     "same": "same sex where additive = 1",
@@ -139,6 +142,8 @@ def _sign_slip(stop: _Stop) -> str | None:
         return 'levels are numbers or go in quotes, with no brackets, as in `covariate sex in "female", "male"`.'
     if stop.keyword == "derive" and any(word.type == "_AT" for word in stop.read):
         return 'after `at`, give each value with `==`, as in `at sex == "female", age == 40`.'
+    if stop.keyword in ("censored", "selected") or (stop.keyword == "thresholds" and "_BY" in stop.expected):
+        return f"this statement is written `{EXAMPLES[stop.keyword]}`."
     if stop.keyword == "adjust" and "_FOR" in stop.expected:
         return "name the variables, then `for` and the covariates, as in `adjust P for age, sex`."
     if found in ("²", "³"):

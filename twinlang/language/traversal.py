@@ -35,7 +35,7 @@ def with_children(node: Expression, change: Callable[[Expression], Expression]) 
     parts = tuple(map(change, children(node)))
     match node:
         case ex.Sum():
-            return ex.Sum(node.span, parts)
+            return replace(node, terms=parts)
         case ex.Product():
             return ex.Product(node.span, parts)
         case ex.Negative() | ex.Reciprocal() | ex.AtMember() | ex.Cotwin():

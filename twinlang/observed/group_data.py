@@ -26,10 +26,18 @@ class GroupData:
     data: Mapping[Datum, Floats]
     """In their own units, with the mean where missing."""
     weights: Floats
+    sides: Ints | None = None
+    """Like `values`: 1 for one that means "or above", -1 for "or below", and 0 for an exact one."""
 
     @classmethod
     def of(
-        cls, families: Families, which: Ints, columns: Iterable[Column], blocks: Iterable[TermBlock], units: Units
+        cls,
+        families: Families,
+        which: Ints,
+        columns: Iterable[Column],
+        blocks: Iterable[TermBlock],
+        units: Units,
+        sides: Mapping[str, Ints] | None = None,
     ) -> GroupData:
         columns = [column for column in columns if column.name in families.values]
         centres, scales = units.of_columns(columns)
@@ -40,14 +48,19 @@ class GroupData:
         for datum in (datum for block in blocks for datum in block.depends_on if datum.name in families.values):
             raw = families.values[datum.name][datum.member][which]
             data[datum] = np.where(raw == raw, raw, units.centres[datum.name])
-        return cls(which, values, seen, data, families.weight_of(which))
+        exact = np.zeros(len(which), dtype=int)
+        limited = (
+            np.array([sides[c.name][c.member][which] if c.name in sides else exact for c in columns]) if sides else None
+        )
+        return cls(which, values, seen, data, families.weight_of(which), limited)
 
     def __len__(self) -> int:
         return len(self.which)
 
     def take(self, some: Ints | Bools | slice) -> GroupData:
         data = {datum: values[some] for datum, values in self.data.items()}
-        return GroupData(self.which[some], self.values[:, some], self.seen[:, some], data, self.weights[some])
+        sides = None if self.sides is None else self.sides[:, some]
+        return GroupData(self.which[some], self.values[:, some], self.seen[:, some], data, self.weights[some], sides)
 
     def fixed_terms(self, block: TermBlock, units: Units) -> Floats:
         """The terms of a block that do not move with the parameters."""

@@ -13,6 +13,7 @@ from twinlang.algebra.layouts import GroupLayout, GroupMoments, MomentLayout
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.data.pedigree_people import PedigreePeople
+from twinlang.errors import DataError
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
 from twinlang.observed.sample_moments import SampleMoments, sample_statistics
@@ -33,7 +34,8 @@ def with_groups(families: Families, old: tuple[str, ...], new: tuple[str, ...]) 
     """The same families, for a model that lists its groups in another order."""
     if old == new:
         return families
-    return replace(families, group=np.array([new.index(name) for name in old])[families.group])
+    chances = None if families.group_chances is None else families.group_chances[[old.index(name) for name in new]]
+    return replace(families, group=np.array([new.index(name) for name in old])[families.group], group_chances=chances)
 
 
 class RawData(Observed):
@@ -48,6 +50,8 @@ class RawData(Observed):
         return self._families
 
     def group_sizes(self, groups: int) -> Floats:
+        if self._families.group_chances is not None:
+            return self._families.group_chances @ self._families.weight_of()
         return np.bincount(self._families.group, self._families.weights, groups)
 
     def categories(self, trait: str) -> int:
@@ -63,6 +67,8 @@ class RawData(Observed):
         return RawData(with_groups(self._families, old, new))
 
     def _in_group(self, group: int) -> Ints:
+        if self._families.group_chances is not None:
+            raise DataError("--group-probability needs maximum likelihood, since moments are taken group by group.")
         return (self._families.group == group).nonzero()[0]
 
     def sufficient_statistics(self, group: int, layout: GroupLayout, units: Units) -> SufficientStatistics:

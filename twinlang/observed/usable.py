@@ -10,15 +10,17 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import GroupLayout, GroupMoments, MomentLayout
 from twinlang.arrays import Bools
 from twinlang.data.families import Families
+from twinlang.observed.outcome_checks import checked_outcomes, with_known_status
+from twinlang.observed.probands import require_probands
 
 
 def usable(model: Compiled, families: Families) -> Families:
     """The families without the values that depend on something missing, all of it accounted for."""
-    groups = model.layout.groups
+    groups: Sequence[GroupLayout | GroupMoments] = model.layout.groups
     traits = model.spec.observed
-    if any(
-        group.mean.depends_on or (isinstance(group, GroupLayout) and group.covariance.depends_on) for group in groups
-    ):
+    require_probands(model.spec, families)
+    families = with_known_status(model, families)
+    if any(block.depends_on for group in groups for block in group.blocks):
         while (fewer := _drop_dependents(families, groups)) is not families:
             families = fewer
     seen = np.concatenate([~np.isnan(families.values[name]) for name in traits])
@@ -26,6 +28,7 @@ def usable(model: Compiled, families: Families) -> Families:
     if isinstance(model.layout, MomentLayout):
         complete = np.concatenate([np.isnan(families.values[name]) for name in traits]).sum(0) == 0
         families = families.keep(complete, "incomplete family (estimation from moments needs every value)")
+    families = checked_outcomes(model, families).with_mean_weight_of_one()
     return _without_placeholders(model, families) if model.structure.covariates else families
 
 
@@ -38,7 +41,7 @@ def _without_placeholders(model: Compiled, families: Families) -> Families:
     needed = {name: used.copy() for name in model.structure.covariates if not model.spec.covariates[name].per_family}
     groups: Sequence[GroupLayout | GroupMoments] = model.layout.groups
     for index, group in enumerate(groups):
-        where = (families.group == index).nonzero()[0]
+        where = families.may_be_in(index).nonzero()[0]
         columns = [column for column in group.columns if column.name in values]
         seen = ~np.isnan([values[column.name][column.member][where] for column in columns])
         for pairs in (False, True):
@@ -63,7 +66,7 @@ def _drop_dependents(families: Families, groups: Sequence[GroupLayout | GroupMom
             for datum, entries in _dependences(group, len(columns), pairs):
                 if datum.name not in families.values:
                     continue
-                missing = np.isnan(families.values[datum.name][datum.member]) & (families.group == index)
+                missing = np.isnan(families.values[datum.name][datum.member]) & families.may_be_in(index)
                 where = missing.nonzero()[0]
                 seen = ~np.isnan([families.values[c.name][c.member][where] for c in columns])
                 lost = _dependent(seen, entries, pairs)
@@ -83,5 +86,7 @@ def _dependences(group: GroupLayout | GroupMoments, size: int, pairs: bool) -> l
         return found
     for datum, entries in group.covariance.depends_on.items():
         found.append((datum, entries[:size, :size] if pairs else entries.diagonal()[:size]))
+    for datum, entries in group.thresholds.depends_on.items() if group.thresholds and not pairs else ():
+        found.append((datum, np.array([row in group.cuts and entries[group.cuts[row]].any() for row in range(size)])))
     integrated = {Datum(column.name, column.member) for column in group.stand_ins}
     return [(datum, entries) for datum, entries in found if datum not in integrated]

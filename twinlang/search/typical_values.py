@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.observed.interface import Observed
 from twinlang.observed.units import Units
+from twinlang.search.typical_liability import typical_liability
 
 
 def trend(families: Families, variable: str, covariate: str, at: Floats) -> Floats:
@@ -38,8 +39,14 @@ class TypicalValues:
     """What each part should be in a model that shares every variable's variance evenly among its factors."""
 
     def __init__(self, model: Compiled, observed: Observed, units: Units) -> None:
-        self._elements, self._observed, self._units = model.elements, observed, units
+        self._elements, self._observed = model.elements, observed
         self._spec = model.spec
+        self._liabilities = {name: typical_liability(model, observed.families, name) for name in model.spec.ordinal}
+        self._units = replace(
+            units,
+            centres={**units.centres, **{name: each.centre for name, each in self._liabilities.items()}},
+            scales={**units.scales, **{name: each.scale for name, each in self._liabilities.items()}},
+        )
         self._place = {name: index for index, name in enumerate(model.spec.observed)}
         self._correlations = _correlations(observed, model.spec.observed)
         self._root = np.linalg.cholesky(self._correlations) if len(self._place) > 1 else self._correlations
@@ -88,9 +95,8 @@ class TypicalValues:
                 return 0.0, 1.0, 0.4
             case "shape":
                 return 0.0, 3.0, self._shape(part) / 3
-        values = self._observed.families.values[part.variable]
-        below = ((values <= part.index).sum() + 0.5 * (part.index + 1)) / ((values == values).sum() + 20)
-        return 0.0, 1.0, NormalDist().inv_cdf(below)
+        liability = self._liabilities[part.variable]
+        return liability.centre, scale, (liability.thresholds[part.index] - liability.centre) / scale
 
     def _spread_of_parents(self, part: Element) -> float:
         """Of the X in `father(X)`. A `let` name is taken to be in the units of the variable that it acts on."""

@@ -12,7 +12,8 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas, Inputs
 from twinlang.arrays import Floats
 from twinlang.data.families import Account, Families
-from twinlang.errors import ModelError
+from twinlang.errors import ModelError, TwinlangError
+from twinlang.language.outcomes import threshold_name
 from twinlang.observed.units import Units
 from twinlang.simulation.covariate_plan import Covariates, plan_covariates
 from twinlang.simulation.scores import ImpossibleFactorsError, linked_factors, normal_values
@@ -80,8 +81,6 @@ def _traits(
                 f"{name} is undefined or too large in {count} of {len(given)} families. Look for a log or root of a "
                 "negative number, a division by zero, or a large value under exp."
             )
-    for name, cuts in model.thresholds.items():
-        traits[name] = 1.0 * np.searchsorted([theta[model.theta.index(cut)] for cut in cuts], traits[name])
     return traits
 
 
@@ -92,9 +91,21 @@ class _Group:
         scores = [family.symbols[score] for each in self._linked for score in each.scores]
         solved = [family.solved[column] + shifts.get(column, 0) for column in family.equations]
         self._values = Formulas(solved, [*model.theta, *scores], family.symbols, cse=True)
+        self._columns = list(family.equations)
+        self._thresholds = {column: model.formulas(cuts) for column, cuts in model.thresholds[index].items()}
         self._is_normal = not model.structure.skewed and all(map(family.is_linear, solved))
 
     def draw(self, theta: Floats, inputs: Inputs, size: int, rng: np.random.Generator, improper: bool) -> Floats:
+        values = self._continuous(theta, inputs, size, rng, improper)
+        for column, formulas in self._thresholds.items():
+            cuts, row = formulas(theta, inputs, (size,)), self._columns.index(column)
+            if not (np.diff(cuts, axis=0) > 0).all():
+                order = " < ".join(threshold_name(column.name, number) for number in (1, 2))
+                raise TwinlangError(f"The thresholds of {column.name} must rise: {order}, and so on.")
+            values[row] = np.where(np.isfinite(values[row] + cuts.sum(0)), (values[row] > cuts).sum(0), np.nan)
+        return values
+
+    def _continuous(self, theta: Floats, inputs: Inputs, size: int, rng: np.random.Generator, improper: bool) -> Floats:
         def evaluate(formulas: Formulas) -> Floats:
             return formulas(theta, inputs, (size if formulas.inputs else 1,))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -17,6 +16,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import label_key
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.mistakes import did_you_mean
+from twinlang.language.outcomes import threshold_number
 from twinlang.language.spec import Spec
 from twinlang.optimise.gauss_newton import solve
 
@@ -50,22 +50,20 @@ def true_values(structure: Structure, values: Mapping[str, float]) -> tuple[Comp
         raise TwinlangError(f'The values are a dict such as {{"a": 0.7}}, not a {type(values).__name__}.')
     require_pedigree_in_model(structure.spec)
     values = dict(values.items())
-    categories = {
-        name: next(cut for cut in count(2) if f"{name}_t{cut}" not in values) for name in structure.spec.ordinal
-    }
+    categories = {name: each.categories_in(values) for name, each in structure.spec.thresholds.items()}
     model = structure.compiled(True, categories)
     for name, value in values.items():
         _check_value(model, name, value)
-    cuts = [[model.theta.index(cut) for cut in each] for each in model.thresholds.values()]
-    required = [*range(len(model.spec.parameters)), *(at for each in cuts for at in each)]
+    required = [
+        at
+        for at, name in enumerate(model.names)
+        if name in model.spec.parameters or any(threshold_number(trait, name) for trait in categories)
+    ]
     theta = np.array([float(values.get(name, 0.0)) for name in model.names])
     if lacking := [at for at in required if model.names[at] not in values]:
         theta = _completed(model, theta, lacking)
     require_equilibrium(structure.families, dict(zip(model.names, theta.tolist(), strict=True)))
     _check_constraints(model, theta)
-    for name, each in zip(model.thresholds, cuts, strict=True):
-        if (np.diff(theta[each]) <= 0).any():
-            raise TwinlangError(f"The thresholds of {name} must rise: {name}_t1 < {name}_t2, and so on.")
     return model, theta
 
 

@@ -1,6 +1,5 @@
 """What a model must give up, or take on, to be fitted to a summary."""
 
-
 import numpy as np
 
 from twinlang.algebra.atoms import Column, Param, Score

@@ -15,6 +15,7 @@ from twinlang.errors import ModelError, NotIdentifiedError, TwinlangError
 from twinlang.estimators.factory import default_method
 from twinlang.fitting.estimate import require_identified
 from twinlang.inference.diagnose import needing_higher_moments
+from twinlang.language.outcomes import threshold_number
 from twinlang.simulation.settings import family_counts, true_values
 from twinlang.teaching.closed_form import ClosedForm, closed_form, simplified
 from twinlang.teaching.expectations import readable
@@ -145,9 +146,10 @@ def _with_numbers(biased: Biased, values: Mapping[str, float], covariates: Mappi
         {name: value.xreplace(point) for name, value in biased.formulas.parameters.items()} if biased.formulas else {}
     )
     broken = tuple(each for each in biased.valid_when if not each.lhs.xreplace(point).is_nonnegative)
-    cuts = [cut for name in fitted.spec.ordinal for cut in model.thresholds[name]]
     found |= {
-        name: point[Symbol(name)] for name, symbol in zip(model.names, model.theta, strict=True) if symbol in cuts
+        name: point[Symbol(name)]
+        for name in model.names
+        if any(threshold_number(trait, name) for trait in fitted.spec.ordinal)
     }
     fit = None
     if broken or not biased.formulas or not all(value.is_real for value in found.values()):

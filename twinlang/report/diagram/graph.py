@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, count, takewhile
+from itertools import combinations
 from typing import Literal
 
 from sympy import Expr, Mul, S
@@ -170,8 +170,10 @@ class GraphBuilder:
         return Link(source, target, label, self.wording.moderators(formulas), arc)
 
     def _thresholds(self, liability: Vertex) -> Link:
-        names = takewhile(self.values.__contains__, (f"{liability.name}_t{cut}" for cut in count(1)))
-        cuts = ", ".join(number(self.values[name]) for name in names)
+        own = self.spec.thresholds[liability.name]
+        names = [name for at in range(1, own.categories_in(self.values)) for name in own.names(at)]
+        is_plain = not own.by and not own.is_written and all(name in self.values for name in names)
+        cuts = ", ".join(number(self.values[name]) for name in names) if is_plain else ""
         return Link(liability, replace(liability, role="categories"), ("thresholds", cuts) if cuts else ("thresholds",))
 
     def _arcs(self, nodes: list[Vertex]) -> Iterator[Link]:

@@ -1,0 +1,87 @@
+"""Each family's density under its group's model. Families with the same data are computed once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from twinlang.algebra.coefficients import Expansion
+from twinlang.algebra.layouts import GroupLayout, LikelihoodLayout
+from twinlang.arrays import Floats, Ints
+from twinlang.data.families import Families
+from twinlang.errors import DataError
+from twinlang.estimators.batches import Batch, Contribution
+from twinlang.estimators.quadrature import IntegratedBatch, finest, node_count
+from twinlang.estimators.sweep import chunk_length
+from twinlang.observed.group_data import GroupData, patterns, runs
+from twinlang.observed.units import Units
+
+MAX_LIMITS = 4
+"""Ordinal or censored values in one family. Each adds a dimension to a normal integral."""
+
+
+class Densities:
+    """`sides` mark the values that are only limits. `levels` are each family's fineness of quadrature."""
+
+    def __init__(
+        self, layout: LikelihoodLayout, families: Families, sides: Mapping[str, Ints], units: Units, levels: Ints
+    ) -> None:
+        self._units, self.levels = units, levels.copy()
+        """For each family, as far as it can afford what was asked."""
+        self._batches: list[Batch] = []
+        self.rows = 0
+        """How many densities one evaluation takes."""
+        copy_of = np.empty(len(families), dtype=int)
+        for index, group in enumerate(layout.groups):
+            which = (families.group == index).nonzero()[0]
+            if len(which):
+                part = GroupData.of(families, which, group.columns, group.blocks, units, sides)
+                for block in group.blocks:
+                    if not block.terms.involved and not layout.integrates:
+                        part.fixed_terms(block, units)
+                limited = () if part.sides is None else part.sides
+                order, starts = runs(np.array([*part.values, *limited, *patterns(part.seen), *part.data.values()]))
+                copy_of[which[order]] = which[order[starts]].repeat(np.diff(starts, append=len(order)))
+                self._batches += self._divide(group, part.take(order[starts]))
+        self.levels = self.levels[copy_of]
+        computed = np.concatenate([batch.families.which for batch in self._batches])
+        place = np.empty(len(families), dtype=int)
+        place[computed] = np.arange(len(computed))
+        self.place = place[copy_of]
+        """Of each family among the distinct ones."""
+        self.dimensions = max(len(batch.limits.rows) for batch in self._batches)
+        if self.dimensions > MAX_LIMITS:
+            raise DataError(
+                f"A family has {self.dimensions} ordinal or censored values, and maximum likelihood allows "
+                f"{MAX_LIMITS}. Model fewer traits or members, or cut the censored traits into ordinal categories."
+            )
+
+    def _divide(self, group: GroupLayout, part: GroupData) -> Iterator[Batch]:
+        """A batch's families have the same values to integrate over, by the same rule."""
+        stand_ins = np.array([group.columns.index(column) for column in group.stand_ins], dtype=int)
+        censored = () if part.sides is None else patterns(part.sides != 0)
+        order, starts = runs(np.array([*part.seen[stand_ins], *censored, self.levels[part.which]]))
+        for some in np.split(order, starts[1:]):
+            alike = part.take(some)
+            hidden = [*stand_ins[~alike.seen[stand_ins, 0]].tolist(), *range(len(part.values), len(group.columns))]
+            level = min(int(self.levels[alike.which[0]]), finest(len(hidden))) if hidden else 0
+            self.levels[alike.which], nodes = level, node_count(len(hidden), level) if hidden else 1
+            self.rows += nodes * len(alike)
+            length = max(chunk_length(len(group.columns)) * (6 if hidden else 1) // nodes, 1)
+            for start in range(0, len(alike), length):
+                arguments = (group, self._units, alike.take(slice(start, start + length)))
+                yield IntegratedBatch(*arguments, hidden, level) if hidden else Batch(*arguments)
+
+    def contributions(self, theta: Floats, basis: Floats, expansion: Expansion) -> Iterator[Contribution | None]:
+        return (batch.evaluate(theta, basis, expansion) for batch in self._batches)
+
+    def distinct(self, theta: Floats, basis: Floats, expansion: Expansion) -> tuple[Floats, Floats] | None:
+        """Minus twice each distinct family's log-density, and its gradient."""
+        values, scores = [], []
+        for part in self.contributions(theta, basis, expansion):
+            if part is None or not np.isfinite(part.values.sum() + part.scores.sum()):
+                return None
+            values.append(part.values)
+            scores.append(part.scores)
+        return np.concatenate(values), np.concatenate(scores)
