@@ -101,6 +101,11 @@ def test_a_derive_by_member_by_number_and_by_undeclared_level():
     assert derived(moderated, values) == {"v_u": 5, "v_others": 2}  # without h2, which no longer is the heritability
 
 
+def test_a_correlation_with_no_variance_at_one_level_is_undefined_there():
+    text = BY_SEX + "fix c_male = 0\nderive r = corr(P, c*C, shared)\nderive x = a*c / var(P, shared)"
+    assert twinlang.parse(text).structure.undefined_derived == ("r_male", "x_male")
+
+
 def test_moderating_a_library_path_leaves_its_derive_out():
     assert not twinlang.parse("use ace\ncovariate M\nparam b\nP = mu + (a + b*M)*A + c*C + e*E").structure.derived
     assert not twinlang.load("ace").extend("covariate M\nparam b\nP = mu + (a + b*M)*A + e*E").structure.derived

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TypeAlias
 
-from sympy import Expr, Integer, Rational, S, Symbol
+from sympy import Expr, Integer, Pow, Rational, S, Symbol
 
 from twinlang.algebra.atoms import Datum, Match, data_behind
 from twinlang.algebra.symbols import Symbols
@@ -36,10 +36,11 @@ def at_levels(symbols: Symbols, expression: Expr, given: Mapping[Datum, Level]) 
 
 
 def _replaced(expression: Expr, values: Mapping[Symbol, Expr], absent: set[Symbol]) -> Expr:
-    """Like `xreplace`, but a product with an indicator that is 0 is 0 at once, whatever else it holds."""
+    """Like `xreplace`, but quick to drop a term whose indicator is 0. A ratio is worked out, since it may be 0/0."""
     if not expression.args:
         return values.get(expression, expression)
-    if expression.is_Mul and any(part in absent for part in expression.args):
+    is_absent = expression.is_Mul and any(part in absent for part in expression.args)
+    if is_absent and all(power.exp.is_positive for power in expression.atoms(Pow)):
         return S.Zero
     parts = [_replaced(part, values, absent) for part in expression.args]
     return expression if all(map(operator.is_, parts, expression.args)) else expression.func(*parts)
