@@ -173,7 +173,7 @@ def test_an_ordinal_trait_with_a_covariate():
 
 def test_the_verdict_pays_for_no_explanation():
     check = twinlang.load("acde").check()
-    assert not check.identified and not {"_surface", "counts", "cures"} & vars(check).keys()
+    assert not check.identified and not {"surface", "counts", "cures"} & vars(check).keys()
 
 
 @pytest.mark.parametrize("name", ["acde", "awkward", "reciprocal", "chol_gxm"])

@@ -1,19 +1,85 @@
-"""The answer to whether a model is identified."""
+"""The answer to whether a model is identified: in general, and at chosen values."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from twinlang.algebra.structure import Structure
 from twinlang.api.shown import Shown
-from twinlang.report.checks import check_blocks, check_data
+from twinlang.errors import TwinlangError
+from twinlang.report.check_at_values import at_values_blocks, at_values_data, precision_blocks
+from twinlang.report.checks import check_data, detailed_blocks
 from twinlang.report.document import Block
+from twinlang.report.short_check import short_blocks
+from twinlang.teaching.at_values import at_values, surface_for
 from twinlang.teaching.diagnosis import Diagnosis
+
+if TYPE_CHECKING:
+    from twinlang.api.ridge import Ridge
+    from twinlang.studies.precision import Precision
+
+FamilyCounts = Mapping[str, float] | float | None
 
 
 class Check(Diagnosis, Shown):
+    def __init__(self, structure: Structure, details: bool = False) -> None:
+        super().__init__(structure)
+        self._details = details
+
+    def ridge(self, along: str | None = None) -> Ridge:
+        """The picture of the ridge at ordinary values. `along` is the parameter to vary: by default the weakest."""
+        return CheckAtValues(self, {}).ridge(along)
+
     def blocks(self) -> Iterable[Block]:
-        return check_blocks(self)
+        return detailed_blocks(self) if self._details else short_blocks(self)
 
     def _data(self) -> dict[str, Any]:
         return check_data(self)
+
+
+class CheckAtValues(Shown):
+    """`identified`, `rank` and `unidentified` hold at `values`. `general` is the check for almost all values.
+
+    `precision` has the standard errors to expect, if numbers of families were given.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(
+        self, general: Check, values: Mapping[str, float], families: FamilyCounts = None, **options: Any
+    ) -> None:
+        self.general, self._families, self._options = general, families, options
+        self._found = at_values(surface_for(general, values), values)
+        self.values, self.rank, self.parameters = self._found.values, self._found.rank, general.parameters
+        self.unidentified = list(self._found.unidentified)
+        self.identified, self.warnings = not self.unidentified, list(general.warnings)
+        self.precision = None if families is None else self._precision(families)
+
+    def _precision(self, families: Mapping[str, float] | float) -> Precision:
+        from twinlang.simulation.settings import family_counts
+        from twinlang.studies.population import population
+        from twinlang.studies.precision import precision
+
+        if not self.values:
+            raise TwinlangError(f"{self.general.model.spec.name} has no free parameter, so nothing is estimated.")
+        source = population(self.general.model.structure, self.values, **self._options)
+        self.warnings += source.covariates.warnings
+        return precision(source, family_counts(source.model.spec, families))
+
+    def ridge(self, along: str | None = None) -> Ridge:
+        """The picture of the ridge at these values. `along` is the parameter to vary: by default the weakest."""
+        from twinlang.api.ridge import Ridge
+
+        return Ridge(self.general, self.values, self._families, along, **self._options)
+
+    def blocks(self) -> Iterable[Block]:
+        yield from at_values_blocks(self.general, self._found)
+        if self.precision:
+            yield from precision_blocks(self.precision)
+        if self.general._details:
+            yield from self.general.blocks()
+
+    def _data(self) -> dict[str, Any]:
+        return check_data(self.general) | at_values_data(self.general, self._found, self.precision)

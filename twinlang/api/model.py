@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from html import escape
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from twinlang.api.bias import Bias
-    from twinlang.api.check import Check
+    from twinlang.api.check import Check, CheckAtValues, FamilyCounts
     from twinlang.api.diagram import Diagram
     from twinlang.api.explanation import Explanation
     from twinlang.api.fit import Fit
@@ -85,10 +85,43 @@ class Model:
         """
         return self.extend(*adjustment_lines(self.spec, covariates))
 
-    def check(self) -> Check:
-        from twinlang.api.check import Check
+    @overload
+    def check(self, *, details: bool = False) -> Check: ...
 
-        return Check(self.structure)
+    @overload
+    def check(
+        self,
+        values: Mapping[str, float] | None,
+        families: FamilyCounts = None,
+        *,
+        details: bool = False,
+        **options: Any,
+    ) -> Check | CheckAtValues: ...
+
+    def check(
+        self,
+        values: Mapping[str, float] | None = None,
+        families: FamilyCounts = None,
+        *,
+        details: bool = False,
+        **options: Any,
+    ) -> Check | CheckAtValues:
+        """Whether the model is identified, and why. `details` prints every equation, count and cure.
+
+        `values` give the verdict there, and `families` the standard errors to expect from such a sample. `options`
+        say how it is drawn, as for `simulate`. `check().ridge()` draws the values that fit equally well.
+        """
+        from twinlang.api.check import Check, CheckAtValues
+
+        if families is not None and values is None:
+            raise TwinlangError("Precision depends on the true values. Give them with --set, as in --set a=0.7 e=0.7.")
+        if options and values is None:
+            raise TwinlangError(f"`{next(iter(options))}` describes a sample. Give its true values too, with --set.")
+        model = with_stated_levels(self, options.get("covariates"))
+        general = Check(model.structure, details)
+        if values is None:
+            return general
+        return CheckAtValues(general, for_sets(model.spec, by_name("values", values)), families, **options)
 
     def explain(self, values: Mapping[str, float] | None = None, moment: str | None = None) -> Explanation:
         """The expected moments: as numbers given `values`, and derived term by term for one `moment`."""

@@ -21,6 +21,7 @@ from twinlang.fitting.effort import forecast
 from twinlang.fitting.liability_origin import check_liability_origin
 from twinlang.fitting.plausibility import check_intercepts, check_relatedness
 from twinlang.identification.rank import verdict
+from twinlang.identification.slips import likely_slips
 from twinlang.identification.supplied import check_supplied
 from twinlang.language.mistakes import did_you_mean
 from twinlang.observed.interface import Observed
@@ -71,7 +72,7 @@ def require_identified(model: Compiled, name: str = "") -> None:
     if not found.identified:
         raise NotIdentifiedError(
             f"{name or model.spec.name} is not identified: no data could determine {', '.join(found.unidentified)}. "
-            "`twinlang check` says why, and lists cures."
+            + " ".join([*likely_slips(model.structure), "`twinlang check` says why, and lists cures."])
         )
 
 

@@ -121,5 +121,6 @@ def singular_model() -> ModelError:
     return ModelError(
         "The model gives some observed values no variance of their own, so they have no likelihood: it may say that "
         "twins are identical, or that one variable follows exactly from others. Give each variable a unique factor, "
-        "and check that every relatedness and correlation is possible."
+        "and check that every relatedness and correlation is possible. A predictor that identical twins do share, such "
+        "as a polygenic score, is declared with `covariate`."
     )

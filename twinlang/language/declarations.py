@@ -4,21 +4,28 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from twinlang.language.expressions import Name
+from twinlang.language.habits import advice_without_equation, meant_product
 from twinlang.language.mistakes import MOST_SHOWN, Mistake, closest
 from twinlang.language.outline import Outline
 from twinlang.language.pruning import Pruned
 from twinlang.language.resolve import unknown_kind, wrong_role
 from twinlang.language.spec import UNRELATED
 from twinlang.language.statements import Listing
+from twinlang.language.traversal import names_in
 
 
 def check_declarations(outline: Outline, pruned: Pruned, found: Sequence[Mistake]) -> list[Mistake]:
     """A name that one of the problems already `found` is likely a slip for is not reported again as lacking a use."""
     mistakes = [*_check_listings(outline), *_check_ordinal(outline), *_check_relatedness(outline, pruned)]
     meant = {closest(mistake.word, mistake.known) for mistake in found[:MOST_SHOWN]}
+    undeclared = set(names_in(*(line.value for line in outline.assignments))) - set(outline.roles)
+    meant |= {product.partition("*")[0] for name in undeclared if (product := meant_product(outline, name))}
     lacking = set(outline.roles) - meant - {line.names[0] for line in pruned.lines if line.keyword == "equation"}
     unexplained = [d for d in outline.declarations("observed") if d.name in lacking]
-    mistakes += [Mistake(d.span, f"`{d.name}` has no equation. Add a line `{d.name} = ...`.") for d in unexplained]
+    for each in unexplained:
+        mistakes.append(
+            Mistake(each.span, f"`{each.name}` has no equation. {advice_without_equation(outline, each.name)}")
+        )
     for name in () if unexplained else pruned.unused:
         if name not in meant:
             message = f"the parameter `{name}` is declared, but no equation uses it. Use it or remove it."

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from twinlang.language import expressions as ex
+from twinlang.language import habits
 from twinlang.language.conditions import with_group_and_member
 from twinlang.language.expressions import Expression, Name
 from twinlang.language.levels import with_declared_level
@@ -50,6 +51,8 @@ def lost_twins(outline: Outline) -> list[Mistake]:
 
 def unknown_kind(outline: Outline, span: Span, kind: str) -> Mistake:
     advice = f"Add `use twins`, or a line `relatedness {kind} = ...`."
+    if (meant := habits.meant_kind(kind)) in outline.kinds:
+        return Mistake(span, f"`{kind}` is not a kind of relatedness. Did you mean `{meant}`?")
     if len(outline.kinds) > 1:
         advice = f"The kinds are {listed(outline.kinds)}."
     return Mistake(span, f"`{kind}` is not a kind of relatedness.", kind, outline.kinds, advice)
@@ -94,7 +97,10 @@ class _Resolver:
             name = line.names[0]
             is_parameter = self.outline.roles.get(name) == "param"
             advice = f"To set it, write `fix {name} = ...`." if is_parameter else "To name an expression, use `let`."
-            self.mistakes += wrong_role(self.outline, line.targets[0], "observed", advice)
+            if name not in self.outline.roles and (meant := habits.advice_on_equation(self.outline, line)):
+                self._report(line.targets[0].span, f"`{name}` is not declared. {meant}")
+            else:
+                self.mistakes += wrong_role(self.outline, line.targets[0], "observed", advice)
         elif line.keyword == "relatedness":
             if line.names[0] == UNRELATED:
                 self._report(line.span, f"`{UNRELATED}` always means 0 between members. Give this kind another name.")
@@ -157,7 +163,9 @@ class _Resolver:
 
     def _check_name(self, node: Name) -> None:
         name, roles = node.name, self.outline.roles
-        if name not in roles:
+        if name not in roles and (product := habits.meant_product(self.outline, name)):
+            self._report(node.span, f"`{name}` is not declared. To multiply, write `{product}`.")
+        elif name not in roles:
             advice = "Declare it with `param`, `latent`, `observed`, `covariate` or `let`."
             if name in self.outline.listing("groups") or name in self.outline.listing("members"):
                 advice = f"To choose by group or member, write `{{{name}: x, else: y}}`."

@@ -43,6 +43,16 @@ EXAMPLES = {
 }
 """Each keyword, and how its statement is written."""
 
+_OTHER_WORDS = {
+    **dict.fromkeys(("binary", "dichotomous", "categorical", "ordered", "liability"), "ordinal"),
+    **dict.fromkeys(("manifest", "continuous", "trait", "phenotype", "variable"), "observed"),
+    **dict.fromkeys(("definition", "predictor", "moderator"), "covariate"),
+    **dict.fromkeys(("factor", "factors"), "latent"),
+    **dict.fromkeys(("free", "parameters"), "param"),
+    **dict.fromkeys(("import", "include"), "use"),
+}
+"""The field's and other programs' words for the keywords."""
+
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _SIGNS = {"COMMA": "`,`", "COLON": "`:`", "RSQB": "`]`", "RPAR": "`)`", "RBRACE": "`}`", "LSQB": "`[`"}
 _INDENT_RULE = "A statement goes on only in lines that are indented."
@@ -106,6 +116,8 @@ def explain(passage: Passage, read: Sequence[Token], error: UnexpectedInput, exp
     if len(read) == 1 and not stop.keyword and found not in ("~", "<", "[", "==", ":"):
         word = read[0][: limits.NAME_LENGTH]
         advice = did_you_mean(word, EXAMPLES) or f" Start with a keyword, or write an equation: `{word} = ...`."
+        if keyword := _OTHER_WORDS.get(word.casefold()):
+            advice = f" The word is `{keyword}`, as in `{EXAMPLES[keyword]}`."
         return passage.span_at(read[0].start_pos or 0, len(word)).error(f"`{word}` does not start a statement.{advice}")
     return span.error(_layout_slip(stop) or _sign_slip(stop) or _missing_separator(stop) or _expectation(stop))
 
@@ -134,6 +146,8 @@ def _sign_slip(stop: _Stop) -> str | None:
     found = stop.found
     if stop.keyword == "use" and found in (".", "/", "\\", "-"):
         return 'a file\'s name goes in quotes, as in `use "ace.twin"`.'
+    if stop.keyword == "latent" and found in (",", "-") and any(word.type == "TILDE" for word in stop.read):
+        return "a `latent` line has one kind. Write `latent A ~ additive`, and `latent E ~ unique` below it."
     if stop.keyword == "param" and found in ("<", ">"):
         return f"a bound includes its end. Write `{found}=`."
     if stop.keyword == "param" and found == "=":

@@ -13,21 +13,23 @@ from twinlang.data.wording import counted
 from twinlang.identification.counts import Statistic
 from twinlang.identification.rank import about_discordance, relying_on_discordance
 from twinlang.language.spec import Spec
-from twinlang.report.document import Block, Code, Heading, Paragraph, Table
+from twinlang.report.document import WIDTH, Block, Code, Heading, Paragraph, Table
 from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
 from twinlang.teaching.diagnosis import Diagnosis
 from twinlang.teaching.expectations import moment_name
-from twinlang.teaching.proposals import listed
+from twinlang.teaching.proposals import Cure, listed
 from twinlang.teaching.rivals import Directions, Rivals
 from twinlang.teaching.solution import SolvedParameters
 from twinlang.teaching.solving import MAX_UNKNOWNS
+from twinlang.teaching.special import Special
 
 _MOST_ROWS = 30
+_MOST_COLUMNS = 8
 _MOST_DIRECTIONS = 3
 
 
-def _some(names: Sequence[str]) -> str:
-    return listed(names if len(names) <= _MOST_ROWS else [*names[:_MOST_ROWS], f"{len(names) - _MOST_ROWS} more"])
+def some(names: Sequence[str], most: int = _MOST_ROWS, word: str = "and") -> str:
+    return listed(names if len(names) <= most else [*names[:most], f"{len(names) - most} more"], word)
 
 
 def _rest(items: Sequence[object], shown: int = _MOST_ROWS) -> Iterator[Block]:
@@ -35,16 +37,19 @@ def _rest(items: Sequence[object], shown: int = _MOST_ROWS) -> Iterator[Block]:
         yield Paragraph(f"--json also gives the other {len(items) - shown}.")
 
 
-def _verdict_blocks(check: Diagnosis) -> Iterator[Block]:
+def verdict_blocks(check: Diagnosis) -> Iterator[Block]:
     name, numbers = check.model.spec.name, f"{counted(check.parameters, 'parameter')}, rank {check.rank}"
     if check.identified:
         yield Paragraph(f"{name} is identified: {numbers}.")
     else:
-        yield Paragraph(f"{name} is not identified: {numbers}. No data could determine {_some(check.unidentified)}.")
+        yield Paragraph(f"{name} is not identified: {numbers}. No data could determine {some(check.unidentified)}.")
     if names := relying_on_discordance(check.model):
         yield Paragraph(about_discordance(names))
     if constraints := len(check.model.names) - check.parameters:
         yield Paragraph(f"The parameters are counted after {counted(constraints, 'equality constraint')}.")
+
+
+def _basis_blocks(check: Diagnosis) -> Iterator[Block]:
     if check.model.spec.ordinal:
         yield Paragraph("An ordinal trait is taken to have two categories, and so one threshold. A fit checks again.")
     if not check.counts:
@@ -66,7 +71,7 @@ def _sharing(statistics: Sequence[Statistic], spec: Spec) -> str:
 def _equation_blocks(check: Diagnosis) -> Iterator[Block]:
     if shown := check.distinct_equations[:_MOST_ROWS]:
         yield Heading("Distinct equations")
-        yield FormulaList([(each.name.name, each.formula) for each in shown])
+        yield FormulaList([(each.name, each.formula) for each in shown])
         yield from _rest(check.distinct_equations)
         yield Heading("The sample statistics that share each")
         rows = [[e.name.name, str(len(e.statistics)), _sharing(e.statistics, check.model.spec)] for e in shown]
@@ -101,13 +106,25 @@ def _count_blocks(check: Diagnosis) -> Iterator[Block]:
         yield Paragraph("There are enough equations, but some follow from others, so counting alone would mislead.")
 
 
-def _rival_table(rivals: Rivals) -> Iterator[Block]:
-    names = list(rivals.first)
-    if len(names) > _MOST_ROWS:
-        names = [name for name in names if abs(rivals.first[name] - rivals.second[name]) > 1e-9][:_MOST_ROWS]
+def rival_table(rivals: Rivals, short: bool = False) -> Iterator[Block]:
+    """The `short` table has a column for each parameter, or only for those that differ if there are many."""
+    most, names = _MOST_COLUMNS if short else _MOST_ROWS, list(rivals.first)
+    if len(names) > most:
+        names = [name for name in names if abs(rivals.first[name] - rivals.second[name]) > 1e-9][:most]
     rows = [[name, *(f"{round(each[name], 4) + 0.0:g}" for each in (rivals.first, rivals.second))] for name in names]
-    yield Table(["", "first", "second"], rows, "lll")
-    yield from _rest(list(rivals.first), len(names))
+    if short:
+        header, *sets = zip(["", "first", "second"], *rows, strict=True)
+        yield Table(header, sets, "l" * len(header))
+    else:
+        yield Table(["", "first", "second"], rows, "lll")
+        yield from _rest(list(rivals.first), len(names))
+
+
+def rotation_blocks(check: Diagnosis) -> Iterator[Block]:
+    for factors in check.rotations:
+        yield Paragraph(
+            f"{listed(factors)} act on the same variables, so any rotation of them into each other fits as well."
+        )
 
 
 def _direction_blocks(directions: Directions, after_rivals: bool) -> Iterator[Block]:
@@ -141,26 +158,33 @@ def _estimable_blocks(check: Diagnosis) -> Iterator[Block]:
         yield Paragraph(f"They determine {check.rank} things. The search for formulas gave up after {len(formulas)}.")
     for answer, words in ((True, "determine"), (False, "do not determine")):
         if names := [name for name, each in check.derived_estimable.items() if each is answer]:
-            yield Paragraph(f"Of the derived quantities, the data {words} {_some(names)}.")
+            yield Paragraph(f"Of the derived quantities, the data {words} {some(names)}.")
 
 
-def _where_to_paste(spec: Spec) -> Iterator[Block]:
-    own, verified = spec.sources.own, "Each was compiled, and has full rank."
+def use_line(spec: Spec) -> str:
+    """Where the lines of a cure go."""
+    own = spec.sources.own
     if not own.endswith(".twin"):
-        yield Paragraph(f"{verified} Give the lines of one to Model.extend, or put them in a file that uses the model.")
-        return
-    same = ", to use with the same --fix," if spec.sources.added else ""
-    yield Paragraph(f"{verified} Paste one into a new file{same} below this line:")
-    yield Code(f"use {PurePath(own).stem}" if own.startswith("<library>") else f'use "{PurePath(own).name}"')
+        return "Give the lines of one to Model.extend, or put them in a file that uses the model:"
+    use = f"use {PurePath(own).stem}" if own.startswith("<library>") else f'use "{PurePath(own).name}"'
+    same = ", to use with the same options," if spec.sources.added else ""
+    return f"Put one in a new file{same} below the line `{use}`:"
+
+
+def cure_code(cure: Cure) -> Code:
+    beside = f"{cure.lines[0]}  # {cure.title}."
+    return Code(
+        beside if len(cure.lines) == 1 and len(beside) < WIDTH - 4 else "\n".join([f"# {cure.title}.", *cure.lines])
+    )
 
 
 def _cure_blocks(check: Diagnosis) -> Iterator[Block]:
     yield Heading("Cures")
     if found := check.cures.found:
-        yield from _where_to_paste(check.model.spec)
+        yield Paragraph(f"Each was compiled, and has full rank. {use_line(check.model.spec)}")
     else:
         yield Paragraph("None of the cures that were tried gives full rank. The model may need several at once.")
-    yield from (Code("\n".join([f"# {cure.title}.", *cure.lines])) for cure in found)
+    yield from map(cure_code, found)
     if any(cure.kind == "fix" for cure in found):
         yield Paragraph("A fix is an assumption. `twinlang bias` shows what a wrong one costs.")
     if check.cures.cut_short:
@@ -169,9 +193,10 @@ def _cure_blocks(check: Diagnosis) -> Iterator[Block]:
 
 def _unidentified_blocks(check: Diagnosis) -> Iterator[Block]:
     yield Heading(f"Two sets of values with the same {'moments' if check.counts else 'distribution'}")
-    yield from _rival_table(check.rivals) if check.rivals else [Paragraph("The search for a second set gave up.")]
+    yield from rival_table(check.rivals) if check.rivals else [Paragraph("The search for a second set gave up.")]
     if check.directions:
         yield from _direction_blocks(check.directions, check.rivals is not None)
+    yield from rotation_blocks(check)
     yield from _estimable_blocks(check)
     yield from _cure_blocks(check)
 
@@ -189,7 +214,7 @@ def _solution_blocks(check: Diagnosis, solution: SolvedParameters) -> Iterator[B
     apart = ", apart from the signs below" if check.sign_symmetries else ""
     if solution.rivals:
         yield Paragraph("The solution is not unique. These two sets give the same moments, and a bound must choose:")
-        yield from _rival_table(solution.rivals)
+        yield from rival_table(solution.rivals)
     elif solution.unique:
         yield Paragraph(f"The solution is unique{apart}.")
     else:
@@ -209,27 +234,33 @@ def _sign_blocks(check: Diagnosis) -> Iterator[Block]:
     yield from _rest(symmetries)
 
 
+def special_condition(special: Special) -> str:
+    return special.words or f"{as_text(special.zero)} = 0"
+
+
 def _special_blocks(check: Diagnosis) -> Iterator[Block]:
     found, untried = check.special_values.found, check.special_values.untried
     yield Heading("Special values")
     if failures := [each for each in found if each.undetermined]:
         yield Paragraph("The rank drops at these values, and near them the estimates are poor:")
-        rows = [[f"{as_text(each.zero)} = 0", _some(each.undetermined)] for each in failures[:_MOST_ROWS]]
+        rows = [[special_condition(each), some(each.undetermined)] for each in failures[:_MOST_ROWS]]
         yield Table(["where", "the data lose hold of"], rows, "ll")
         yield from _rest(failures)
     if flat := [f"{each.zero} = 0" for each in found if not each.undetermined]:
         yield Paragraph(
-            f"At {_some(flat)} the rank drops only because a square has no slope at zero. The values are still "
-            "determined there, but a standard error misleads."
+            f"At {some(flat, word='or')}, taken one at a time, the rank drops only because a square has no slope at "
+            "zero. The values are still determined there, but a standard error misleads."
         )
     if untried:
         yield Paragraph(f"The search gave up before trying {counted(len(untried), 'parameter')} at zero.")
     elif not found:
         yield Paragraph("Each parameter that may be zero was tried there, and none lowers the rank.")
+    yield Paragraph("This list is partial: several zeros at once are not tried. --set checks values of your own.")
 
 
-def check_blocks(check: Diagnosis) -> Iterator[Block]:
-    yield from _verdict_blocks(check)
+def detailed_blocks(check: Diagnosis) -> Iterator[Block]:
+    yield from verdict_blocks(check)
+    yield from _basis_blocks(check)
     yield from _equation_blocks(check)
     yield from _count_blocks(check)
     if not check.identified:
@@ -266,6 +297,8 @@ def check_data(check: Diagnosis) -> dict[str, Any]:
         "solution": {as_json(s.symbol**s.power): as_json(s.value) for s in solution.steps} if solution else {},
         "relies_on_discordance": relying_on_discordance(check.model),
         "unique": solution.unique if solution else check.identified,
+        "rotations": check.rotations,
+        "warnings": check.warnings,
         "gave_up": list(_given_up(check)),
     }
 

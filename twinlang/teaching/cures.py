@@ -16,6 +16,7 @@ from twinlang.language.load import extend_spec
 from twinlang.teaching.more_relatives import more_relatives
 from twinlang.teaching.proposals import Cure, listed, more_moments, new_groups, new_members
 from twinlang.teaching.surface import Surface, independent
+from twinlang.teaching.textbook_cures import textbook_fixes, third_indicators
 
 _SMALL, _LARGE = 40, 150
 """Numbers of parameters, above which fewer proposals are tried."""
@@ -32,7 +33,10 @@ def cures(surface: Surface) -> Cures:
     structure, size = surface.model.structure, surface.size
     costly = size > _SMALL or surface.is_costly
     tries, wanted = (2, 1) if size > _LARGE else (3, 2) if costly else (8, 3)
-    found = _verified(structure, _fixes(surface), tries, wanted)
+    taught = _verified(structure, textbook_fixes(surface), tries, wanted) if surface.points else []
+    others = (cure for cure in _fixes(surface) if all(cure.lines != each.lines for each in taught))
+    found = taught + _verified(structure, others, tries, max(wanted - 2 * len(taught), 0))
+    found += [] if costly else _verified(structure, third_indicators(structure.spec), tries, 1)
     if any(pedigree.couples for pedigree in structure.spec.pedigrees.values()):
         found += _verified(structure, more_relatives(structure.spec), 5, wanted)
     elif not structure.spec.pedigree_in_data:  # which is judged on every kind of relative already
@@ -49,9 +53,16 @@ def _verified(structure: Structure, proposals: Iterable[Cure], tries: int, wante
 
 def _identifies(structure: Structure, cure: Cure) -> bool:
     try:
-        return verdict(checked_form(Structure(extend_spec(structure.spec, ["\n".join(cure.lines)])))).identified
+        cured = Structure(extend_spec(structure.spec, ["\n".join(cure.lines)]))
+        return not _adds_a_copy(structure, cured) and verdict(checked_form(cured)).identified
     except TwinlangError:
         return False
+
+
+def _adds_a_copy(structure: Structure, cured: Structure) -> bool:
+    """Whether a new member would be identical to another. Nobody can go out and find one for every family."""
+    new = range(len(structure.spec.members), len(cured.spec.members))
+    return any(cured.possible.identical(family)[member] != member for family in cured.families for member in new)
 
 
 def _fixes(surface: Surface) -> Iterator[Cure]:
@@ -66,11 +77,12 @@ def _fixes(surface: Surface) -> Iterator[Cure]:
 
 
 def _in_order(surface: Surface) -> list[int]:
-    """The declared parameters that are undetermined: regression paths first, and intercepts last."""
+    """The declared parameters that are undetermined: regression paths first, intercepts last, and otherwise the
+    last declared first, since a model is written with what matters most at the front."""
     model = surface.model
     alone = {term for value in model.structure.families[0].equations.values() for term in Add.make_args(value)}
     in_means = {s for part, value in model.elements.with_formulas() if part.role == "mean" for s in value.free_symbols}
-    declared = [index for index in surface.loose if index < len(model.spec.parameters)]
+    declared = [index for index in reversed(surface.loose) if index < len(model.spec.parameters)]
     return sorted(declared, key=lambda index: (model.theta[index] in alone, model.theta[index] not in in_means))
 
 
@@ -99,7 +111,8 @@ def _constants(surface: Surface, first: int) -> Cure | None:
         if len(fixed) == surface.lacking:
             groups = {value: [at for at in fixed if fixed[at] == value] for value in fixed.values()}
             lines = tuple(_fix_line(surface, indices, f"{value:g}") for value, indices in groups.items())
-            return Cure("fix", f"Fix {listed([surface.model.names[at] for at in sorted(fixed)])}", lines)
+            names = listed([surface.model.names[at] for at in sorted(fixed)])
+            return Cure("fix", f"{'Choose a value for' if any(fixed.values()) else 'Leave out'} {names}", lines)
     return None
 
 

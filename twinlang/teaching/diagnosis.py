@@ -11,11 +11,13 @@ from twinlang.algebra.generations.program import written_out
 from twinlang.algebra.structure import Structure
 from twinlang.identification.counts import Counts, checked_form, count
 from twinlang.identification.rank import verdict
+from twinlang.identification.slips import likely_slips
 from twinlang.lazy import lazy
 from twinlang.teaching.cures import Cures, cures
 from twinlang.teaching.equations import Equation, distinct_equations
 from twinlang.teaching.estimable import estimable
 from twinlang.teaching.rivals import Directions, Rivals, along_the_ridge, directions
+from twinlang.teaching.rotation import rotations
 from twinlang.teaching.solution import SolvedParameters, solution
 from twinlang.teaching.special import Specials, special_values
 from twinlang.teaching.surface import Surface
@@ -57,7 +59,7 @@ class Diagnosis:
         return self.counts.standardised - self.parameters if self.counts else None
 
     @lazy
-    def _surface(self) -> Surface:
+    def surface(self) -> Surface:
         return Surface(self.model)
 
     @lazy
@@ -76,30 +78,39 @@ class Diagnosis:
     @lazy
     def estimable(self) -> list[Expr]:
         """Independent formulas that the data determine, as many as the rank unless the search gave up."""
-        return [self._readable(each) for each in estimable(self._surface)] if self.model.names else []
+        return [self._readable(each) for each in estimable(self.surface)] if self.model.names else []
 
     @lazy
     def derived_estimable(self) -> dict[str, bool | None]:
         """Whether the data determine each `derive` quantity."""
         derived = self.model.structure.derived
-        if self.identified or not derived or not self._surface.points:
+        if self.identified or not derived or not self.surface.points:
             return dict.fromkeys(derived, self.identified or None)
-        return dict(zip(derived, self._surface.sees(self._surface.gradients(list(derived.values()))), strict=True))
+        return dict(zip(derived, self.surface.sees(self.surface.gradients(list(derived.values()))), strict=True))
 
     @lazy
     def rivals(self) -> Rivals | None:
         """Two sets of values, differing by more than signs, that give the same data."""
         if self.identified:
             return self.solution.rivals if self.solution else None
-        return along_the_ridge(self._surface)
+        return along_the_ridge(self.surface)
 
     @lazy
     def directions(self) -> Directions | None:
-        return None if self.identified else directions(self._surface, self.rivals.first if self.rivals else None)
+        return None if self.identified else directions(self.surface, self.rivals.first if self.rivals else None)
+
+    @lazy
+    def rotations(self) -> list[list[str]]:
+        """Sets of factors that can be rotated into each other."""
+        return [] if self.identified else rotations(self.surface)
+
+    @lazy
+    def warnings(self) -> list[str]:
+        return likely_slips(self.model.structure)
 
     @lazy
     def cures(self) -> Cures:
-        return Cures((), False) if self.identified else cures(self._surface)
+        return Cures((), False) if self.identified else cures(self.surface)
 
     @property
     def sign_symmetries(self) -> list[list[str]]:
@@ -110,12 +121,12 @@ class Diagnosis:
     def special_values(self) -> Specials:
         if not self.identified or not self.model.names:
             return Specials((), ())
-        result = special_values(self._surface, self._equations)
+        result = special_values(self.surface, self._equations)
         return replace(result, found=tuple(replace(each, zero=self._readable(each.zero)) for each in result.found))
 
     @lazy
     def solution(self) -> SolvedParameters | None:
         if not self.identified or not self.model.names:
             return None
-        result, put = solution(self._surface, self._equations), self._readable
+        result, put = solution(self.surface, self._equations), self._readable
         return replace(result, steps=tuple(replace(s, symbol=put(s.symbol), value=put(s.value)) for s in result.steps))

@@ -15,18 +15,20 @@ from typing import Literal
 
 from sympy import Expr, S
 
-from twinlang.algebra.atoms import Datum, Match
 from twinlang.algebra.structure import Structure
-from twinlang.language.expressions import Number
+from twinlang.language.expressions import Choice, Number
 from twinlang.language.spec import ONLY_GROUP, UNRELATED, Spec
+from twinlang.language.traversal import walk
 from twinlang.teaching.expectations import readable
 
 _MOST_COLUMNS = 6
 
+Lacking = Literal["genes", "home", "one kind"]
+
 
 @dataclass(frozen=True)
 class Cure:
-    kind: Literal["fix", "relative", "moments"]
+    kind: Literal["fix", "relative", "indicator", "moments"]
     title: str
     lines: tuple[str, ...]
     """Statements for a file that uses the model."""
@@ -48,56 +50,102 @@ def _relatedness(structure: Structure) -> dict[str, list[Expr]]:
     return {kind: [each.factors.related(kind, *p) for each in structure.families for p in pairs] for kind in kinds}
 
 
-def _without(values: Mapping[str, list[Expr]]) -> list[tuple[str, ...]]:
-    """Sets of kinds that a new relative might not share."""
+def _without(values: Mapping[str, list[Expr]]) -> dict[tuple[str, ...], Lacking]:
+    """Sets of kinds that a new relative might not share. A kind that is 1 wherever it is known is a home."""
     shared = [kind for kind, each in values.items() if any(value != 0 for value in each)]
-    varying = tuple(kind for kind in shared if len(set(values[kind])) > 1 or not values[kind][0].is_number)
-    steady = tuple(kind for kind in shared if kind not in varying)
-    return [kinds for kinds in dict.fromkeys([varying, steady, *((kind,) for kind in shared)]) if kinds]
+    home = tuple(kind for kind in shared if {value for value in values[kind] if value.is_number} == {1})
+    genes = tuple(kind for kind in shared if kind not in home)
+    sets: dict[tuple[str, ...], Lacking] = {genes: "genes", home: "home"}
+    for kind in shared:
+        sets.setdefault((kind,), "one kind")
+    return {kinds: lacking for kinds, lacking in sets.items() if kinds}
+
+
+def _in_all_cases(structure: Structure, values: Mapping[str, list[Expr]]) -> dict[str, list[Expr]]:
+    """With each outcome of the comparisons, such as that for pairs of one sex and that for the others."""
+    possible = structure.possible
+    return {
+        kind: [
+            value.xreplace(case)
+            for family in structure.families
+            for case in possible.cases(each, family)
+            for value in each
+        ]
+        for kind, each in values.items()
+    }
 
 
 def _written(structure: Structure, value: Expr) -> str:
-    return str(readable(structure.families[0], value)).replace("**", "^")
+    """As a model file has it, with members by name."""
+    members = structure.spec.members
+    text = str(readable(structure.families[0], value)).replace("**", "^")
+    return re.sub(r'"[^"]*"|\[(\d+)\]', lambda at: f"[{members[int(at[1]) - 1]}]" if at[1] else at[0], text)
+
+
+def _with_short_names(spec: Spec, lines: list[str]) -> tuple[str, ...]:
+    """A comparison of two members is written once, on a `let` line."""
+    for match in {each[0]: each for each in re.finditer(r"\((\w+)\[\w+\] == \1\[\w+\]\)", "\n".join(lines))}.values():
+        name = unused_name(spec, f"same_{match[1]}")
+        lines = [f"let {name} = {match[0]}", *(line.replace(match[0], name) for line in lines)]
+    return tuple(lines)
+
+
+def _goes_by_group(spec: Spec, kind: str) -> bool:
+    given = spec.relatedness[kind]
+    roots = [*([given.general] if given.general else []), *given.pairs.values(), *spec.definitions.values()]
+    return any(isinstance(node, Choice) and node.by == "group" for node in walk(*roots))
 
 
 def new_groups(structure: Structure) -> Iterator[Cure]:
-    """Pairs like those of the first group, but for some kinds."""
+    """Pairs like those of the first group, or else of the last, but for some kinds."""
     spec, values = structure.spec, _relatedness(structure)
-    from_data = structure.symbols.find([value for each in values.values() for value in each], Datum, Match)
-    if len(spec.members) != 2 or from_data:
+    if len(spec.members) != 2:
         return
-    old = [unused_name(spec, "Old")] if spec.groups == (ONLY_GROUP,) else list(spec.groups)
-    groups = [*old, unused_name(spec, "New")]
-    for kinds in _without(values):
-        lines = [f"groups {', '.join(groups)}"]
-        for kind, each in values.items():
-            texts = [_written(structure, value) for value in (*each, S.Zero if kind in kinds else each[0])]
-            choice = ", ".join(f"{group}: {text}" for group, text in zip(groups, texts, strict=True))
-            lines.append(f"relatedness {kind} = " + (texts[0] if len(set(texts)) == 1 else f"{{{choice}}}"))
-        yield Cure(
-            "relative",
-            f"Add a group of pairs like {old[0]}, but with no {listed(kinds, 'or')} relatedness",
-            tuple(lines),
-        )
+    old = [unused_name(spec, "Together")] if spec.groups == (ONLY_GROUP,) else list(spec.groups)
+    for kinds, lacking in _without(_in_all_cases(structure, values)).items():
+        for like in dict.fromkeys([0] if lacking == "genes" else [0, len(old) - 1]):
+            pairs = "pairs" if len(old) == 1 else f"{old[like]} pairs"
+            stem, title = {
+                "genes": ("Adopted", "Add adoptees: unrelated children reared together"),
+                "home": ("Apart" if len(old) == 1 else f"{old[like]}_apart", f"Add {pairs} reared apart"),
+                "one kind": ("New", f"Add a group like the {pairs}, but with no {kinds[0]} relatedness"),
+            }[lacking]
+            groups = [*old, unused_name(spec, stem)]
+            lines = [f"groups {', '.join(groups)}"]
+            for kind, each in values.items():
+                texts = [_written(structure, value) for value in (*each, S.Zero if kind in kinds else each[like])]
+                if len(set(texts)) > 1:
+                    choice = ", ".join(f"{group}: {text}" for group, text in zip(groups, texts, strict=True))
+                    lines.append(f"relatedness {kind} = {{{choice}}}")
+                elif _goes_by_group(spec, kind):
+                    lines.append(f"relatedness {kind} = {texts[0]}")
+            yield Cure("relative", title, _with_short_names(spec, lines))
 
 
 def new_members(structure: Structure) -> Iterator[Cure]:
-    """One more person in each family: as the general lines describe them, or sharing only the steady kinds."""
-    spec, values = structure.spec, _relatedness(structure)
-    name = unused_name(spec, "relative")
-    members = f"members {', '.join(spec.members)}, {name}"
-    yield Cure("relative", "Add a member to each family", (members,))
-    for kinds in _without(values):
-        wanted = {kind: S.Zero if kind in kinds else min(each, key=str) for kind, each in values.items()}
-        if all(value.is_number for value in wanted.values()):
-            lines = [
-                f"relatedness {kind}({member}, {name}) = {value}"
-                for kind, value in wanted.items()
-                if not (isinstance(general := spec.relatedness[kind].general, Number) and general.value == value)
-                for member in spec.members
-            ]
-            title = f"Add a member who has no {listed(kinds, 'or')} relatedness to the others"
-            yield Cure("relative", title, (members, *lines))
+    """One more person in each family, who is no closer to anyone than the most distant relatives so far."""
+    spec, values = structure.spec, _in_all_cases(structure, _relatedness(structure))
+    known = {kind: [value for value in each if value.is_number] for kind, each in values.items()}
+    if not values or not all(known.values()):
+        return
+    least = {kind: min((value for value in each if value != 0), default=S.Zero) for kind, each in known.items()}
+    sorts: dict[tuple[str, ...], tuple[str, str]] = {(): ("sib", "Add a sibling to each family")}
+    for kinds, lacking in _without(values).items():
+        sorts[kinds] = {
+            "genes": ("adoptee", "Add an adoptee to each family: an unrelated child reared with the others"),
+            "home": ("sib_apart", "Add a sibling who was reared apart"),
+            "one kind": ("relative", f"Add a member who has no {kinds[0]} relatedness to the others"),
+        }[lacking]
+    for kinds, (stem, title) in sorts.items():
+        name = unused_name(spec, stem)
+        wanted = least | dict.fromkeys(kinds, S.Zero)
+        lines = [
+            f"relatedness {kind}({member}, {name}) = {value}"
+            for kind, value in wanted.items()
+            if not (isinstance(general := spec.relatedness[kind].general, Number) and general.value == value)
+            for member in spec.members
+        ]
+        yield Cure("relative", title, (f"members {', '.join(spec.members)}, {name}", *lines))
 
 
 def more_moments(structure: Structure) -> Iterator[Cure]:

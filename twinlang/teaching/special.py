@@ -1,23 +1,26 @@
 """Parameter values at which an identified model's rank drops.
 
 Each parameter is tried at zero. In a small model so is each factor of a determinant of the equations' Jacobian, which
-finds conditions such as b1*b2 = 1. Only a point where the rank is seen to drop counts.
+finds conditions such as b1*b2 = 1. Each pair of variables is tried with equal shares of variance, where twins cannot
+tell the direction of causation (Heath et al. 1993). Only a point where the rank is seen to drop counts.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import sympy
-from sympy import QQ, Expr
+from sympy import QQ, Expr, S
 from sympy.polys.matrices import DomainMatrix
 from sympy.polys.rings import PolyRing
 
 from twinlang.algebra.terms import expanded_size
 from twinlang.arrays import Floats
 from twinlang.teaching.equations import Equation
+from twinlang.teaching.shares import plain_shares
 from twinlang.teaching.surface import Surface, independent
 
 _WORK = 400_000_000
@@ -25,6 +28,7 @@ _WORK = 400_000_000
 _MOST_INTEGRALS = 24
 _MOST_FOR_DETERMINANT = 8
 _MOST_TERMS = 200
+_MOST_VARIABLES = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Special:
     """The rank drops where this is zero."""
     undetermined: tuple[str, ...]
     """Empty where only a parameter's own slope vanishes, as that of a squared path does."""
+    words: str = ""
+    """The condition, where words say it better than the formula."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,7 @@ def special_values(surface: Surface, equations: Sequence[Equation]) -> Specials:
     tried = min(count, most) if surface.points else 0
     found = [_at_zero(surface, index) for index in range(tried)]
     found += [_on_factor(surface, factor) for factor in _factors(surface, equations)]
+    found += _at_equal_shares(surface) if surface.points and not surface.is_costly else []
     return Specials(tuple(each for each in found if each), tuple(model.names[tried:count]))
 
 
@@ -71,18 +78,39 @@ def _way_out(surface: Surface, theta: Floats, index: int) -> Floats:
     return np.zeros((surface.size, 0)) if other is None else 20 * (other - theta)[:, None]
 
 
+def _at_equal_shares(surface: Surface) -> Iterator[Special]:
+    if not 1 < len(surface.model.spec.observed) <= _MOST_VARIABLES:
+        return
+    shares = plain_shares(surface.model)
+    for first, second in combinations(shares, 2):
+        kinds = dict.fromkeys([*shares[first], *shares[second]])
+        gaps = [shares[first].get(kind, S.Zero) - shares[second].get(kind, S.Zero) for kind in kinds]
+        if len(gaps) > 1 and (lost := _lost_where_zero(surface, gaps)):
+            words = f"{first} and {second} have equal heritabilities, and equal other shares"
+            if surface.model.structure.possible.genetic_kinds.isdisjoint(kinds):
+                words = f"{first} and {second} have equal shares of variance"
+            yield Special(sympy.Add(*(gap**2 for gap in gaps)), lost, words)
+
+
 def _on_factor(surface: Surface, factor: Expr) -> Special | None:
-    formula = surface.model.formulas([factor])
+    lost = _lost_where_zero(surface, [factor])
+    return Special(factor, lost) if lost else None
+
+
+def _lost_where_zero(surface: Surface, conditions: Sequence[Expr]) -> tuple[str, ...]:
+    """The parameters in the blind directions, at a point that meets the conditions with no parameter at zero."""
+    formulas = surface.model.formulas(conditions)
 
     def gaps(theta: Floats) -> tuple[Floats, Floats]:
-        return formula(theta, {}), formula.slopes(theta, np.eye(surface.size), {})
+        return formulas(theta, {}), formulas.slopes(theta, np.eye(surface.size), {})
 
+    first = next(surface.ordinary_starts())
     for signs in np.random.default_rng(0).choice([1, -1], (6, surface.size)):
-        start = surface.points[0][0] * np.where(surface.model.lower < 0, signs, 1)
+        start = first * np.where(surface.model.lower < 0, signs, 1)
         theta = surface.settle(start, gaps=gaps)
         if theta is not None and np.abs(theta).min() > 1e-3 and (null := surface.blind(theta)) is not None:
-            return Special(factor, tuple(surface.moved(null))) if null.size else None
-    return None
+            return tuple(surface.moved(null))
+    return ()
 
 
 def _factors(surface: Surface, equations: Sequence[Equation]) -> Iterator[Expr]:

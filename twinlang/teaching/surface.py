@@ -12,9 +12,12 @@ from sympy import Expr
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import LikelihoodLayout
 from twinlang.arrays import Floats
-from twinlang.identification.generic import generic_points, generic_problem
+from twinlang.identification.generic import generic_points, generic_problem, random_points
 from twinlang.identification.rank import null_directions, verdict
 from twinlang.optimise.gauss_newton import Equations, null_space, solve
+
+_CLOSED = 1e-6
+"""The largest gap that counts as none: the distance that Gauss-Newton accepts once rounding stops it."""
 
 
 def independent(rows: Floats, order: Iterable[int], tolerance: float = 1e-6) -> list[int]:
@@ -96,6 +99,14 @@ class Surface:
         """Like `points`, but with one decimal, as far as the constraints allow."""
         return self._typical(map(self._rounded, islice(self.problem.start_values.scattered(1, reach=0.25), 8)))
 
+    def ordinary_starts(self) -> Iterator[Floats]:
+        """Random values with two decimals and the usual signs, none of them near zero. They may miss a constraint."""
+        random, model = np.random.default_rng(0), self.model
+        for theta in islice(random_points(self.problem), 0, None, 4):
+            theta = self.problem.signs.usual(theta)
+            clear = np.where(np.abs(theta) < 0.1, random.uniform(0.1, 0.3, self.size), theta).round(2)
+            yield np.where((model.lower < clear) & (clear < model.upper), clear, theta)
+
     def _rounded(self, theta: Floats) -> Floats | None:
         theta = self.problem.signs.usual(theta)
         rounded = np.where(np.abs(theta) < 0.05, 0.1, theta.round(1))
@@ -153,4 +164,7 @@ class Surface:
             return None
         free = np.delete(np.eye(self.size), list(held), axis=1)
         start = theta.clip(model.lower, model.upper)
-        return solve(equations, start, free, model.lower, model.upper, 12 if self.is_costly else 40, least_slope=1.0)
+        found = solve(equations, start, free, model.lower, model.upper, 12 if self.is_costly else 40, least_slope=1.0)
+        # Beside a pole the slopes are so steep that a large gap passes for a small distance.
+        left = None if found is None else equations(found)
+        return found if left is not None and np.abs(left[0]).max(initial=0) < _CLOSED else None

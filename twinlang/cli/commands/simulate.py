@@ -19,14 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE.csv", help="default: standard output")
 
 
-def add_population(parser: argparse.ArgumentParser) -> None:
+def add_population(parser: argparse.ArgumentParser, default_families: str = "1000") -> None:
     common.add_values(parser, "--set", "the true value of each parameter; thresholds are P_t1, P_t2, ...")
     add = parser.add_argument
     add(
         "--families",
         action="append",
         metavar="GROUP=N",
-        help="as in MZ=1000,DZ=1000, or a total to divide equally (default: 1000)",
+        help=f"as in MZ=1000,DZ=1000, or a total to divide equally (default: {default_families})",
     )
     add("--covariate", action="append", metavar="NAME=DISTRIBUTION", help="as in 'age=normal(40, 10) per family'")
     add("--covariates-from", metavar="DATA", help="draw the other covariates from the families in this wide table")
