@@ -53,6 +53,20 @@ def test_derivatives_through_the_equilibrium_match_differences():
         )
 
 
+def test_symbolic_derivatives_agree_with_complex_steps():
+    structure = NUCLEAR.extend("derive spouses = cov(A[father], P[twin1]) / var(P)").structure
+    model, value = structure.compiled(likelihood=True), structure.derived["spouses"]
+    theta = np.array(list(VALUES.values()))
+    symbolic = model.formulas([value.diff(symbol) for symbol in model.theta])(theta, {})
+    assert symbolic == pytest.approx(model.formulas([value]).slopes(theta, np.eye(len(theta)), {})[0], abs=1e-12)
+
+
+def test_a_constraint_may_hold_the_equilibrium():
+    model = NUCLEAR.fix("d = 0")
+    estimates = model.fix("var(P) = 1.2").fit(model.simulate(without(VALUES, "d"), 500, seed=4)).estimates
+    assert by_hand(d=0, **estimates)[2] == pytest.approx(1.2)
+
+
 @pytest.mark.parametrize("values", [RUNAWAY, VALUES | {"r": 1.0}])
 def test_values_with_no_stable_equilibrium_are_refused(values):
     calls = [

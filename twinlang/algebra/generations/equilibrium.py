@@ -12,13 +12,14 @@ father's covaries with anything of the mother's only by way of the assorted vari
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 from sympy import Add, Expr, S, Symbol, sqrt
 
+from twinlang.algebra.generations.calculus import solution
 from twinlang.algebra.generations.fixed_point import FixedPoint
 from twinlang.algebra.generations.heredity import FATHER, MOTHER, Form, Heredity, single
 from twinlang.algebra.generations.program import Program
@@ -113,18 +114,7 @@ class Equilibrium:
             wanted = self.heredity.assortment[names] * (his if his == hers else sqrt(his * hers))
             rows[names] = [*(in_father(x, u) * in_mother(v, y) for u, v in pairs.values()), wanted]
         result = []
-        for (names, (x, y)), value in zip(pairs.items(), self._solution(rows), strict=True):
+        for (names, (x, y)), value in zip(pairs.items(), solution(self.program, list(rows.values())), strict=True):
             label = f"copath({', '.join(dict.fromkeys(names))})" if labelled and len(pairs) > 1 else None
             result.append((x, self.program.step(value, label), y))
         return result
-
-    def _solution(self, rows: Mapping[tuple[str, str], list[Expr]]) -> list[Expr]:
-        """Gauss-Jordan elimination. The matrix is positive definite, so it needs no exchange of rows."""
-        table, step = list(rows.values()), self.program.step
-        for at in range(len(table)):
-            pivot = table[at]
-            for index, row in enumerate(table):
-                if index != at:
-                    ratio = step(row[at] / pivot[at])
-                    table[index] = [step(x - ratio * y) for x, y in zip(row, pivot, strict=True)]
-        return [row[-1] / row[at] for at, row in enumerate(table)]

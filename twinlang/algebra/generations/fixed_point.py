@@ -25,6 +25,7 @@ _NEAR = 1e-4
 _NEWTON_STEPS = 40
 _SETTLED = 1e-9
 """Newton's method doubles its digits, so after a step this small the error is that of rounding."""
+_ROUNDING = 1e-14
 _SLACK = 1e-4
 """Mates may correlate this much beyond 1, so that a difference quotient can be taken at the bound."""
 
@@ -92,7 +93,7 @@ class FixedPoint:
         return state.reshape(len(state), -1)
 
     def _refined(self, points: Floats, state: Floats) -> tuple[Floats, Floats]:
-        identity = np.eye(len(state))
+        identity, was_settled = np.eye(len(state)), False
         for _ in range(_NEWTON_STEPS):
             units = self._units(state)
             moved = state[..., None] + (1j * COMPLEX_STEP) * units[..., None] * identity[:, None]
@@ -104,8 +105,9 @@ class FixedPoint:
             step = np.einsum("nij,jn->in", inverse, (following[..., 0].real - state) / units)
             state = np.where(usable, state + units * step, np.nan)
             unsettled = (np.abs(step) > _SETTLED).any(0)
-            if not unsettled.any():
+            if was_settled or not (np.abs(step) > _ROUNDING).any():
                 break
+            was_settled = not unsettled.any()  # one more step, so that the slopes too are those of the solution
         is_stable = np.abs(np.linalg.eigvals(slopes)).max(1) < 1
         state = np.where(is_stable & ~unsettled & self._can_mate(points, state), state, np.nan)
         return state, units.T[:, :, None] * inverse / units.T[:, None]

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 from sympy import AtomicExpr, Basic, Expr, Float, Function, S, Symbol, expand
 
+from twinlang.algebra.generations.calculus import Derivatives
 from twinlang.algebra.lambdas import Lambda, lambdified
 from twinlang.algebra.terms import expanded_size
 from twinlang.arrays import Floats
@@ -30,6 +31,8 @@ class Solver(Protocol):
     unknowns: Sequence[Symbol]
 
     def __call__(self, *values: Any) -> Floats: ...
+
+    def __hash__(self) -> int: ...
 
 
 def _in_order(symbols: Iterable[Symbol]) -> list[Symbol]:
@@ -48,11 +51,12 @@ class Program:
         self.names: dict[Symbol, str] = {}
         """Of other steps that mean something, for use where they are long."""
         self._step_for: dict[tuple[Expr, str | None], Symbol] = {}
-        self._solvers: dict[Symbol, Solver] = {}
+        self.solvers: dict[Symbol, Solver] = {}
         self._behind: dict[Symbol, frozenset[Symbol]] = {}
         self._implied: dict[Symbol, Expr] = {}
         self._written: dict[Symbol, Expr] = {}
         self._functions: dict[tuple[Symbol, ...], tuple[list[Symbol], Lambda]] = {}
+        self.derivatives = Derivatives(self)
 
     def _add(self, definition: Expr, label: str | None) -> Symbol:
         step = Symbol(f"k{len(self.definitions):05}")
@@ -74,7 +78,7 @@ class Program:
         return self._add(S.NaN, label)
 
     def solve_with(self, solver: Solver) -> None:
-        self._solvers |= dict.fromkeys(solver.unknowns, solver)
+        self.solvers |= dict.fromkeys(solver.unknowns, solver)
 
     def _reach(self, expressions: Iterable[Expr], known: Iterable[Symbol]) -> set[Symbol]:
         """Every symbol that the expressions need, without looking into the `known` steps."""
@@ -99,8 +103,8 @@ class Program:
     def function(self, steps: tuple[Symbol, ...]) -> tuple[list[Symbol], Lambda]:
         """The parameters behind these steps, and a function from their values to those of the steps."""
         if steps not in self._functions:
-            needed = _in_order(self._reach(steps, self._solvers) & self._solvers.keys())
-            solvers = list(dict.fromkeys(self._solvers[unknown] for unknown in needed))
+            needed = _in_order(self._reach(steps, self.solvers) & self.solvers.keys())
+            solvers = list(dict.fromkeys(self.solvers[unknown] for unknown in needed))
             parameters = _in_order(frozenset().union(*map(self._parameters_behind, steps)))
             places = [[parameters.index(each) for each in solver.parameters] for solver in solvers]
             code = self.code([*parameters, *(each for solver in solvers for each in solver.unknowns)], steps)
@@ -116,8 +120,8 @@ class Program:
     def _parameters_behind(self, symbol: Symbol) -> frozenset[Symbol]:
         if symbol not in self.definitions:
             return frozenset([symbol])
-        if symbol in self._solvers:
-            return frozenset(self._solvers[symbol].parameters)
+        if symbol in self.solvers:
+            return frozenset(self.solvers[symbol].parameters)
         if symbol not in self._behind:
             inner = map(self._parameters_behind, self.definitions[symbol].free_symbols)
             self._behind[symbol] = frozenset().union(*inner)
@@ -160,6 +164,9 @@ class Step(AtomicExpr):
     def __deepcopy__(self, memo: dict) -> Step:
         return self
 
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return S.Zero
+
     def _hashable_content(self) -> tuple[int, str]:
         return self.program.serial, self.symbol.name
 
@@ -180,6 +187,12 @@ class Implied(Function):
             return S.NaN
         _, function = step.program.function((step.symbol,))
         return Float(float(function(*np.array(values, dtype=float))[0]))
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        step, *values = self.args
+        parameters = step.program.export(step.symbol).args[1:]
+        slope = step.program.derivatives.of(step.symbol, parameters[argindex - 2])
+        return step.program.export(slope).xreplace(dict(zip(parameters, values, strict=True)))
 
     @property
     def label(self) -> str:
