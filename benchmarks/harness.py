@@ -28,12 +28,17 @@ def _silently(work: Callable[..., Any], cell: Sequence[Any], seed: int) -> Any:
         return work(*cell, seed)
 
 
+def results(work: Callable[..., Any], cell: Sequence[Any], args: argparse.Namespace, first_seed: int = 0) -> list[Any]:
+    """`work(*cell, seed)` for each replicate."""
+    seeds = range(first_seed, first_seed + args.replicates)
+    return list(run_all(partial(_silently, work, cell), seeds, args.jobs, " ".join(map(str, cell))))
+
+
 def replicate(
     work: Callable[..., Any], cell: Sequence[Any], args: argparse.Namespace, first_seed: int = 0
 ) -> np.ndarray:
-    """`work(*cell, seed)` for each replicate, as the rows of an array."""
-    seeds = range(first_seed, first_seed + args.replicates)
-    return np.array(list(run_all(partial(_silently, work, cell), seeds, args.jobs, " ".join(map(str, cell)))), float)
+    """The same as the rows of an array."""
+    return np.array(results(work, cell, args, first_seed), float)
 
 
 def percent(events: np.ndarray) -> str:

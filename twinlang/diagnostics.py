@@ -18,6 +18,9 @@ class Code(StrEnum):
     BOOTSTRAP_FAILURES = "bootstrap_failures"
     OPPOSITE_SIGNS = "opposite_signs"
     DISCORDANT = "discordant"
+    MISFIT = "misfit"
+    NEARLY_UNIDENTIFIED = "nearly_unidentified"
+    SCALE = "scale"
     FLAT = "flat"
     NORMALITY_ASSUMED = "normality_assumed"
 

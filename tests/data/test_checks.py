@@ -59,7 +59,8 @@ def test_honest_data_raise_no_alarm(kind):
         frame[["P1", "P2"]] = HONEST[kind]((frame[["P1", "P2"]].to_numpy() - 25) / 3)
         families = read(frame)
         assert len(families) == len(frame)
-        assert not families.warnings
+        has_a_real_limit = kind in ("top-coded", "symptom count")
+        assert all(has_a_real_limit and "`censored P" in warning for warning in families.warnings)
 
 
 def test_honest_binary_data_are_not_taken_for_double_entry():
@@ -120,8 +121,8 @@ def test_outliers(value, count):
 
 
 @pytest.mark.parametrize(("limit", "bounds"), [("floor", (21, None)), ("ceiling", (None, 28))])
-def test_floors_and_ceilings_matter_only_under_moderation(limit, bounds):
+def test_floors_and_ceilings_are_reported_in_any_model(limit, bounds):
     frame = FRAME.assign(P1=FRAME["P1"].clip(*bounds), P2=FRAME["P2"].clip(*bounds))
     assert limit in read(frame, required(moderated=("P",))).warnings[0]
-    assert not read(frame).warnings
+    assert f"`censored P {'below 21' if limit == 'floor' else 'above 28'}`" in read(frame).warnings[0]
     assert not read(FRAME, required(moderated=("P",))).warnings

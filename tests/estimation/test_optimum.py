@@ -20,6 +20,7 @@ def test_ae_has_a_closed_form_from_mz_pairs_alone():
     found = fit(
         "relatedness same = 1\nobserved P\nlatent A ~ same\nlatent E\nparam mu, a, e\nP = mu + a*A + e*E",
         pairs[["P1", "P2"]],
+        robust=False,
     )
     within, means = ((pairs.P1 - pairs.P2) ** 2).mean() / 2, (pairs.P1 + pairs.P2) / 2
     wanted = {"mu": means.mean(), "a": np.sqrt(means.var(ddof=0) - within / 2), "e": np.sqrt(within)}

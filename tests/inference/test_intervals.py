@@ -17,17 +17,17 @@ ADE = {"mu": 0, "a": 0.5, "d": 0.7, "e": 0.5}
 )
 def test_fixing_a_quantity_at_a_profile_limit_costs_the_critical_value(text, values, subject, table, key):
     frame = sample(text, values, 1500)
-    found = fit(text, frame, ci="profile")
+    found = fit(text, frame, ci="profile", robust=False, estimator="adf" if "skew" in text else None)
     row = getattr(found, table).loc[key]
     assert row.interval == "profile"
     for limit in (row.lower, row.upper):
-        fixed = fit(text, frame, fix={subject: limit})
+        fixed = fit(text, frame, fix={subject: limit}, estimator=found.estimator)
         assert fixed.estimated.value - found.estimated.value == pytest.approx(3.8415, abs=0.005)
 
 
 def test_a_share_at_zero_keeps_a_proper_interval_by_default():
     frame = sample("use ade", ADE, 500)
-    found = fit("use ace", frame)
+    found = fit("use ace", frame, robust=False)
     shared = found.shares.loc["P", "shared"]
     assert found.converged
     assert (shared.estimate, shared.lower) == (pytest.approx(0, abs=1e-8), 0)
@@ -56,7 +56,7 @@ def test_robust_and_bootstrap_errors_match_the_spread_of_a_skewed_trait():
     frame = sample(text, values, 1500, 1000)
     plain, robust, resampled = (
         fit("use ace", frame, **options).parameters.se["e"]
-        for options in ({}, {"robust": True}, {"ci": "bootstrap", "replicates": 300})
+        for options in ({"robust": False}, {}, {"ci": "bootstrap", "replicates": 300})
     )
     assert plain < 0.7 * spread
     assert (robust, resampled) == pytest.approx((spread, spread), rel=0.25)
@@ -100,5 +100,5 @@ def test_chi_square_against_the_saturated_model_has_a_closed_form_for_complete_p
     frame = sample("use ace", ACE)
     groups = [each[["P1", "P2"]].to_numpy() for _, each in frame.groupby("zyg")]
     saturated = sum(len(y) * (np.linalg.slogdet(2 * np.pi * np.cov(y.T, bias=True))[1] + 2) for y in groups)
-    found = fit("use ace", frame)
+    found = fit("use ace", frame, robust=False)
     assert (found.chi2, found.df) == pytest.approx((found.minus2ll - saturated, 6), abs=1e-6)

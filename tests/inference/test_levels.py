@@ -8,10 +8,8 @@ from cases import ACE, CHOL, FACTORS, compare, fit, minus2ll, model, sample
 import twinlang
 
 AE = "use twins\nobserved P\nlatent A ~ additive\nlatent E ~ unique\n"
-BY_SEX = (
-    AE
-    + 'covariate sex\nparam mu, a_f, a_m, e_f, e_m\nP = mu + (sex == "f")*(a_f*A + e_f*E) + (sex == "m")*(a_m*A + e_m*E)'
-)
+BY_SEX = AE + "covariate sex\nparam mu, a_f, a_m, e_f, e_m\n"
+BY_SEX += 'P = mu + (sex == "f")*(a_f*A + e_f*E) + (sex == "m")*(a_m*A + e_m*E)'
 TRUE = {"mu": 1, "a_f": 0.9, "a_m": 0.4, "e_f": 0.5, "e_m": 0.8}
 
 

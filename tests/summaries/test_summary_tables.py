@@ -94,7 +94,7 @@ def fit(text, folder, model="ace", **options):
 def test_layouts_give_the_same_fit(layout, tmp_path):
     found = fit(SAME[layout], tmp_path)
     assert found.minus2ll == pytest.approx(fit(CLEAN, tmp_path).minus2ll, abs=1e-6)
-    assert (found.n_families, len(found.warnings)) == (862, 1)
+    assert (found.n_families, len(found.first_warnings)) == (862, 1)
 
 
 @pytest.mark.parametrize("message", FAULTS)

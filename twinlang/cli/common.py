@@ -80,11 +80,19 @@ def join_values(arguments: Sequence[str]) -> list[str]:
 
 def add_estimation(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("estimation")
-    group.add_argument("--estimator", choices=("ml", "adf", "dwls", "uls"), help="default: ml, or adf with skewness")
     group.add_argument(
-        "--ci", choices=("auto", "wald", "profile", "bootstrap"), help="default: auto, Wald where that is sound"
+        "--estimator",
+        metavar="NAME",
+        help="ml, adf, dwls or uls; by default, the one that suits the model and the sample",
     )
-    group.add_argument("--robust", action="store_true", help="sandwich standard errors, for skewed traits")
+    group.add_argument(
+        "--ci",
+        choices=("auto", "wald", "profile", "bootstrap"),
+        help="default: auto, the profile where that is affordable",
+    )
+    group.add_argument(
+        "--robust", action=argparse.BooleanOptionalAction, help="allow for non-normality (default), or assume normality"
+    )
     group.add_argument("--replicates", type=int, metavar="N", help="for --ci bootstrap (default: 1000)")
     group.add_argument("--seed", type=int, metavar="N", help="for any bootstrap (default: 0)")
     group.add_argument("--jobs", type=int, metavar="N", help="processes for any bootstrap (default: every core)")
@@ -92,7 +100,7 @@ def add_estimation(parser: argparse.ArgumentParser) -> None:
 
 def estimation_options(args: argparse.Namespace) -> dict[str, Any]:
     names = ("estimator", "ci", "robust", "replicates", "seed", "jobs")
-    return {name: value for name in names if (value := getattr(args, name)) is not None and value is not False}
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

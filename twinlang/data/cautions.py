@@ -56,18 +56,23 @@ def swapped_correlation_warnings(
 
 
 def floor_warnings(families: Families, required: Requirements) -> Iterator[str]:
-    for trait in required.moderated:
-        if trait in required.ordinal or trait not in required.traits:
-            continue
+    for trait in (name for name in required.traits if name not in (*required.ordinal, *required.censored)):
         values = families.values[trait]
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        for limit, end, inner in (("floor", 0, 1), ("ceiling", -1, -2)):
+        limits = (("floor", "below", 0, 1), ("ceiling", "above", -1, -2)) if len(distinct) > 1 else ()
+        for limit, side, end, inner in limits:
             share = counts[end] / counts.sum()
-            if counts[end] >= 5 and (share >= 0.1 or (share >= 0.02 and counts[end] > 2 * counts[inner])):
+            # A pile is clearly higher than its neighbour, by three Poisson standard errors, and is no lone outlier.
+            excess = counts[end] - 1.5 * counts[inner]
+            is_pile = share >= 0.02 and excess > 3 * math.sqrt(counts[end] + 2.25 * counts[inner])
+            adjoins = abs(distinct[end] - distinct[inner]) < np.nanstd(values) or len(distinct) == 2
+            could_mimic = trait in required.moderated and counts[end] >= 5 and share >= 0.1
+            if (is_pile and adjoins) or could_mimic:
+                harm = "which mimics moderation" if trait in required.moderated else "and biases the shares"
                 yield (
                     f"{share:.0%} of the values of {trait} lie at a {limit} of {distinct[end]:g}. That shrinks the "
-                    "variance wherever the mean comes near it, which mimics moderation. Check the result on another "
-                    f"scale, or with categories and `ordinal {trait}`."
+                    f"variance wherever the mean comes near it, {harm}. If the trait goes on beyond what is measured, "
+                    f"add `censored {trait} {side} {distinct[end]:g}`; if it has a few categories, `ordinal {trait}`."
                 )
 
 

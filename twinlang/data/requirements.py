@@ -20,6 +20,7 @@ class Requirements:
     """For each group, the first two members' relatedness, for each kind where that is a plain number in every group."""
     moderated: tuple[str, ...] = ()
     """The traits whose paths change with a moderator, or that hold products of factors."""
+    censored: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
     """Variables that the model declares and no longer reads after `fix`. Options may name them, to no effect."""
     has_pedigree_in_data: bool = False

@@ -5,7 +5,7 @@ from twinlang.algebra.layouts import LikelihoodLayout
 from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.estimators.interface import Estimator
-from twinlang.estimators.least_squares import DiagonallyWeighted, DistributionFree, Unweighted
+from twinlang.estimators.least_squares import DiagonallyWeighted, DistributionFree, Unweighted, WeightedToSuit
 from twinlang.estimators.likelihood import MaximumLikelihood
 from twinlang.estimators.pedigree_likelihood import PedigreeLikelihood
 
@@ -27,7 +27,7 @@ def method_named(name: object) -> Method:
 
 
 def default_method(structure: Structure) -> Method:
-    return DistributionFree if structure.has_higher_moments else MaximumLikelihood
+    return WeightedToSuit if structure.has_higher_moments else MaximumLikelihood
 
 
 def choose_method(structure: Structure, asked: str | None) -> Method:

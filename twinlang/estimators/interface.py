@@ -18,6 +18,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.diagnostics import Diagnostic
 from twinlang.errors import TwinlangError
+from twinlang.estimators.scaling import from_family_differences
 from twinlang.observed.interface import Observed
 from twinlang.observed.sample_moments import SampleMoments
 from twinlang.observed.units import Units
@@ -73,6 +74,12 @@ class MomentRow(NamedTuple):
     columns: tuple[Column, ...]
     observed: float
     expected: float
+    error: float
+    """The standard error of their difference or, where that is not known, the larger one of `observed`."""
+
+    @property
+    def z(self) -> float:
+        return (self.observed - self.expected) / self.error if self.error > 1e-9 * abs(self.expected) else 0.0
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,10 @@ class FitTest:
     df: int | None = None
     moments: tuple[MomentRow, ...] = ()
     is_scaled: bool = False
+    unscaled: float | None = None
+    are_correlations: bool = False
+    reason: str | None = None
+    """Why there is no test, as a clause."""
 
     @property
     def p(self) -> float | None:
@@ -158,13 +169,26 @@ class Estimator(ABC):
     def implied(self, families: Families | None = None) -> Implied:
         """A likelihood's may be taken on some `families` only. Moments are always those of the whole sample."""
 
-    @abstractmethod
-    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
-        """The sampling covariance of half the objective's gradient along `directions`: the filling of the sandwich
-        (Huber 1967; White 1982). None where half the Hessian is taken for it, so that no sandwich is needed."""
+    def is_scaled(self, robust: bool | None) -> bool:
+        """Whether standard errors are a sandwich, and tests are scaled to match. `robust` is the user's wish, if
+        any."""
+        return not self.is_efficient
 
     @abstractmethod
-    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest: ...
+    def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
+        """The sampling covariance of half the objective's gradient along `directions`: the filling of the sandwich.
+        None unless `is_scaled`."""
+
+    @abstractmethod
+    def difference_scale(self, theta: Floats, null: Estimator, null_theta: Floats, difference: float, df: int) -> float:
+        """Where `is_scaled`: what the `difference` from a nested fit is divided by, to be chi-square on `df`."""
+
+    def scale_of_differences(self, differences: Floats, total: float, df: int) -> float:
+        """The same, from each family's own part of the difference."""
+        return from_family_differences(differences, self.observed.families.weight_of(), total, df)
+
+    @abstractmethod
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest: ...
 
     def is_nearly_singular(self, implied: Floats) -> bool:
         """Whether these implied numbers come from a point too extreme for another model to be matched to it."""

@@ -82,7 +82,12 @@ class _AtPoint:
         residuals = stack.values - (stack.terms.reshape(-1, mean.shape[1]) @ mean.T).reshape(rows, self._people, -1).mT
         self._by_row = stack.for_rows(inverse)
         self._u = (self._by_row @ residuals.reshape(rows, -1, 1)).reshape(residuals.shape)
+        self._residuals = residuals
         self.value = float(np.log(pivots).sum(1) @ stack.counts + np.vdot(self._u, residuals))
+
+    def row_values(self) -> Floats:
+        """Each row's part of `value`, where every row is a pedigree."""
+        return self._stack.for_rows(np.log(self.pivots).sum(1)) + (self._u * self._residuals).sum((1, 2))
 
     def directions(self) -> Floats:
         """Rows by people by directions."""
@@ -192,6 +197,15 @@ class KinshipObjective(Objective):
             assert point is not None
             by_shape, by_row = point.gradients(point.directions())
             np.add.at(result, family[stack.person], (stack.for_rows(by_shape) + by_row) @ jacobian)
+        return result
+
+    def values(self, theta: Floats, stacks: Iterable[PedigreeStack], family: Ints) -> Floats:
+        """Likewise each family's part of the objective, without its constant."""
+        coefficients, result = self._expand(theta, np.zeros((len(theta), 0))).values, np.zeros(family.max() + 1)
+        for stack in stacks:
+            point = self._at(stack, coefficients)
+            assert point is not None
+            np.add.at(result, family[stack.person], point.row_values())
         return result
 
     def narrowest(self, theta: Floats) -> float:

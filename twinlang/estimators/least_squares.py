@@ -18,6 +18,8 @@ from twinlang.diagnostics import Code, Diagnostic
 from twinlang.errors import DataError, ModelError
 from twinlang.estimators.divergence import squared_distance
 from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, MomentRow, RegularPoint
+from twinlang.estimators.scaling import scaled_and_shifted, unexplained
+from twinlang.observed.interface import Observed
 from twinlang.observed.raw import RawData
 from twinlang.observed.sample_moments import SampleMoments
 from twinlang.observed.sufficient import block_diagonal
@@ -25,6 +27,8 @@ from twinlang.optimise.gauss_newton import null_space
 from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
 from twinlang.optimise.trust_region import Optimum
 
+FAMILIES_A_MOMENT = 200
+"""In each group. With fewer, adf's weights are so noisy that it is biased, and its intervals miss (docs/figures.md)."""
 _FEWEST = 10
 """Complete families in a group, below which a moment's sampling variance cannot be estimated at all."""
 _CONSTANT = 1e-8
@@ -145,32 +149,51 @@ class LeastSquares(Estimator):
         """How the weighted residuals vary from sample to sample."""
         return block_diagonal([root @ each.covariance @ root.T / each.count for root, each in self._weighted])
 
-    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
+    def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
         if self.is_efficient:
             return None
         _, jacobian = self.objective.residuals(theta, directions)
         return jacobian.T @ self._residual_covariance @ jacobian
 
-    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest:
-        """Scaled and shifted to the mean and variance of chi-square (Asparouhov and Muthén 2010), unless efficient."""
-        df, rows = len(self.objective) - parameters, tuple(self._moment_rows(optimum.theta))
-        if self.is_efficient or df == 0:
-            return FitTest(optimum.value, df, rows, is_scaled=not self.is_efficient)
-        _, jacobian = self.objective.residuals(*beside())
-        unexplained = null_space(jacobian.T)
-        spread = unexplained.T @ self._residual_covariance @ unexplained
-        scale = np.sqrt(df / (spread * spread).sum())
-        return FitTest(max(float(scale * (optimum.value - np.trace(spread)) + df), 0.0), df, rows, is_scaled=True)
+    def _spanned(self, theta: Floats) -> Floats:
+        """Orthonormal columns for the directions in which the model can move its weighted moments."""
+        constraints = self.model.constraints
+        free = null_space(constraints.jacobian(theta, {})) if len(constraints) else np.eye(len(theta))
+        _, jacobian = self.objective.residuals(theta, free)
+        return null_space(null_space(jacobian.T).T)
 
-    def _moment_rows(self, theta: Floats) -> Iterator[MomentRow]:
-        coefficients = self.objective.coefficients(theta)
+    def difference_scale(self, theta: Floats, null: Estimator, null_theta: Floats, difference: float, df: int) -> float:
+        """Satorra and Bentler's (2001): the residuals' variance in the directions that the larger model adds."""
+        assert isinstance(null, LeastSquares)
+        if df > 1:
+            spans = self._spanned(theta), null._spanned(null_theta)
+            larger, smaller = (np.trace(each.T @ self._residual_covariance @ each) for each in spans)
+            if spans[0].shape[1] - spans[1].shape[1] == df and larger > smaller:
+                return float(larger - smaller) / df
+        nowhere = np.zeros((len(theta), 0)), np.zeros((len(null_theta), 0))
+        gap = null.objective.residuals(null_theta, nowhere[1])[0] - self.objective.residuals(theta, nowhere[0])[0]
+        return float(gap @ self._residual_covariance @ gap / (gap @ gap))
+
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
+        df = len(self.objective) - parameters
+        _, jacobian = self.objective.residuals(*beside)
+        residual_directions = unexplained(jacobian, df)
+        spread = residual_directions.T @ self._residual_covariance @ residual_directions
+        to_moments = block_diagonal([np.linalg.inv(root) for root, _ in self._weighted]) @ residual_directions
+        rows = tuple(self._moment_rows(optimum.theta, np.sqrt(((to_moments @ spread) * to_moments).sum(1))))
+        chi2 = optimum.value if self.is_efficient or df == 0 else scaled_and_shifted(optimum.value, spread)
+        return FitTest(chi2, df, rows, not self.is_efficient, unscaled=optimum.value)
+
+    def _moment_rows(self, theta: Floats, errors: Floats) -> Iterator[MomentRow]:
+        coefficients, each_error = self.objective.coefficients(theta), iter(errors)
         for group, moments in self.sample_moments.items():
             name, columns = self.model.spec.groups[group], self.model.moments.groups[group].columns
             observed = (moments.observed + moments.origin) * moments.scales
             expected = moments.design @ coefficients * moments.scales
             for index, which in enumerate(moments.columns):
+                error = next(each_error) * moments.scales[index]
                 if which:
-                    yield MomentRow(name, tuple(columns[at] for at in which), observed[index], expected[index])
+                    yield MomentRow(name, tuple(columns[at] for at in which), observed[index], expected[index], error)
 
     def divergence(
         self, true: Estimator, truth: Floats, theta: Floats, families: Families, redraw: Callable[[], Families]
@@ -226,3 +249,14 @@ class DistributionFree(LeastSquares):
                     f"Group {self.model.spec.groups[group]} has {moments.count} families for {len(moments.observed)} "
                     "moments. With so few, adf is biased and its test rejects too often; compare --estimator dwls.",
                 )
+
+
+class WeightedToSuit(DistributionFree):
+    """The default for higher moments: adf where every group is large enough for it, and otherwise dwls."""
+
+    @classmethod
+    def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
+        layout, sizes = model.moments, observed.group_sizes(len(model.spec.groups))
+        moments = len(layout.groups[0].statistics) + layout.has_means * len(layout.groups[0].columns)
+        is_large = sizes[sizes > 0].min() >= FAMILIES_A_MOMENT * moments
+        return (DistributionFree if is_large else DiagonallyWeighted)(model, observed, peers)

@@ -20,9 +20,12 @@ from twinlang.errors import ModelError
 from twinlang.estimators import refinement
 from twinlang.estimators.divergence import kullback_leibler
 from twinlang.estimators.familywise import FamilyLikelihood
-from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, MomentRow, RegularPoint, Tolerances
+from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, RegularPoint, Tolerances
+from twinlang.estimators.normal_fit import normal_test_of_fit
+from twinlang.estimators.ordinal_fit import ordinal_test_of_fit
 from twinlang.estimators.pooled import PooledLikelihood
 from twinlang.estimators.saturated import Saturated
+from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
 from twinlang.observed.sufficient import SufficientStatistics
 from twinlang.optimise.descent import ROUGH, Solution, UsualSigns
@@ -31,7 +34,6 @@ from twinlang.optimise.space import Space
 from twinlang.optimise.trust_region import Enough, Optimum, minimise
 
 MAX_ORDINAL = 4
-_MOST_MOMENTS = 1000
 _FINE = 5
 """A level of quadrature whose error cannot be mistaken for a difference between models."""
 
@@ -92,19 +94,37 @@ class MaximumLikelihood(Estimator):
         return self.observed.has_families and bool(spread > 100 * len(self.model.spec.observed))
 
     def family_values(self, theta: Floats) -> Floats | None:
-        found = self.familywise().by_family(theta, np.zeros((len(theta), 0)))
+        found = self._by_family.by_family(theta, np.zeros((len(theta), 0)))
         return None if found is None else found[0]
 
-    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
-        if not robust:
-            return None
-        found = self.familywise(level=3).by_family(theta, directions)
-        assert found is not None
-        _, gradients = found
-        return (gradients.T * self.observed.families.weight_of()) @ gradients / 4
+    def is_scaled(self, robust: bool | None) -> bool:
+        """Categories have no shape to be wrong, and a summary does not show one."""
+        has_continuous_trait = len(self.model.spec.ordinal) < len(self.model.spec.observed)
+        return self.observed.has_families and (has_continuous_trait if robust is None else robust)
 
-    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest:
-        return FitTest()
+    def _sum_of_squares(self, scores: Floats, which: Ints | slice = slice(None)) -> Floats:
+        """Of these families' scores, which are the rows."""
+        return (scores.T * self.observed.families.weight_of(which)) @ scores
+
+    @cached_property
+    def _by_family(self) -> FamilyLikelihood:
+        return self.familywise(level=3)
+
+    def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
+        found = self._by_family.by_family(theta, directions) if self.is_scaled(robust) else None
+        return None if found is None else self._sum_of_squares(found[1] / 2)
+
+    def difference_scale(self, theta: Floats, null: Estimator, null_theta: Floats, difference: float, df: int) -> float:
+        own, other = self.family_values(theta), null.family_values(null_theta)
+        return 1.0 if own is None or other is None else self.scale_of_differences(other - own, difference, df)
+
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
+        if self.model.likelihood.integrates:
+            return FitTest(reason="products of factors make the traits non-normal, so no one model is saturated")
+        spec = self.model.spec
+        if spec.censoring or spec.ascertainment or self.observed.families.group_chances is not None:
+            return FitTest(reason="no saturated model is fitted with censoring, selection or uncertain groups")
+        return ordinal_test_of_fit(self, optimum.theta, parameters, self.is_scaled(robust))
 
     def divergence(
         self, true: Estimator, truth: Floats, theta: Floats, families: Families, redraw: Callable[[], Families]
@@ -157,28 +177,18 @@ class NormalLikelihood(MaximumLikelihood):
         found = np.concatenate(rows)
         return (found[:, 0], found[:, 1:]) if np.isfinite(found).all() else None
 
-    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest:
-        """Each group's saturated model starts from the fit."""
-        layout = self.model.likelihood
-        if not layout.is_moment_list:
-            return FitTest()
-        fitted = layout.coefficients.at(optimum.theta, {}, np.zeros((len(optimum.theta), 0))).values
-        saturated_value, rows = 0.0, []
-        for index, statistics in self._statistics.items():
-            group = layout.groups[index]
-            if len(group.columns) * (len(group.columns) + 3) // 2 > _MOST_MOMENTS:
-                return FitTest()
-            saturated = Saturated(statistics, *self.units.of_columns(group.columns))
-            blocks = {1: group.mean, 2: group.covariance}
-            expected = np.array([fitted[blocks[len(entry)].slots[entry][0]] for entry in saturated.entries])
-            found = saturated.fit(expected)
-            if not found.converged:
-                return FitTest()
-            saturated_value += found.value
-            for number in saturated.shown:
-                columns = tuple(group.columns[at] for at in saturated.entries[number])
-                rows.append(MomentRow(self.model.spec.groups[index], columns, found.theta[number], expected[number]))
-        return FitTest(max(optimum.value - saturated_value, 0.0), len(rows) - parameters, tuple(rows))
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
+        def score_covariance(index: int, saturated: Saturated, theta: Floats) -> Floats | None:
+            if not self.is_scaled(robust):
+                return None
+            families, group = self.observed.families, self.model.likelihood.groups[index]
+            data = GroupData.of(
+                families, (families.group == index).nonzero()[0], group.columns, [group.mean], self.units
+            )
+            parts = saturated.scores(theta, data, data.fixed_terms(group.mean, self.units))
+            return np.asarray(sum(self._sum_of_squares(scores, data.which[which]) for which, scores in parts))
+
+        return normal_test_of_fit(self, self._statistics, optimum, parameters, beside, score_covariance)
 
 
 class IntegratedLikelihood(MaximumLikelihood):

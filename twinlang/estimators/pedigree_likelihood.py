@@ -17,14 +17,16 @@ from twinlang.data.families import Families
 from twinlang.data.pedigree_people import PedigreePeople
 from twinlang.diagnostics import Code, Diagnostic
 from twinlang.errors import ModelError
-from twinlang.estimators.interface import Estimator, Implied
+from twinlang.estimators.interface import Estimator, FitTest, Implied, RegularPoint
 from twinlang.estimators.kinship_objective import KinshipObjective, PedigreeStack
 from twinlang.estimators.likelihood import MaximumLikelihood
 from twinlang.estimators.pedigree_stacks import StackMaker, condensed
+from twinlang.estimators.scaling import from_family_differences
 from twinlang.language.pedigree import MEASURE_COVARIATES
 from twinlang.observed.interface import Observed
 from twinlang.observed.pedigrees import PedigreeData
 from twinlang.observed.units import Units
+from twinlang.optimise.trust_region import Optimum
 
 FEWEST_FAMILIES = 30
 """For a sandwich. It estimates a covariance from one score a family, and with fewer it is too small and too erratic
@@ -101,8 +103,22 @@ class PedigreeLikelihood(MaximumLikelihood):
         sizes = np.bincount(self._data.people.sampled.family).astype(float)
         return float(sizes.sum() ** 2 / (sizes @ sizes))
 
-    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
-        if not robust or self._effective_families < FEWEST_FAMILIES:
+    def is_scaled(self, robust: bool | None) -> bool:
+        return robust is not False and self._effective_families >= FEWEST_FAMILIES
+
+    def difference_scale(self, theta: Floats, null: Estimator, null_theta: Floats, difference: float, df: int) -> float:
+        assert isinstance(null, PedigreeLikelihood)
+        family = self._data.people.sampled.family
+        gaps = null.objective.values(null_theta, null._stacks, family) - self.objective.values(
+            theta, self._stacks, family
+        )
+        return from_family_differences(gaps, np.ones(len(gaps)), difference, df)
+
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
+        return FitTest(reason="pedigrees differ in shape, so no one model is saturated")
+
+    def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
+        if not self.is_scaled(robust):
             return None
         scores = self.objective.scores(theta, directions, self._stacks, self._data.people.sampled.family)
         return scores.T @ scores / 4

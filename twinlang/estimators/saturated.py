@@ -1,18 +1,26 @@
-"""The saturated model of one group: a free mean for every column, and a free covariance for every pair of them."""
+"""The saturated model of one group, and the test of a normal likelihood against it.
+
+Each column has a free mean, with a free slope for each covariate term that the model gives it. Each pair of columns has
+a free covariance.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from twinlang.arrays import Floats
+from twinlang.arrays import Bools, Floats
 from twinlang.estimators.pooled import PooledLikelihood
-from twinlang.observed.group_data import GroupData
+from twinlang.observed.group_data import GroupData, patterns, runs
 from twinlang.observed.sufficient import SufficientStatistics, pool
 from twinlang.optimise.space import Space
 from twinlang.optimise.trust_region import Optimum, minimise
+
+_NUMBERS = 2_000_000
+"""Scores that are held in memory at once."""
 
 
 class _Itself(NamedTuple):
@@ -30,21 +38,31 @@ class _Itself(NamedTuple):
 
 
 class Saturated:
-    """Its parameters are the `entries`: (a,) is a mean and (a, b) a covariance. `centres` and `scales` are columns."""
+    """Its parameters are the coefficients of the `means`, as (columns, terms), then the `covariances`, as (rows,
+    columns).
 
-    def __init__(self, statistics: SufficientStatistics, centres: Floats, scales: Floats) -> None:
+    `centres` and `scales` are columns. `terms` says which terms each column's mean has, besides the constant.
+    """
+
+    def __init__(
+        self, statistics: SufficientStatistics, centres: Floats, scales: Floats, terms: Bools | None = None
+    ) -> None:
         size = len(centres)
-        pairs = [(a, b) for a in range(size) for b in range(a, size)]
-        self.entries: list[tuple[int, ...]] = [*((a,) for a in range(size)), *pairs]
-        slots = np.zeros((size, size, 1), dtype=int)
-        for number, (a, b) in enumerate(pairs, size + 1):
-            slots[a, b] = slots[b, a] = number
-        own = replace(statistics, mean_slots=np.arange(1, size + 1)[:, None], covariance_slots=slots)
+        self._centres, self._scales, self._statistics = centres, scales, statistics
+        present = np.zeros((size, 1), dtype=bool) if terms is None else terms.copy()
+        present[:, 0] = True
+        self.means, self.covariances = present.nonzero(), np.triu_indices(size)
+        numbers = np.arange(1, present.sum() + len(self.covariances[0]) + 1)
+        self._mean_slots, self._covariance_slots = np.zeros(present.shape, dtype=int), np.zeros((size, size), dtype=int)
+        self._mean_slots[self.means] = numbers[: present.sum()]
+        self._covariance_slots[self.covariances] = self._covariance_slots.T[self.covariances] = numbers[present.sum() :]
+        own = replace(statistics, mean_slots=self._mean_slots, covariance_slots=self._covariance_slots[..., None])
         self.objective = PooledLikelihood(_Itself.at, [own], centres, scales)
-        self._space = Space.unconstrained(np.diag([scales[list(entry)].prod() for entry in self.entries]))
-        jointly_seen = 1.0 * statistics.seen @ statistics.seen.T > 0
-        self.shown = [number for number, entry in enumerate(self.entries) if jointly_seen[entry[0], entry[-1]]]
-        """The entries that some family shows. The others do not count as statistics."""
+        term_sizes = np.sqrt((statistics.mean_terms**2).sum(1) / statistics.counts.sum())
+        columns, which_terms = self.means
+        mean_units = scales[columns, 0] / np.where(term_sizes > 0, term_sizes, 1)[which_terms]
+        self.units = np.concatenate([mean_units, (scales * scales.T)[self.covariances]])
+        """Each parameter's natural size."""
 
     @classmethod
     def of(cls, data: GroupData, centres: Floats, scales: Floats) -> Saturated:
@@ -52,4 +70,45 @@ class Saturated:
         return cls(pool(data, no_slots, ones, no_slots, ones), centres, scales)
 
     def fit(self, start: Floats) -> Optimum:
-        return minimise(self.objective, self._space, start, limit=80)
+        """Fisher scoring comes first: with many values missing, the Hessian far from the optimum leads astray."""
+        theta, basis = start, np.diag(self.units)
+        point = self.objective.evaluate(theta, basis, "expected")
+        for _ in range(200):
+            ridge = 1e-10 * point.curvature.diagonal().max() * np.eye(len(theta))
+            step = -np.linalg.solve(point.curvature + ridge, point.gradient)
+            for share in 0.5 ** np.arange(12):
+                trial = self.objective.evaluate(theta + share * self.units * step, basis, "expected")
+                if trial.value < point.value:
+                    break
+            gained = point.value - trial.value
+            if gained > 0:
+                theta, point = theta + share * self.units * step, trial
+            if not gained > 0.01:
+                break
+        return minimise(self.objective, Space.unconstrained(basis), theta, limit=80)
+
+    def information(self, theta: Floats) -> Floats:
+        """Expected, of the log-likelihood, by parameters in their `units`."""
+        return self.objective.evaluate(theta, np.diag(self.units), "expected").curvature / 2
+
+    def scores(self, theta: Floats, data: GroupData, terms: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Some families' places in `data`, and the gradients of their log-likelihoods, as families by parameters."""
+        coefficients = np.append(0.0, theta)
+        mean = coefficients[self._mean_slots]
+        mean[:, :1] -= self._centres
+        residuals = (data.values - (mean / self._scales) @ terms) * data.seen
+        covariance = coefficients[self._covariance_slots] / (self._scales * self._scales.T)
+        (columns, which_terms), (rows, others) = self.means, self.covariances
+        term_units = (self.units[: len(columns)] / self._scales[columns, 0])[:, None]
+        halves = np.where(rows == others, 0.5, 1.0)[:, None]
+        order, starts = runs(patterns(data.seen))
+        length = max(_NUMBERS // len(theta), 1)
+        for alike in np.split(order, starts[1:]):
+            seen = np.ix_(*[data.seen[:, alike[0]]] * 2)
+            inverse = np.zeros_like(covariance)
+            inverse[seen] = np.linalg.inv(covariance[seen])
+            for which in np.split(alike, range(length, len(alike), length)):
+                u = inverse @ residuals[:, which]
+                by_mean = u[columns] * terms[which_terms][:, which] * term_units
+                by_covariance = halves * (u[rows] * u[others] - inverse[rows, others, None])
+                yield which, np.concatenate([by_mean, by_covariance]).T

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 
@@ -94,22 +94,23 @@ class SummaryLikelihood(NormalLikelihood):
     def family_values(self, theta: Floats) -> Floats | None:
         return None
 
-    def score_covariance(self, theta: Floats, directions: Floats, robust: bool) -> Floats | None:
-        return None
-
-    def test_of_fit(self, optimum: Optimum, parameters: int, beside: Callable[[], RegularPoint]) -> FitTest:
+    def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
         """The saturated model has the sample's own moments."""
         summary, saturated_value, rows = self.observed, 0.0, {}
         for group, mean, covariance in self._expected(optimum.theta, np.zeros((len(optimum.theta), 0))):
             name, columns = self.model.spec.groups[group], self.model.likelihood.groups[group].columns
             own, sample = summary.groups[group], self._sample(group)
             saturated_value += own.size * (np.linalg.slogdet(own.covariance)[1] + len(columns) * (LOG_2PI + 1))
+            errors = np.sqrt(sample.diagonal() / own.size)
+            pair_errors = np.sqrt((np.outer(sample.diagonal(), sample.diagonal()) + sample**2) / own.size)
+            if not summary.has_variances:
+                pair_errors = (1 - sample**2) / np.sqrt(own.size)
             pairs = combinations_with_replacement if summary.has_variances else combinations
             rows[group] = [
-                MomentRow(name, (column,), own.mean[summary.columns.index(column)], mean[at, 0])
+                MomentRow(name, (column,), own.mean[summary.columns.index(column)], mean[at, 0], errors[at])
                 for at, column in enumerate(columns if summary.has_means else ())
             ] + [
-                MomentRow(name, (columns[a], columns[b]), sample[a, b], covariance[a, b, 0])
+                MomentRow(name, (columns[a], columns[b]), sample[a, b], covariance[a, b, 0], pair_errors[a, b])
                 for a, b in pairs(range(len(columns)), 2)
             ]
         listed = tuple(row for group in sorted(rows) for row in rows[group])

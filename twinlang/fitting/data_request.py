@@ -38,6 +38,7 @@ def requirements_of(structures: Sequence[Structure]) -> Requirements:
         tuple(labels.index(label) for label in labels),
         structures[0].closeness,
         tuple(dict.fromkeys(name for each in structures for name in each.moderated)),
+        censored=tuple(rule.trait for rule in first.censoring),
         unused=tuple({name for each in structures for name in each.spec.covariates} - covariates.keys()),
         has_pedigree_in_data=first.pedigree_in_data,
     )

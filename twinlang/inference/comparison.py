@@ -13,9 +13,10 @@ from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
 from twinlang.fitting.common_sample import never_worse
 from twinlang.fitting.estimate import Estimated
-from twinlang.inference.covariance import uncertainty
+from twinlang.inference.difference import difference_statistic
 from twinlang.inference.fit_result import FitResult
 from twinlang.inference.nesting import Nesting
+from twinlang.inference.normalised import about_scale, refitted
 from twinlang.observed.raw import RawData
 from twinlang.search.multistart import search
 from twinlang.search.problem import Problem
@@ -84,7 +85,7 @@ class ComparisonResult:
         tested = {pair: nesting for pair, nesting in sorted(nestings.items()) if nesting.df}
         rows = []
         for (i, j), nesting in tested.items():
-            statistic = self._statistic(fits[i], fits[j], nesting.df)
+            statistic = difference_statistic(fits[i].estimated, fits[j].estimated, nesting.df, fits[j].inference.robust)
             rows.append((names[i], names[j], statistic, nesting.df, nesting.p_value(statistic), nesting.reference))
             if nesting.weights is None and not bootstrap:
                 self._notes.append(
@@ -99,20 +100,35 @@ class ComparisonResult:
                 for p in self._bootstrap(null, [j for i, j in tested if i == null])
             ]
 
+        self._add_normal_scores(tested)
+
     @property
     def is_scaled(self) -> bool:
-        """Whether the statistics are divided by the Satorra-Bentler factor."""
-        return self._fits[0].is_robust
+        """Whether the statistics are scaled for non-normality, or for the estimator's weights."""
+        return self._fits[0].method.is_scaled(self._fits[0].inference.robust)
 
-    def _statistic(self, null: FitResult, larger: FitResult, df: int) -> float:
-        difference = max(null.estimated.value - larger.estimated.value, 0.0)
-        if not self.is_scaled:
-            return difference
-        small, large = (uncertainty(fit.estimated, robust=True) for fit in (null, larger))
-        average = large.inflation / max(large.root.shape[1], 1)
-        added = large.root.shape[1] - small.root.shape[1]
-        factor = (large.inflation - small.inflation) / df if added == df else average
-        return difference / (factor if factor > 0.05 * average else average)
+    def _add_normal_scores(self, tested: Mapping[tuple[int, int], Nesting]) -> None:
+        """Repeats each test against a moderated model of a skewed trait, with that trait as normal scores."""
+        fits = self._fits
+        traits = list(dict.fromkeys(name for _, larger in tested for name in fits[larger].skewed_traits))
+        pairs = [(null, larger) for null, larger in tested if fits[larger].skewed_traits]
+        for fit in (fits[larger] for _, larger in pairs):
+            fit.tests_scale = False
+        places = list(dict.fromkeys(place for pair in pairs for place in pair))
+        try:
+            found = [refitted(fits[place].estimated, traits) for place in places]
+            again = dict(
+                zip(places, never_worse(found, [(places.index(i), places.index(j)) for i, j in pairs]), strict=True)
+            )
+        except TwinlangError as error:
+            self._notes.append(f"The tests could not be repeated on normal scores: {error}")
+            return
+        for row, (i, j) in ((row, pair) for row, pair in enumerate(tested) if pair in pairs):
+            statistic = difference_statistic(again[i], again[j], tested[i, j].df, fits[j].inference.robust)
+            p = tested[i, j].p_value(statistic)
+            self.tests.loc[row, ["statistic_normal_scores", "p_normal_scores"]] = statistic, p
+            if text := about_scale(traits, self.tests.p[row], p):
+                self._notes.append(f"{fits[i].name} against {fits[j].name}: {text}")
 
     def _bootstrap(self, null: int, larger: list[int]) -> list[float]:
         fit, problems = self._fits[null], [self._fits[index].estimated.problem for index in (null, *larger)]
@@ -120,7 +136,11 @@ class ComparisonResult:
         drawn = np.array(list(run_all(work, range(self.bootstrap), fit.inference.jobs, f"bootstrap under {fit.name}")))
         if failed := int(np.isnan(drawn).any(1).sum()):
             self._notes.append(f"{failed} of {self.bootstrap} bootstrap samples under {fit.name} could not be fitted.")
-        observed = np.array([fit.estimated.value - self._fits[index].estimated.value for index in larger])
+        # The samples are normal, so what they are set against is scaled to what it would be if the data were.
+        statistics = self.tests.set_index(["null", "alternative"]).statistic
+        plain = [fit.estimated.value - self._fits[index].estimated.value for index in larger]
+        scaled = [statistics[fit.name, self._fits[index].name] for index in larger]
+        observed = np.array(scaled if self.is_scaled and fit.method.is_efficient else plain)
         return ((1 + (drawn >= observed - 1e-5).sum(0)) / (1 + (~np.isnan(drawn)).sum(0))).tolist()
 
     def _collect(self, own: Sequence[Sequence[str]]) -> list[str]:

@@ -2,31 +2,59 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.fitting.estimate import Estimated
+from twinlang.inference.quantity import Quantity
+
+_NO_INFORMATION = 1e-7
+"""Of the largest. A path of 1e-4 standard deviations has less, and counts as zero."""
+_BESIDE = 2e-3
+"""How far a path is moved off zero, in standard deviations: it changes no printed variance, and has information."""
+_LEAST_CURVATURE = 30.0
+"""Stands in for less, in a guess at an interval's width. It makes that about half a standard deviation."""
 
 
-@dataclass(frozen=True)
-class Uncertainty:
-    """Each matrix has a row for each parameter, and times its own transpose is a covariance."""
+class _Roots(NamedTuple):
+    """Each has a row for each parameter, and times its own transpose is a covariance of the estimates."""
 
+    theta: Floats
     root: Floats
     naive_root: Floats
-    """From the curvature alone. It differs from `root` where a sandwich is used."""
-    flat: Floats
-    """Directions in which the objective has no curvature, so that no standard error exists."""
-    released_root: Floats
-    """Like `root`, but letting parameters leave the bounds that hold them."""
+    """From the curvature alone."""
 
-    @property
-    def inflation(self) -> float:
-        """The sandwich's variance over the naive one, summed over independent directions."""
-        sizes = np.linalg.norm(self.naive_root, axis=1, keepdims=True) + 1e-300
-        return float((np.linalg.lstsq(self.naive_root / sizes, self.root / sizes)[0] ** 2).sum())
+
+class Uncertainty:
+    """From the observed information, with a sandwich (Huber 1967; White 1982) where the estimator gives one."""
+
+    def __init__(self, estimated: Estimated, robust: bool | None) -> None:
+        self._estimator, self._solution, self._robust = estimated.problem.estimator, estimated.search.solution, robust
+        space, optimum = self._solution.space, self._solution.optimum
+        curves, directions = self._axes(space.tangent(optimum.theta, optimum.held), optimum.curvature)
+        curved = curves > max(100 * self._solution.objective.noise, 1e-8) * curves.max(initial=0)
+        self.theta = optimum.theta
+        self.naive_root = directions[:, curved] * np.sqrt(2 / curves[curved])
+        self.root = self._sandwich(optimum.theta, self.naive_root)
+        self.is_sandwich = self.root is not self.naive_root
+        self.flat = directions[:, ~curved]
+        """Directions in which the objective has no curvature, so that no standard error exists."""
+
+    def _axes(self, tangent: Floats, curvature: Floats) -> tuple[Floats, Floats]:
+        curves, directions = np.linalg.eigh(tangent.T @ curvature @ tangent)
+        return curves, self._solution.space.basis @ tangent @ directions
+
+    def _sandwich(self, theta: Floats, root: Floats) -> Floats:
+        spread = self._estimator.score_covariance(theta, root, self._robust)
+        if spread is None:
+            return root
+        ratios, directions = np.linalg.eigh(spread)
+        silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero has no score, but is no better known for that
+        ratios[silent] = ratios[~silent].sum() / max((~silent).sum(), 1)
+        return root @ directions * np.sqrt(ratios)
 
     def errors(self, on_root: Floats, on_flat: Floats) -> Floats:
         """Standard errors, from quantities' derivatives along the columns of `root` and of `flat`."""
@@ -35,32 +63,76 @@ class Uncertainty:
             errors[np.linalg.norm(on_flat, axis=-1) > 1e-2 * errors] = np.nan
         return errors
 
+    @cached_property
+    def released_root(self) -> Floats:
+        """Like `root`, but letting parameters leave their bounds and move where it is flat. It is only a rough
+        guess."""
+        optimum = self._solution.optimum
+        if not (optimum.held.any() or self.flat.size):
+            return self.root
+        curves, directions = self._axes(self._solution.space.tangent(self.theta), optimum.curvature)
+        return directions * np.sqrt(2 * self._mean_effect / np.maximum(np.abs(curves), _LEAST_CURVATURE))
 
-def _sandwich(estimated: Estimated, root: Floats, robust: bool) -> Floats:
-    spread = estimated.problem.estimator.score_covariance(estimated.theta, root, robust)
-    if spread is None:
-        return root
-    ratios, directions = np.linalg.eigh(spread)
-    silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero has no score, but is no better known for that
-    ratios[silent] = ratios[~silent].sum() / max((~silent).sum(), 1)
-    return root @ directions * np.sqrt(ratios)
+    @cached_property
+    def _mean_effect(self) -> float:
+        """The sandwich's variance over the naive one, averaged over independent directions."""
+        if not (self.is_sandwich and self.root.size):
+            return 1.0
+        sizes = np.linalg.norm(self.naive_root, axis=1, keepdims=True) + 1e-300
+        return float((np.linalg.lstsq(self.naive_root / sizes, self.root / sizes)[0] ** 2).sum() / self.root.shape[1])
 
+    def _information(self, theta: Floats) -> tuple[Floats, Floats] | None:
+        space = self._solution.space
+        point = self._solution.objective.evaluate(theta, space.basis, "expected")
+        is_sound = point.value < np.inf and np.isfinite(point.curvature).all()
+        return self._axes(space.tangent(theta), point.curvature) if is_sound else None
 
-def uncertainty(estimated: Estimated, robust: bool) -> Uncertainty:
-    """From the observed information. `robust` asks for a sandwich, which dwls and uls always get."""
-    solution = estimated.search.solution
-    space, optimum = solution.space, solution.optimum
+    @cached_property
+    def _unbounded(self) -> _Roots | None:
+        """As if variances could be negative and no bound held. None where the estimates are on no such edge.
 
-    def decompose(tangent: Floats) -> tuple[Floats, Floats]:
-        curves, directions = np.linalg.eigh(tangent.T @ optimum.curvature @ tangent)
-        return curves, space.basis @ tangent @ directions
+        A path at zero hides its variance from the delta method. Just beside zero, the expected information is that of
+        the variance itself.
+        """
+        found = self._information(self.theta)
+        if found is None:
+            return None
+        curves, directions = found
+        silent = curves < _NO_INFORMATION * curves.max(initial=0)
+        if not (silent.any() or self._solution.optimum.held.any()):
+            return None
+        step = directions[:, silent] @ (_BESIDE * (1.5 + np.sin(1.0 + np.arange(silent.sum()))))
+        space = self._solution.space
+        leaves_bounds = (self.theta + step < space.lower) | (self.theta + step > space.upper)
+        theta = space.restore(self.theta + np.where(leaves_bounds, -step, step))
+        found = None if theta is None else self._information(theta)
+        if theta is None or found is None:
+            return None
+        curves, directions = found
+        informed = curves > 1e-14 * curves.max(initial=0)
+        naive = directions[:, informed] * np.sqrt(2 / curves[informed])
+        if self._solution.objective.has_quick_hessian:
+            return _Roots(theta, self._sandwich(theta, naive), naive)
+        # There the information is the scores' sum of squares, which non-normality has already inflated once.
+        return _Roots(theta, naive * self._mean_effect, naive * np.sqrt(self._mean_effect))
 
-    curves, directions = decompose(space.tangent(optimum.theta, optimum.held))
-    curved = curves > max(100 * solution.objective.noise, 1e-8) * curves.max(initial=0)
-    naive = directions[:, curved] * np.sqrt(2 / curves[curved])
-    released = root = _sandwich(estimated, naive, robust)
-    flat = directions[:, ~curved]
-    if optimum.held.any() or flat.size:
-        curves, directions = decompose(space.tangent(optimum.theta))
-        released = _sandwich(estimated, directions * np.sqrt(2 / np.maximum(np.abs(curves), 30.0)), robust)
-    return Uncertainty(root, naive, flat, released)
+    @property
+    def is_on_an_edge(self) -> bool:
+        return self._unbounded is not None
+
+    def unbounded_error(self, quantity: Quantity) -> float:
+        theta, root = self._unbounded[:2] if self._unbounded else (self.theta, self.root)
+        return float(np.linalg.norm(quantity.slopes(theta, root)))
+
+    def design_effect(self, quantity: Quantity) -> float:
+        """The quantity's sandwich variance over its naive one."""
+        if not self.is_sandwich:
+            return 1.0
+        roots = _Roots(self.theta, self.root, self.naive_root)
+        if self._unbounded is not None:
+            naive_error = np.linalg.norm(quantity.slopes(self.theta, self.naive_root))
+            is_at_zero = abs(quantity.value(self.theta)) < 1e-3 * self.unbounded_error(quantity)
+            roots = self._unbounded if is_at_zero or not naive_error > 0 else roots
+        robust, naive = (np.linalg.norm(quantity.slopes(roots.theta, each)) for each in (roots.root, roots.naive_root))
+        effect = (robust / naive) ** 2
+        return float(effect) if 0 < effect < np.inf else self._mean_effect

@@ -41,7 +41,7 @@ def diagnose(estimated: Estimated) -> Iterator[Diagnostic]:
     if optimum.held.any():
         held = ", ".join(name for name, is_held in zip(names, optimum.held, strict=True) if is_held)
         yield Diagnostic(Code.AT_BOUND, f"At a bound: {held}. The other standard errors take that as given.")
-    if undefined := [name for name in problem.model.spec.derived if name not in problem.model.structure.derived]:
+    if undefined := problem.model.structure.undefined_derived:
         yield Diagnostic(
             Code.UNDEFINED, f"With its fixed parameters, the model leaves {', '.join(undefined)} undefined."
         )

@@ -14,16 +14,20 @@ from twinlang.estimators.interface import FitTest, RegularPoint
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference import estimands
 from twinlang.inference.diagnose import diagnose, needing_higher_moments
+from twinlang.inference.difference import difference_statistic
 from twinlang.inference.estimands import Estimands, Setting
 from twinlang.inference.intervals import Estimate, Inference, Intervals
+from twinlang.inference.limitations import misfit, nearly_unidentified
+from twinlang.inference.normalised import about_scale, moderation_pairs, skewed_moderated_traits
 from twinlang.inference.people import People
 from twinlang.inference.quantity import Quantity
 from twinlang.lazy import lazy
-from twinlang.probability import Z
+from twinlang.probability import chi_square_tail
 
 _PLACE = ["variable", *Setting._fields]
 _POINTS = 9
 _VAGUE = 0.5
+_SCALES = ("as measured", "normal scores")
 
 
 def _table(items: Sequence[Quantity], estimates: Sequence[Estimate], names: list[str]) -> pd.DataFrame:
@@ -32,6 +36,9 @@ def _table(items: Sequence[Quantity], estimates: Sequence[Estimate], names: list
 
 
 class FitResult:
+    tests_scale = True
+    """Whether to test moderation on two scales. A comparison has tests of its own."""
+
     def __init__(self, estimated: Estimated, inference: Inference, name: str | None = None) -> None:
         self.estimated, self.inference = estimated, inference
         self._problem, self._intervals = estimated.problem, Intervals(estimated, inference)
@@ -68,8 +75,7 @@ class FitResult:
     @lazy
     def is_robust(self) -> bool:
         """Whether the standard errors are a sandwich, and tests are scaled to match."""
-        spread = self._intervals.spread
-        return spread.root is not spread.naive_root
+        return self._intervals.uncertainty.is_sandwich
 
     @property
     def given(self) -> dict[str, list[str]]:
@@ -81,11 +87,11 @@ class FitResult:
     def test_of_fit(self) -> FitTest:
         estimated, space = self.estimated, self._problem.space
 
-        def beside() -> RegularPoint:
-            theta = next(self._problem.start_values.scattered(0, estimated.theta, 1e-3), estimated.theta)
-            return RegularPoint(theta, space.basis @ space.tangent(theta))
-
-        return self.method.test_of_fit(estimated.search.solution.optimum, self.n_parameters, beside)
+        theta = next(self._problem.start_values.scattered(0, estimated.theta, 1e-5), estimated.theta)
+        beside = RegularPoint(theta, space.basis @ space.tangent(theta))
+        return self.method.test_of_fit(
+            estimated.search.solution.optimum, self.n_parameters, beside, self.inference.robust
+        )
 
     @property
     def chi2(self) -> float | None:
@@ -101,75 +107,42 @@ class FitResult:
 
     @lazy
     def moments(self) -> pd.DataFrame:
-        """Observed against expected. Empty where the likelihood uses more than a list of moments."""
+        """Observed against expected, with the standardised residual. Empty where there is no saturated model."""
         rows = [
-            (row.group, " ".join(f"{c.name}[{c.member + 1}]" for c in row.columns), row.observed, row.expected)
+            (row.group, " ".join(f"{c.name}[{c.member + 1}]" for c in row.columns), row.observed, row.expected, row.z)
             for row in self.test_of_fit.moments
         ]
-        return pd.DataFrame(rows, columns=["group", "moment", "observed", "expected"])
-
-    def _method(self, doubtful: bool) -> str:
-        if self.inference.ci != "auto":
-            return self.inference.ci
-        return self._intervals.careful if doubtful else "wald"
+        return pd.DataFrame(rows, columns=["group", "moment", "observed", "expected", "z"])
 
     @lazy
     def parameters(self) -> pd.DataFrame:
-        model, numbers = self._problem.model, self._intervals.wald_parameters()
-        weak = any(each.code is Code.WEAK_IDENTIFICATION for each in self._first_diagnostics)
-        methods = [self._method(weak or doubtful) for doubtful in np.isnan(numbers[:, 1])]
-        methods = ["fixed" if error == 0 else method for error, method in zip(numbers[:, 1], methods, strict=True)]
-        if chosen := [index for index, method in enumerate(methods) if method not in ("wald", "fixed")]:
-            items = estimands.parameters(model)
-            found = self._intervals.each([items[index] for index in chosen], [methods[index] for index in chosen])
-            for index, estimate in zip(chosen, found, strict=True):
-                numbers[index, 2:], methods[index] = estimate[2:4], estimate.interval
-                numbers[index, 1] = estimate.se if estimate.interval == "bootstrap" else numbers[index, 1]
-        columns = dict(zip(Estimate._fields, (*numbers.T, methods), strict=True))
-        return pd.DataFrame(columns, model.once("index", lambda: pd.Index(model.names, name="name")).copy(), copy=False)
+        names = pd.Index(self._problem.model.names, name="name")
+        return pd.DataFrame(self._intervals.of_parameters(), names, list(Estimate._fields))
 
     @lazy
     def covariance(self) -> pd.DataFrame:
         """Of the parameters' estimates."""
-        root, names = self._intervals.as_declared(self._intervals.spread.root), self._problem.model.names
+        root, names = self._intervals.as_declared(self._intervals.uncertainty.root), self._problem.model.names
         return pd.DataFrame(root @ root.T, names, names)
 
-    @lazy
-    def _doubtful_shares(self) -> set[str]:
-        """The variables with a share near the edge of its range. That skews their other shares' intervals too."""
-        found, optimum = set(), self.estimated.search.solution.optimum
-        fragile = optimum.held.any() or needing_higher_moments(self._problem.model)
-        for share in self._estimands.shares:
-            value, error, *_ = self._intervals.wald(share)
-            inside = min(value - share.lowest, share.highest - value) > 1.25 * Z * error + 1e-4
-            if share.involved and (fragile or not inside):
-                found.add(share.key[0])
-        return found
-
-    def _share_table(self, items: Sequence[Quantity]) -> pd.DataFrame:
-        auto = self.inference.ci == "auto"
-        methods = [self._method(auto and item.key[0] in self._doubtful_shares) for item in items]
-        return _table(items, self._intervals.each(items, methods), ["variable", "kind"]).set_index(["variable", "kind"])
+    @np.errstate(all="ignore")
+    def table_of(self, quantities: Sequence[Quantity], names: list[str]) -> pd.DataFrame:
+        """Estimates and intervals, indexed by the quantities' keys, whose parts have these `names`."""
+        return _table(quantities, self._intervals.of(quantities), names).set_index(names)
 
     @lazy
     def shares(self) -> pd.DataFrame:
-        return self._share_table(self._estimands.shares)
+        """Each kind's variance, averaged over the people in the fit, as a share of the total."""
+        return self.table_of(self._estimands.shares, ["variable", "kind"])
 
     @lazy
     def broad_shares(self) -> pd.DataFrame:
         """Sums of shares, such as additive plus dominance, that no `derive` line gives."""
-        return self._share_table(self._estimands.broad_shares)
+        return self.table_of(self._estimands.broad_shares, ["variable", "kind"])
 
     @lazy
     def derived(self) -> pd.DataFrame:
-        items, auto = estimands.derived(self._problem.model), self.inference.ci == "auto"
-        methods = [self._method(auto and bool(self._doubtful_shares or self._intervals.is_curved(i))) for i in items]
-        return _table(items, self._intervals.each(items, methods), ["name"]).set_index("name")
-
-    def _quick(self, items: Sequence[Quantity], dense: bool = False) -> list[Estimate]:
-        """For the long tables, which are profiled only on request, and for plots, which never are."""
-        costly = self.inference.ci == "auto" or (dense and self.inference.ci == "profile")
-        return self._intervals.each(items, ["ellipsoid" if costly else self.inference.ci] * len(items))
+        return self.table_of(estimands.derived(self._problem.model), ["name"])
 
     @lazy
     def shares_vary(self) -> bool:
@@ -178,34 +151,32 @@ class FitResult:
     @lazy
     def correlations(self) -> pd.DataFrame:
         """Between variables, by kind of factor. NaN where either variable has no variance of that kind."""
-        items, names = self._estimands.correlations, ["kind", "first", "second"]
-        return _table(items, self._correlation_estimates(items), names).set_index(names)
+        return self.table_of(self._estimands.correlations, ["kind", "first", "second"])
 
-    def _correlation_estimates(self, items: Sequence[Quantity]) -> list[Estimate]:
-        theta = self.estimated.theta
-        return [
-            found if item.exists(theta) else Estimate(np.nan, np.nan, np.nan, np.nan, found.interval)
-            for item, found in zip(items, self._quick(items), strict=True)
-        ]
+    def _where_they_vary(self, items: Sequence[Quantity], names: list[str], is_dense: bool = False) -> pd.DataFrame:
+        """Rows for levels, groups and members get the usual intervals, and the points of a curve quicker ones."""
+        estimates: dict[int, Estimate] = {}
+        on_a_curve = [self._estimands.is_on_a_curve(item.key[names.index("moderator")]) for item in items]
+        for is_curve in set(on_a_curve):
+            places = [at for at, each in enumerate(on_a_curve) if each == is_curve]
+            found = self._intervals.of([items[at] for at in places], is_curve, never_profile=is_curve and is_dense)
+            estimates |= dict(zip(places, found, strict=True))
+        return _table(items, [estimates[at] for at in range(len(items))], names)
 
     @lazy
     def correlations_by(self) -> pd.DataFrame:
         """Correlations by group, member, level and moderator value. Empty unless they vary."""
         items = list(self._estimands.correlations_by(_POINTS))
-        return _table(items, self._correlation_estimates(items), [*Setting._fields, "kind", "first", "second"])
+        return self._where_they_vary(items, [*Setting._fields, "kind", "first", "second"])
 
     @np.errstate(all="ignore")
     def shares_over(self, points: int) -> pd.DataFrame:
         """`shares_by` with this many values of each continuous moderator."""
         rows = list(self._estimands.shares_by(points))
         shares, variances, totals = ([row[column] for row in rows] for column in range(3))
-        table = _table(shares, self._quick(shares, points > _POINTS), [*_PLACE, "kind"])
-        distinct = {total.key[:-1]: total for total in totals}
-        by_place = dict(zip(distinct, self._quick(list(distinct.values()), True), strict=True))
-        for name, found in (
-            ("variance", self._quick(variances, True)),
-            ("total", [by_place[t.key[:-1]] for t in totals]),
-        ):
+        table = self._where_they_vary(shares, [*_PLACE, "kind"], points > _POINTS)
+        for name, items in (("variance", variances), ("total", totals)):
+            found = self._intervals.of(items, is_curve=True, never_profile=True)
             for column, field in ((name, "estimate"), (f"{name}_lower", "lower"), (f"{name}_upper", "upper")):
                 table[column] = [getattr(each, field) for each in found]
         return table
@@ -213,8 +184,25 @@ class FitResult:
     @np.errstate(all="ignore")
     def paths_over(self, points: int) -> pd.DataFrame:
         """`paths_by` with this many values of each continuous moderator."""
-        items = list(self._estimands.paths_by(points))
-        return _table(items, self._quick(items, True), [*_PLACE, "factor"])
+        return self._where_they_vary(list(self._estimands.paths_by(points)), [*_PLACE, "factor"], is_dense=True)
+
+    @lazy
+    def skewed_traits(self) -> list[str]:
+        """Those whose paths are moderated."""
+        return skewed_moderated_traits(self.estimated)
+
+    @lazy
+    def moderation_tests(self) -> pd.DataFrame:
+        """For a skewed trait: the test that no path is moderated, as measured and on normal scores."""
+        is_wanted = self.skewed_traits and self.tests_scale and self.converged and not self.method.budget.is_costly
+        rows = []
+        for scale, (null, own) in zip(
+            _SCALES, moderation_pairs(self.estimated, self.skewed_traits) if is_wanted else (), strict=False
+        ):
+            df = own.n_parameters - null.n_parameters
+            statistic = difference_statistic(null, own, df, self.inference.robust)
+            rows.append((scale, statistic, df, chi_square_tail(statistic, df)))
+        return pd.DataFrame(rows, columns=["scale", "statistic", "df", "p"])
 
     @cached_property
     def shares_by(self) -> pd.DataFrame:
@@ -242,10 +230,16 @@ class FitResult:
                 names = ", ".join(f"{kind} ({variable})" for variable, kind in vague.index)
                 message = f"Weak identification: the skewness in these data barely determines the shares {names}."
                 found.append(Diagnostic(Code.WEAK_IDENTIFICATION, message))
+        if self.converged:
+            found += misfit(self.test_of_fit, self.spec)
+            if all(each.code is not Code.WEAK_IDENTIFICATION for each in found):
+                found += nearly_unidentified(self._problem, self.parameters)
+        if len(self.moderation_tests) and (text := about_scale(self.skewed_traits, *self.moderation_tests.p)):
+            found.append(Diagnostic(Code.SCALE, text))
         if self.inference.ci == "bootstrap" and (failed := self.inference.replicates - self._intervals.draws.shape[1]):
             message = f"{failed} of {self.inference.replicates} bootstrap fits failed, and are not in the intervals."
             found.append(Diagnostic(Code.BOOTSTRAP_FAILURES, message))
-        if self.converged and self._intervals.spread.flat.size:
+        if self.converged and self._intervals.uncertainty.flat.size:
             message = "The fit is flat in some direction here, so some estimates have no standard error."
             found.append(Diagnostic(Code.FLAT, message))
         return found

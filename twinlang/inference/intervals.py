@@ -12,16 +12,20 @@ import numpy as np
 from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
 from twinlang.fitting.estimate import Estimated
+from twinlang.inference import estimands
 from twinlang.inference.bootstrap import resample
-from twinlang.inference.covariance import Uncertainty, uncertainty
-from twinlang.inference.ellipsoid import ellipsoid_range
-from twinlang.inference.profile import Profiler
+from twinlang.inference.covariance import Uncertainty
+from twinlang.inference.profile import ProfilePoint
+from twinlang.inference.profile_intervals import ProfileIntervals
 from twinlang.inference.quantity import Quantity
 from twinlang.probability import Z
 from twinlang.workers import progress
 
 METHODS = ("auto", "wald", "profile", "bootstrap")
 MAX_REPLICATES = 1_000_000
+_AFFORDABLE = 8.0
+"""The most work that one table's profiles may take by default, in about seconds of one core. It is worked out from the
+sizes of the model and the data, never from a clock, so that every machine prints the same."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Inference:
     """The user's choices about uncertainty."""
 
     ci: str = "auto"
-    robust: bool = False
+    robust: bool | None = None
+    """None allows for non-normality wherever a trait is continuous."""
     replicates: int = 1000
     seed: int = 0
     jobs: int | None = None
@@ -37,6 +42,8 @@ class Inference:
     def __post_init__(self) -> None:
         if self.ci not in METHODS:
             raise TwinlangError(f"--ci is one of {', '.join(METHODS)}, not {self.ci}.")
+        if not isinstance(self.robust, bool | np.bool_ | None):
+            raise TwinlangError(f"`robust` is True or False, not {self.robust!r}.")
         for name, least, most in (("replicates", 20, MAX_REPLICATES), ("seed", 0, 2**63), ("jobs", 1, 4096)):
             value = getattr(self, name)
             if (name, value) != ("jobs", None) and not (isinstance(value, int | np.integer) and least <= value <= most):
@@ -55,10 +62,11 @@ class Estimate(NamedTuple):
 class Intervals:
     def __init__(self, estimated: Estimated, inference: Inference) -> None:
         self._estimated, self._inference = estimated, inference
+        self._parameters = estimands.parameters(estimated.problem.model)
 
     @cached_property
-    def spread(self) -> Uncertainty:
-        return uncertainty(self._estimated, self._inference.robust)
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty(self._estimated, self._inference.robust)
 
     @cached_property
     def draws(self) -> Floats:
@@ -66,83 +74,122 @@ class Intervals:
         return resample(self._estimated, inference.replicates, inference.seed, inference.jobs)
 
     @cached_property
-    def _profiler(self) -> Profiler:
-        return Profiler(self._estimated, self.spread)
+    def _profiles(self) -> ProfileIntervals:
+        return ProfileIntervals(self._estimated, self.uncertainty, classical=self._inference.robust is False)
 
-    @cached_property
-    def careful(self) -> str:
-        """The default where Wald cannot be trusted: the profile, unless that would take much longer than the fit."""
-        problem = self._estimated.problem
-        objective = self._estimated.search.solution.objective
-        affordable = (
-            len(problem.model.names) <= 20 and not problem.estimator.budget.is_costly and objective.size <= 200_000
+    def _method(self, count: int, is_curve: bool = False) -> str:
+        """For a table of this many quantities. By default the profile, where that can be afforded."""
+        if self._inference.ci != "auto":
+            return self._inference.ci
+        solution, parameters = self._estimated.search.solution, len(self._estimated.theta)
+        evaluation = 4e-4 + 2e-8 * solution.objective.size + 1e-9 * parameters**3
+        is_affordable = (
+            2 * count * 12 * evaluation < _AFFORDABLE and not self._estimated.problem.estimator.budget.is_costly
         )
-        return "profile" if affordable and self._estimated.search.solution.optimum.converged else "ellipsoid"
+        return "profile" if is_affordable and solution.optimum.converged and not is_curve else "delta"
 
     def as_declared(self, directions: Floats) -> Floats:
         """How the declared parameters move along these directions."""
         model = self._estimated.problem.model
-        return (
-            model.declared.slopes(self._estimated.theta, directions, {})
-            if model.structure.symbols.rescaled
-            else directions
-        )
-
-    def wald_parameters(self) -> Floats:
-        """Estimate, standard error and limits of every parameter, one row each."""
-        theta, space, spread = self._estimated.declared, self._estimated.problem.space, self.spread
-        errors = spread.errors(self.as_declared(spread.root), self.as_declared(spread.flat))
-        errors[errors < 1e-9 * np.linalg.norm(self.as_declared(space.basis), axis=1)] = 0.0
-        errors[np.minimum(theta - space.lower, space.upper - theta) < 1e-4 * errors] = np.nan
-        errors[self._estimated.search.solution.optimum.held] = np.nan
-        return np.array(
-            [theta, errors, np.maximum(theta - Z * errors, space.lower), np.minimum(theta + Z * errors, space.upper)]
-        ).T
+        if not model.structure.symbols.rescaled:
+            return directions
+        return model.declared.slopes(self._estimated.theta, directions, {})
 
     def wald(self, quantity: Quantity) -> Estimate:
-        theta, spread = self._estimated.theta, self.spread
+        theta, uncertainty = self._estimated.theta, self.uncertainty
         value = quantity.value(theta)
-        error = float(
-            spread.errors(quantity.slopes(theta, spread.root)[None], quantity.slopes(theta, spread.flat)[None])[0]
-        )
-        if not quantity.involved:
-            return Estimate(value, 0.0, value, value, "fixed")
-        if not np.isfinite(value):
+        if not (np.isfinite(value) and quantity.exists(theta)):
             return Estimate(np.nan, np.nan, np.nan, np.nan, "wald")
-        return Estimate(
-            value, error, max(value - Z * error, quantity.lowest), min(value + Z * error, quantity.highest), "wald"
+        space = self._estimated.search.solution.space
+        free = space.basis @ space.tangent(theta) if len(space.constraints) else space.basis
+        if not quantity.involved or (len(space.constraints) and self._is_constrained(quantity, free)):
+            return Estimate(value, 0.0, value, value, "fixed")
+        slopes = [quantity.slopes(theta, each)[None] for each in (uncertainty.root, uncertainty.flat)]
+        error = float(uncertainty.errors(*slopes)[0])
+        if len(quantity.involved) == 1 and self._is_at_bound(quantity.involved[0]):
+            error = np.nan
+        return _symmetric(quantity, value, error, error, "wald")
+
+    def _is_constrained(self, quantity: Quantity, free: Floats) -> bool:
+        """Whether the constraints leave it no room, here or nearby."""
+        theta, space = self._estimated.theta, self._estimated.search.solution.space
+        step = free @ (0.01 * np.sin(1.0 + np.arange(free.shape[1])))
+        nearby = space.restore(theta + step)
+        size = np.linalg.norm(quantity.slopes(theta, space.basis)) + abs(quantity.value(theta))
+        return (
+            nearby is not None
+            and abs(quantity.value(nearby) - quantity.value(theta)) <= 1e-10 * size
+            and not (
+                self._is_at_bound(quantity.involved[0])
+                and np.linalg.norm(free[quantity.involved[0]]) > 1e-9 * space.sizes[quantity.involved[0]]
+            )
         )
+
+    def _is_at_bound(self, index: int) -> bool:
+        theta, solution = self._estimated.theta, self._estimated.search.solution
+        room = min(theta[index] - solution.space.lower[index], solution.space.upper[index] - theta[index])
+        return bool(solution.optimum.held[index] or room < 1e-4 * np.linalg.norm(self.uncertainty.root[index]))
+
+    def _delta(self, quantity: Quantity, wald: Estimate) -> Estimate:
+        """Wald's, except on an edge, where a variance of zero would otherwise seem to be known exactly."""
+        is_parameter = len(quantity.involved) == 1 and wald.se > 0
+        if is_parameter or not self.uncertainty.is_on_an_edge:
+            return wald
+        return _symmetric(quantity, wald.estimate, wald.se, self.uncertainty.unbounded_error(quantity), "delta")
 
     def _bootstrap(self, quantity: Quantity, wald: Estimate) -> Estimate:
         values = quantity.function(self.draws)
-        if len(values := values[np.isfinite(values)]) < 10:
+        values = values[np.isfinite(values)]
+        if len(values) < 10:
             return Estimate(wald.estimate, np.nan, np.nan, np.nan, "bootstrap")
         lower, upper = np.quantile(values, [0.025, 0.975])
         return Estimate(wald.estimate, float(values.std(ddof=1)), lower, upper, "bootstrap")
 
-    def one(self, quantity: Quantity, method: str) -> Estimate:
-        wald, estimated = self.wald(quantity), self._estimated
-        if method == "wald" or wald.interval == "fixed" or np.isnan(wald.estimate):
-            return wald
-        if method == "bootstrap":
-            return self._bootstrap(quantity, wald)
-        limits = self._profiler.interval(quantity) if method == "profile" else (np.nan, np.nan)
-        if np.isnan(limits).any():
-            method = "ellipsoid"
-            limits = ellipsoid_range(quantity, estimated.problem.space, estimated.theta, self.spread.released_root)
-            limits = (
-                np.fmin(limits[0], wald.lower),
-                np.fmax(limits[1], wald.upper),
-            )  # it errs upwards for a sum of squares
-        return Estimate(wald.estimate, wald.se, min(limits[0], wald.estimate), max(limits[1], wald.estimate), method)
+    def _profiled(self, quantities: Sequence[Quantity], known: Sequence[ProfilePoint]) -> list[list[ProfilePoint]]:
+        found = map(self._profiles.limits, quantities)
+        limits = list(progress(found, len(quantities), "intervals") if len(quantities) > 12 else found)
+        return limits if self._profiles.has_one_optimum else self._profiles.extended(quantities, limits, known)
 
-    def each(self, quantities: Sequence[Quantity], methods: Sequence[str]) -> list[Estimate]:
-        results = (self.one(quantity, method) for quantity, method in zip(quantities, methods, strict=True))
-        return list(progress(results, len(methods), "intervals") if methods.count("profile") > 12 else results)
+    @cached_property
+    def _parameter_limits(self) -> dict[int, list[ProfilePoint]]:
+        """They mark out the region's corners, from which the other quantities' profiles go on."""
+        free = [at for at, each in enumerate(self._parameters) if self.wald(each).interval != "fixed"]
+        return dict(zip(free, self._profiled([self._parameters[at] for at in free], ()), strict=True))
 
-    def is_curved(self, quantity: Quantity) -> bool:
-        """Whether a Wald interval would mislead: it is far from the quantity's range over the same ellipsoid."""
-        wald, estimated = self.wald(quantity), self._estimated
-        lower, upper = ellipsoid_range(quantity, estimated.problem.space, estimated.theta, self.spread.released_root)
-        misses = abs(wald.estimate - Z * wald.se - lower) + abs(wald.estimate + Z * wald.se - upper)
-        return not misses <= 0.15 * (upper - lower) + 1e-9 * abs(wald.estimate)
+    def _from_profile(self, quantity: Quantity, wald: Estimate, limits: Sequence[ProfilePoint]) -> Estimate:
+        lower, upper = (limit.value for limit in limits)
+        if np.isnan([lower, upper]).any():
+            return self._delta(quantity, wald)
+        return Estimate(wald.estimate, wald.se, min(lower, wald.estimate), max(upper, wald.estimate), "profile")
+
+    def of_parameters(self) -> list[Estimate]:
+        if self._method(len(self._parameters)) != "profile":
+            return self.of(self._parameters)
+        estimates = [self.wald(each) for each in self._parameters]
+        for at, limits in self._parameter_limits.items():
+            estimates[at] = self._from_profile(self._parameters[at], estimates[at], limits)
+        return estimates
+
+    def of(self, quantities: Sequence[Quantity], is_curve: bool = False, never_profile: bool = False) -> list[Estimate]:
+        """One table's. The points of a curve are profiled only on request."""
+        estimates = [self.wald(each) for each in quantities]
+        uncertain = [
+            at for at, each in enumerate(estimates) if each.interval != "fixed" and not np.isnan(each.estimate)
+        ]
+        method = self._method(len(quantities), is_curve)
+        if method == "profile" and uncertain and not never_profile:
+            has_corners = self._method(len(self._parameters)) == "profile" and not self._profiles.has_one_optimum
+            known = [point for pair in self._parameter_limits.values() for point in pair] if has_corners else []
+            for at, limits in zip(uncertain, self._profiled([quantities[at] for at in uncertain], known), strict=True):
+                estimates[at] = self._from_profile(quantities[at], estimates[at], limits)
+        elif method != "wald":
+            for at in uncertain:
+                estimates[at] = (self._bootstrap if method == "bootstrap" else self._delta)(
+                    quantities[at], estimates[at]
+                )
+        return estimates
+
+
+def _symmetric(quantity: Quantity, value: float, shown_error: float, error: float, method: str) -> Estimate:
+    lower, upper = np.maximum(value - Z * error, quantity.lowest), np.minimum(value + Z * error, quantity.highest)
+    return Estimate(value, shown_error, float(lower), float(upper), method)

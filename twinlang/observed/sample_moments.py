@@ -36,7 +36,7 @@ class SampleMoments:
     """What turns each statistic back to the data's units."""
 
 
-def _orthonormal(terms: Floats) -> Floats:
+def orthonormal(terms: Floats) -> Floats:
     """A constant row, then rows of mean 0 and mean square 1 that span what else the terms span."""
     count = terms.shape[1]
     sizes = np.sqrt((terms**2).mean(1, keepdims=True))
@@ -94,7 +94,7 @@ def sample_statistics(
     centres, scales = (each[:, 0] for each in units.of_columns(layout.columns))
     theirs = [(peer, terms if peer is layout else part.fixed_terms(peer.mean, units)) for peer in peers]
     bases = [
-        _orthonormal(np.concatenate([each[peer.mean.slots[peer.columns.index(column)] != 0] for peer, each in theirs]))
+        orthonormal(np.concatenate([each[peer.mean.slots[peer.columns.index(column)] != 0] for peer, each in theirs]))
         for column in layout.columns
     ]
     owner = np.repeat(np.arange(len(bases)), [len(basis) for basis in bases])

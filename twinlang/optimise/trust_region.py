@@ -45,7 +45,7 @@ class Optimum:
     """The parameters that a bound holds back."""
 
 
-def _local(
+def local_model(
     space: Space, theta: Floats, point: Evaluation, noise: float, radius: float
 ) -> tuple[Quadratic, Floats, Bools]:
     """The quadratic model with the binding bounds held, the Lagrangian's curvature, and which bounds bind."""
@@ -126,7 +126,7 @@ def minimise(
     for iteration in range(limit + 1):
         if not np.isfinite(point.gradient.sum() + point.curvature.sum()):
             return Optimum(theta, point.value, False, np.zeros((len(theta),) * 2), theta != theta)
-        model, hessian, held = _local(space, theta, point, objective.noise, radius)
+        model, hessian, held = local_model(space, theta, point, objective.noise, radius)
         step = model.step(radius)
         gain = model.gain(step)
         stuck = radius < 1e-8 or iteration == limit

@@ -31,15 +31,15 @@ class Agreement:
 
 
 def agreement(fit: FitResult) -> Agreement:
-    if len(fit.moments):
-        return Agreement(fit.moments, _NOTATION)
+    if len(fit.moments) and not fit.test_of_fit.are_correlations:
+        return Agreement(fit.moments.drop(columns="z"), _NOTATION)
     problem, seed = fit.estimated.problem, fit.inference.seed
     families = problem.observed.families
     copies = families.take(np.tile(np.arange(len(families)), -(-SIMULATED_FAMILIES // len(families))))
     try:
         drawn = redraw(problem.model, fit.estimated.theta, copies, np.random.default_rng(seed))
     except ModelError as error:
-        return Agreement(fit.moments, f"This fit lists no expected moments, and they cannot be simulated: {error}")
+        return Agreement(fit.moments[:0], f"This fit lists no expected moments, and they cannot be simulated: {error}")
     simulated = dict(_moments(fit.spec, drawn))
     rows = [(*key, value, simulated[key]) for key, value in _moments(fit.spec, families)]
     note = (

@@ -37,20 +37,27 @@ def _criteria(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Table:
 
 
 def _tests(comparison: ComparisonResult) -> Iterator[Block]:
-    tests, extra = comparison.tests, ["bootstrap p"] * bool(comparison.bootstrap)
+    tests, titles = comparison.tests, {"p": "p", "p_bootstrap": "bootstrap p", "p_normal_scores": "p, normal scores"}
+    shown = [name for name in titles if name in tests]
     yield Heading("Tests of nested models")
     if not len(tests):
         yield Paragraph("No model is nested in a larger one.")
         return
     rows = [
-        [row[0], row[1], fixed(row[2]), str(row[3]), *map(probability, (row[4], *row[6:])), row[5]]
-        for row in tests.itertuples(index=False)
+        [row["null"], row["alternative"], fixed(row["statistic"]), str(row["df"])]
+        + [*(probability(row[name]) for name in shown), row["reference"]]
+        for row in tests.to_dict("records")
     ]
-    yield Table(["null", "alternative", "statistic", "df", "p", *extra, "reference"], rows, f"llrrr{'r' * len(extra)}l")
+    header = ["null", "alternative", "statistic", "df", *(titles[name] for name in shown), "reference"]
+    yield Table(header, rows, f"llrr{'r' * len(shown)}l")
+    if "p_normal_scores" in tests:
+        yield Paragraph(
+            "A skewed trait can mimic moderation, so the tests of moderated models are repeated on normal scores."
+        )
     if tests.reference.str.startswith("boundary").any():
         yield Paragraph("A boundary test drops a variance that cannot be negative, so its p is from a mixture.")
     if comparison.is_scaled:
-        yield Paragraph("The statistics are scaled (Satorra-Bentler).")
+        yield Paragraph("The statistics are scaled to allow for non-normality, so they are not the plain differences.")
     if comparison.bootstrap:
         yield Paragraph(f"Each bootstrap p is from {comparison.bootstrap} samples drawn from the fitted null.")
 

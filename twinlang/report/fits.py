@@ -16,8 +16,8 @@ from twinlang.report.numbers import fixed, probability, to_precision
 
 _METHODS = {
     "wald": "wald, the estimate plus or minus 1.96 standard errors",
-    "profile": "profile, where -2LL or chi-square has risen by 3.84",
-    "ellipsoid": "ellipsoid, the Wald interval widened to the range over the parameters' joint Wald region",
+    "profile": "profile, the values that a likelihood-ratio or chi-square test does not reject",
+    "delta": "delta, Wald's with the standard error that it would have if variances could be negative",
     "bootstrap": "bootstrap, percentiles of families resampled within groups",
 }
 _SHOWN_POINTS = 5
@@ -117,6 +117,14 @@ def _share_blocks(fit: FitResult) -> Iterator[Block]:
         )
         yield Paragraph("The overall correlations are from covariances averaged over the people in the fit.")
     yield from moderation_blocks(fit)
+    if len(fit.moderation_tests):
+        yield Heading(
+            f"Test that no path is moderated, on two scales, since {' and '.join(fit.skewed_traits)} is skewed"
+        )
+        rows = [
+            [scale, fixed(value), str(df), probability(p)] for scale, value, df, p in fit.moderation_tests.to_numpy()
+        ]
+        yield Table(["scale", "statistic", "df", "p"], rows, "lrrr")
 
 
 def summary_blocks(fit: FitResult) -> Iterator[Block]:
@@ -132,6 +140,8 @@ def summary_blocks(fit: FitResult) -> Iterator[Block]:
     if fit.chi2 is not None:
         label = "scaled chi-square" if fit.test_of_fit.is_scaled else "chi-square"
         rows.append([label, f"{fit.chi2:.3f} on {fit.df} df, p = {probability(fit.p)} (against the saturated model)"])
+    elif fit.test_of_fit.reason:
+        rows.append(["chi-square", f"none: {fit.test_of_fit.reason}"])
     if fit.starts > 1:
         rivals = (
             f"; other optima are worse by {', '.join(f'{gap:.2f}' for gap in fit.rivals[:4])}" if fit.rivals else ""
@@ -153,15 +163,26 @@ def estimate_blocks(fit: FitResult) -> Iterator[Block]:
         method for frame in (fit.parameters, fit.derived, fit.shares, fit.correlations) for method in frame.interval
     }
     if used:
-        sandwich = " Standard errors are robust (sandwich)." if fit.is_robust else ""
-        yield Paragraph(f"Intervals: {'; '.join(text for name, text in _METHODS.items() if name in used)}.{sandwich}")
+        methods = "; ".join(text for name, text in _METHODS.items() if name in used)
+        yield Paragraph(f"Intervals: {methods}. {_about_normality(fit)}".rstrip())
+
+
+def _about_normality(fit: FitResult) -> str:
+    if fit.is_robust:
+        return "Standard errors (sandwich), intervals and tests allow for non-normality."
+    if fit.minus2ll is None:
+        return "Standard errors, intervals and tests do not assume normality."
+    return f"Standard errors, intervals and tests assume normal {'liabilities' if fit.spec.ordinal else 'traits'}."
 
 
 def moment_blocks(fit: FitResult) -> Iterator[Block]:
     if len(fit.moments):
-        rows = [[g, m, f"{observed:.5g}", f"{expected:.5g}"] for g, m, observed, expected in fit.moments.to_numpy()]
-        yield Heading("Observed and expected moments")
-        yield Table(["group", "moment", "observed", "expected"], rows, "llrr")
+        rows = [
+            [g, m, f"{observed:.5g}", f"{expected:.5g}", f"{z:.1f}"]
+            for g, m, observed, expected, z in fit.moments.to_numpy()
+        ]
+        yield Heading(f"Observed and expected {'correlations' if fit.test_of_fit.are_correlations else 'moments'}")
+        yield Table(["group", "moment", "observed", "expected", "z"], rows, "llrrr")
 
 
 def account_blocks(account: Account) -> Iterator[Block]:
@@ -217,7 +238,11 @@ def fit_data(fit: FitResult) -> dict[str, Any]:
         },
         **{
             name: getattr(fit, name).to_dict("records")
-            for name in ("shares_by", "correlations_by", "paths_by", "moments")
+            for name in ("shares_by", "correlations_by", "paths_by", "moments", "moderation_tests")
         },
+        "robust": fit.is_robust,
+        "chi2_unscaled": fit.test_of_fit.unscaled,
+        "no_chi2_because": fit.test_of_fit.reason,
+        "warning_codes": [each.code.value for each in fit.diagnostics],
         "data": account_data(fit.data),
     }

@@ -36,6 +36,8 @@ class Search:
     spikes: int = 0
     equivalent: Floats | None = None
     """Quite different estimates that fit just as well."""
+    others: tuple[Optimum, ...] = ()
+    """Where the starts ended that did not reach the best."""
 
 
 class _Log:
@@ -213,5 +215,5 @@ def _conclude(log: _Log) -> Search:
             "positive, and check that the bounds and constraints can all hold."
         )
     best = min(solutions, key=lambda each: each.optimum.value - Tolerances.same_optimum * each.optimum.converged)
-    rivals = tuple(log.rivals())
-    return Search(best, log.starts, log.agreeing(), rivals, len(log.spikes), ties[1] if len(ties) > 1 else None)
+    rivals, others = tuple(log.rivals()), tuple(log.found[log.agreeing() :])
+    return Search(best, log.starts, log.agreeing(), rivals, len(log.spikes), ties[1] if len(ties) > 1 else None, others)

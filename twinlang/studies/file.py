@@ -15,7 +15,7 @@ from typing import Any
 
 from twinlang.algebra.structure import Structure
 from twinlang.errors import ModelError, TwinlangError
-from twinlang.estimators.factory import choose_method
+from twinlang.estimators.factory import choose_method, default_method
 from twinlang.language import library
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.simulation.settings import family_counts, is_number, probability, whole_number
@@ -129,7 +129,9 @@ class _Reader:
                 fixes = (f"fix {left} = {right}" for left, right in model.get("fix", dict, default={}).items())
                 lines = (*model.items("lines", str, default=()), *fixes)
                 structure = Structure(extend_spec(spec, lines) if lines else spec)
-                estimator = choose_method(structure, model.get("estimator", str, default=None))
+                estimator = choose_method(
+                    structure, model.get("estimator", str, default=default_method(structure).name)
+                )
                 self._models[name] = Candidate(name, structure, estimator)
         return self._models[name]
 

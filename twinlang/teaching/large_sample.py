@@ -55,7 +55,9 @@ def numeric_limit(
             f"{fitted.spec.name} does not converge on these true values, so it has no limit to give."
         )
     names = estimated.problem.model.names
-    spread = None if exact else Intervals(estimated, Inference(robust=True)).wald_parameters()[:, 1]
+    spread = (
+        None if exact else [each.se for each in Intervals(estimated, Inference("wald", robust=True)).of_parameters()]
+    )
     errors = None if spread is None else dict(zip(names, np.nan_to_num(spread).tolist(), strict=True))
     return NumericLimit(
         dict(zip(names, estimated.declared.tolist(), strict=True)), sum(sizes), errors, observed.warnings

@@ -1,0 +1,216 @@
+"""95% profile intervals that allow for non-normality, and that agree with the test of zero.
+
+The objective may rise by 3.84 times the quantity's design effect: its sandwich variance over the normal-theory one
+(Rotnitzky and Jewell 1990). Where a limit is near zero, the model is fitted with the quantity at zero. The rise on that
+side is then scaled exactly as `compare` would scale that test, so the interval holds zero if and only if the test
+accepts it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from statistics import NormalDist
+
+import numpy as np
+
+from twinlang.arrays import Floats
+from twinlang.fitting.estimate import Estimated
+from twinlang.inference.covariance import Uncertainty
+from twinlang.inference.difference import scaled_difference
+from twinlang.inference.profile import Profile, ProfilePoint
+from twinlang.inference.quantity import Quantity
+from twinlang.optimise.space import Space
+from twinlang.probability import Z
+from twinlang.search.multistart import has_one_optimum
+
+_NORMAL = NormalDist()
+_ONE_SIDED = _NORMAL.inv_cdf(0.95)
+_NEAR = (0.5, 2.0)
+"""An estimate's distance from zero, in half-widths of its interval, at which the test of zero could disagree with it.
+Beyond 2 a boundary has no effect, and the two scale factors differ by far less than the factor 4 that this allows."""
+_FURTHER = 1e-3
+"""A known point beyond a limit by this share of its distance reopens the search. Limits are found to a tenth of
+that."""
+
+
+def root_near_a_bound(distance: float) -> float:
+    """The root of the critical value for the limit next to a bound that is `distance` standard errors from the
+    estimate.
+
+    Values near a bound cannot be missed by as much on that side, so less is needed to reject them: from 1.645 at the
+    bound itself to 1.96 far from it (Wu and Neale 2012).
+    """
+
+    def level(root: float) -> float:
+        gap = distance - root
+        other_side = root if gap >= root else (root**2 + gap**2) / (2 * gap) if gap > 0 else np.inf
+        return _NORMAL.cdf(-root) + _NORMAL.cdf(-other_side)
+
+    low, high = _ONE_SIDED, Z
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (middle, high) if level(middle) > 0.05 else (low, middle)
+    return low
+
+
+class ProfileIntervals:
+    """`classical` leaves out the adjustment at a bound, as OpenMx does for a path."""
+
+    def __init__(self, estimated: Estimated, uncertainty: Uncertainty, classical: bool) -> None:
+        solution = estimated.search.solution
+        self._estimated, self._uncertainty, self._classical = estimated, uncertainty, classical
+        self._problem, self._theta, self._space = estimated.problem, estimated.theta, solution.space
+        self._profile = Profile(solution.objective, solution.space.basis, solution.optimum)
+        self._symmetries = [list(flips) for flips in self._problem.signs.symmetries]
+        self.has_one_optimum = has_one_optimum(self._problem)
+
+    @cached_property
+    def _generic(self) -> Floats:
+        return self._theta + self._space.basis @ (1e-2 * np.sin(1.0 + np.arange(len(self._theta))))
+
+    def _reversing(self, quantity: Quantity) -> list[list[int]]:
+        """The sign symmetries that change the quantity. Only the reported side of those may be explored."""
+        own, found = quantity.value(self._generic), []
+        for flips in (flips for flips in self._symmetries if not set(flips).isdisjoint(quantity.involved)):
+            mirror = self._generic.copy()
+            mirror[flips] *= -1
+            if not abs(quantity.value(mirror) - own) <= 1e-9 * abs(own):
+                found.append(flips)
+        return found
+
+    def _space_for(self, reversing: Sequence[list[int]]) -> Space:
+        lower = self._space.lower.copy()
+        for first, *_ in reversing:
+            lower[first] = min(self._theta[first], 0.0)
+        return replace(self._space, lower=lower) if reversing else self._space
+
+    def _as_reported(self, quantity: Quantity) -> Quantity:
+        """A path whose sign is arbitrary is reported as non-negative, so its interval ends at zero."""
+        leads = len(quantity.involved) == 1 and any(flips[0] == quantity.involved[0] for flips in self._symmetries)
+        is_itself = leads and quantity.value(self._generic) == self._generic[quantity.involved[0]]
+        return replace(quantity, lowest=0.0) if is_itself else quantity
+
+    def _reach(self, quantity: Quantity) -> float:
+        """A guess at an interval's half-width, from a quadratic approximation to the quantity."""
+        slopes, second = quantity.derivatives(self._theta, self._uncertainty.released_root)
+        return float(Z * np.linalg.norm(slopes) + Z**2 / 2 * np.abs(np.linalg.eigvalsh(np.nan_to_num(second))).max())
+
+    def _is_one_sided(self, quantity: Quantity, null: Floats) -> bool:
+        """Whether zero is an edge that is reached by setting one parameter: its test is then a half-and-half
+        mixture."""
+        if len(quantity.involved) == 1:
+            index = quantity.involved[0]
+            if [index] in self._symmetries or 0 in (self._space.lower[index], self._space.upper[index]):
+                return True
+        basis = self._space.basis @ self._space.tangent(null)
+        slopes, second = quantity.derivatives(null, basis)
+        if np.linalg.norm(slopes) > 0.02 * np.linalg.norm(quantity.slopes(self._theta, basis)):
+            gaps = np.minimum(null - self._space.lower, self._space.upper - null) / self._space.sizes
+            return quantity.lowest == 0 and int((gaps[list(quantity.involved)] < 1e-4).sum()) == 1
+        curvatures = np.abs(np.linalg.eigvalsh(second))
+        return int((curvatures > 0.02 * curvatures.max()).sum()) == 1
+
+    def _starts_for_zero(self, quantity: Quantity, space: Space, limit: ProfilePoint) -> list[Floats]:
+        """Beside the limit, if that is near zero. For a slope, also with no moderation at all, since a ridge may lead
+        there: with a binary trait, multiplying the whole liability by 1 + k*M changes nothing."""
+        estimate, starts = quantity.value(self._theta), []
+        half_widths = abs(estimate / (estimate - limit.value)) if limit.value != estimate else np.inf
+        farthest = _NEAR[1] ** 2 if quantity.lowest == 0 and len(quantity.involved) == 1 else _NEAR[1]
+        if _NEAR[0] < half_widths < farthest and not self._classical:
+            starts.append(limit.theta)
+        neutral = self._problem.start_values.neutral
+        is_slope = self._problem.model.elements.moderators and abs(quantity.value(neutral)) < 1e-6 * abs(estimate)
+        if is_slope and limit.value * estimate > 0 and (restored := space.restore(neutral)) is not None:
+            starts.append(restored)
+        return starts
+
+    def _towards_zero(self, quantity: Quantity, space: Space, step: float, limit: ProfilePoint) -> ProfilePoint:
+        """The limit on the side of zero, made to agree with the test of zero."""
+        starts, effect = self._starts_for_zero(quantity, space, limit), self._uncertainty.design_effect(quantity)
+        null = self._profile.at_zero(quantity, space, starts, 2 * (2 * Z) ** 2 * effect)
+        if null is None or not null.rise > 1e-6:
+            return limit if null is None or limit.value * step > 0 else null._replace(value=0.0)
+        statistic = null.rise
+        if self._uncertainty.is_sandwich:
+            estimator = self._problem.estimator
+            statistic = scaled_difference(estimator, null.theta, estimator, self._theta, null.rise, 1)
+        distance, root = np.sqrt(statistic), Z
+        if not self._classical and self._is_one_sided(quantity, null.theta):
+            if distance <= _ONE_SIDED:
+                return null._replace(value=0.0)
+            root = root_near_a_bound(distance)
+        elif distance > _NEAR[1] * Z:
+            return limit
+        rise = root**2 * null.rise / statistic
+        found = self._profile.limit(quantity, space, step, rise)
+        if distance <= root and not found.value * step >= 0:
+            found = self._profile.limit(quantity, space, step, rise, null.theta)
+        return found
+
+    def _own_limits(self, quantity: Quantity, space: Space, reach: float) -> list[ProfilePoint]:
+        estimate, limits = quantity.value(self._theta), []
+        rise = Z**2 * self._uncertainty.design_effect(quantity)
+        for step, edge in ((-reach, quantity.lowest), (reach, quantity.highest)):
+            if abs(estimate - edge) < 1e-5 * reach:
+                limits.append(ProfilePoint(edge, self._theta, 0.0))
+                continue
+            limit = self._profile.limit(quantity, space, step, rise)
+            faces_zero = step * estimate < 0 and abs(estimate) > 1e-5 * reach and np.isfinite(limit.value)
+            limits.append(self._towards_zero(quantity, space, step, limit) if faces_zero else limit)
+        return limits
+
+    def _mirrors(self, theta: Floats) -> Iterator[Floats]:
+        """A point with the signs as reported; and with the other signs too, where the path that sets them is zero."""
+        usual = self._problem.signs.usual(theta)
+        yield usual
+        for first, *others in self._symmetries:
+            if others and abs(usual[first]) < 1e-3 * self._space.sizes[first]:
+                mirror = usual.copy()
+                mirror[others] *= -1
+                yield mirror
+
+    @cached_property
+    def _other_optima(self) -> list[ProfilePoint]:
+        """The search's rivals, and for an estimator whose surface is rough, the ends of some further descents."""
+        problem, found = self._problem, list(self._estimated.search.others)
+        if problem.estimator.has_rival_optima:
+            starts = islice(problem.start_values.scattered(1), 6)
+            found += [problem.estimator.explore(problem.space, start) for start in starts]
+        return [ProfilePoint(np.nan, each.theta, each.value - self._estimated.value) for each in found]
+
+    def limits(self, quantity: Quantity) -> list[ProfilePoint]:
+        """Lower and upper, each found by going out from the estimate."""
+        quantity, estimate = self._as_reported(quantity), quantity.value(self._theta)
+        reach = self._reach(quantity)
+        if not reach > 1e-9 * abs(estimate):
+            return [ProfilePoint(estimate if reach >= 0 else np.nan, self._theta, 0.0)] * 2
+        return self._own_limits(quantity, self._space_for(self._reversing(quantity)), reach)
+
+    def extended(
+        self, quantities: Sequence[Quantity], limits: Sequence[list[ProfilePoint]], known: Sequence[ProfilePoint]
+    ) -> list[list[ProfilePoint]]:
+        """The region within the rise may have other branches. Every limit, and every point `known`, has shown a corner
+        of it. A quantity that goes further at one of those than at its own limit is profiled again from there."""
+        points = [*known, *self._other_optima, *(point for pair in limits for point in pair)]
+        points = [
+            point._replace(theta=each) for point in points if point.rise < np.inf for each in self._mirrors(point.theta)
+        ]
+        if not points:
+            return list(limits)
+        thetas, rises = np.array([point.theta for point in points]).T, np.array([point.rise for point in points])
+        result = []
+        for quantity, pair in zip(map(self._as_reported, quantities), limits, strict=True):
+            values, estimate, extended = quantity.function(thetas), quantity.value(self._theta), list(pair)
+            for index, (side, limit) in enumerate(zip((-1, 1), pair, strict=True)):
+                step = side * abs(limit.value - estimate)
+                beyond = np.where(rises < limit.rise + 0.01, np.nan_to_num(side * (values - limit.value), nan=-1), -1)
+                start = thetas[:, beyond.argmax()]
+                if 0 < abs(step) * _FURTHER < beyond.max() < np.inf and quantity.exists(start):
+                    space = self._space_for(self._reversing(quantity))
+                    further = self._profile.limit(quantity, space, step, limit.rise, start)
+                    extended[index] = further if side * (further.value - limit.value) > 0 else limit
+            result.append(extended)
+        return result
