@@ -96,7 +96,7 @@ def test_the_plots_show_the_fits_numbers(gxe):
     plots, found = gxe.plots(), gxe.estimates
     assert list(plots) == ["shares", "moderation-P-M", "moments"]
     assert [bar.get_width() for bar in plots["shares"].axes[0].patches] == pytest.approx(list(gxe.shares.estimate))
-    xs, shares = plots["moderation-P-M"].axes[2].lines[0].get_data()
+    xs, shares = next(a for a in plots["moderation-P-M"].axes if a.get_ylabel() == "Share").lines[0].get_data()
     genetic, unique = (found["a"] + found["alpha"] * xs) ** 2, (found["e"] + found["epsilon"] * xs) ** 2
     assert shares == pytest.approx(genetic / (genetic + unique))
 

@@ -1,25 +1,32 @@
 """A first look at twin data."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pandas import DataFrame
 
-from twinlang.api.shown import Shown, warn
+from twinlang.api.adjustment import Adjustments, levels_by_covariate
+from twinlang.api.reported import Reported
+from twinlang.api.shown import warn
 from twinlang.data.options import DataOptions, as_list
 from twinlang.data.sources import Data
 from twinlang.description.reading import Pairs, Traits, read_pairs
-from twinlang.description.result import DescriptionResult
+from twinlang.description.result import TABLES, DescriptionResult
 from twinlang.errors import TwinlangError
 from twinlang.language.mistakes import did_you_mean
 from twinlang.report.descriptions import description_blocks, description_data
 from twinlang.report.document import Block
 from twinlang.summaries.writing import summary_table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-class Description(DescriptionResult, Shown):
+
+class Description(DescriptionResult, Reported):
     def __init__(self, pairs: Pairs) -> None:
         super().__init__(pairs)
         self._pairs = pairs
@@ -29,13 +36,34 @@ class Description(DescriptionResult, Shown):
 
         `moments=3` adds the third moments, and the sampling covariance of all moments up to that order.
         """
-        return summary_table(self._pairs.families, self.traits, self._pairs.groups, moments)
+        if self.adjusted_for:
+            raise TwinlangError("A summary holds the moments as observed. Leave out --adjust.")
+        return summary_table(self._pairs.as_labelled, self.traits, self._pairs.labels, moments)
 
     def blocks(self) -> Iterable[Block]:
         return description_blocks(self)
 
     def _data(self) -> dict[str, Any]:
         return description_data(self)
+
+    def plots(self) -> dict[str, Figure]:
+        from twinlang.report.description_plots import description_plots
+
+        return description_plots(self)
+
+    def tables(self) -> dict[str, DataFrame]:
+        from twinlang.report.export import with_rows
+
+        names = {"tests": "assumptions"}  # so that a comparison's tests can lie in the same folder
+        return with_rows({names.get(name, name): getattr(self, name) for name in TABLES}, self.warnings)
+
+    def page(self) -> str:
+        from twinlang.report.page import description_page
+
+        return description_page(self, self.plots())
+
+    def _inputs(self) -> list[str]:
+        return [self.data.source]
 
 
 @np.errstate(all="ignore")
@@ -45,16 +73,21 @@ def describe(
     *,
     ordinal: Sequence[str] | str = (),
     continuous: Sequence[str] | str = (),
+    adjust: Adjustments = None,
+    by_sex: bool = True,
     **options: Any,
 ) -> Description:
     """Counts, distributions, correlations and tests of the usual assumptions. `options` are the data options of `fit`.
 
-    With no `traits` and no `bind`, it describes the traits that it finds.
+    With no `traits` and no `bind`, it describes the traits that it finds. `ordinal` and `continuous` overrule the
+    scale that a trait's number of values suggests. `adjust` names covariates, as in `["age", "sex"]`. A variable named
+    sex or gender divides the groups and orders opposite-sex pairs, unless `by_sex` is false.
     """
     known = sorted(field.name for field in fields(DataOptions))
     for name in options.keys() - known:
         raise TwinlangError(f"There is no option `{name}`.{did_you_mean(name, known)}")
-    chosen = Traits(as_list("traits", traits), as_list("ordinal", ordinal), as_list("continuous", continuous))
+    lists = as_list("traits", traits), as_list("ordinal", ordinal), as_list("continuous", continuous)
+    chosen = Traits(*lists, levels_by_covariate(adjust), by_sex)
     description = Description(read_pairs(data, chosen, DataOptions(**options)))
     warn(description.warnings)
     return description

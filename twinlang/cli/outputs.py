@@ -1,4 +1,4 @@
-"""The files that `fit` and `compare` can write besides their printed result."""
+"""The files that `describe`, `fit` and `compare` can write besides their printed result."""
 
 from __future__ import annotations
 
@@ -14,8 +14,7 @@ from twinlang.report.formats import ALL_TABLES, DIAGRAM_FORMATS, PICTURE_FORMATS
 from twinlang.report.saving import model_files
 
 if TYPE_CHECKING:
-    from twinlang.api.comparison import Comparison
-    from twinlang.api.fit import Fit
+    from twinlang.api.reported import Reported
 
 
 def add_outputs(parser: argparse.ArgumentParser, diagram: bool = False) -> None:
@@ -64,11 +63,11 @@ def _inputs(args: argparse.Namespace) -> Iterator[str]:
     from twinlang.language.load import load_spec
 
     yield from filter(None, [args.data])
-    for model in filter(os.path.isfile, getattr(args, "models", None) or [args.model]):
+    for model in filter(os.path.isfile, getattr(args, "models", None) or [getattr(args, "model", "")]):
         yield from model_files(load_spec(model))
 
 
-def write_outputs(result: Fit | Comparison, args: argparse.Namespace) -> None:
+def write_outputs(result: Reported, args: argparse.Namespace) -> None:
     if args.tables:
         result.save_tables(args.tables, args.table_format or "csv")
     if args.plots:

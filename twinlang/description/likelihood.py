@@ -35,14 +35,13 @@ ordinal X, Y
 latent U, V
 param r in [-{LARGEST_R}, {LARGEST_R}]
 corr(U, V) = r
-X = U
-Y = V
 """
 
 
 @cache
-def _liabilities() -> Structure:
-    return Structure(parse_spec(_LIABILITIES, "pair"))
+def _liabilities(has_offsets: bool = False) -> Structure:
+    equations = "covariate x, y\nX = x + U\nY = y + V" if has_offsets else "X = U\nY = V"
+    return Structure(parse_spec(_LIABILITIES + equations, "pair"))
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,21 @@ def ordinal_part(table: Ints) -> Submodel:
     families = _as_families(cells, 1.0 * table[table > 0])
     objective = FamilyLikelihood(model.likelihood, families, Units.of(families, "XY"))
     return Submodel(objective, dict(zip(model.names, [0.0, *thresholds], strict=True)), LARGEST_R)
+
+
+def ordinal_part_with_offsets(pairs: Floats, offsets: Floats, r: float = 0.0) -> Submodel:
+    """Each liability has a known mean. `pairs` holds categories, of which every one up to the highest must occur."""
+    margins = [np.bincount(row[~np.isnan(row)].astype(np.intp)) for row in pairs]
+    model = _liabilities(True).compiled(True, {"X": len(margins[0]), "Y": len(margins[1])})
+    thresholds = [
+        offset.mean() + np.sqrt(1 + offset.var()) * NormalDist().inv_cdf(share)
+        for margin, offset in zip(margins, offsets, strict=True)
+        for share in margin.cumsum()[:-1] / margin.sum()
+    ]
+    families = _as_families(pairs)
+    families = replace(families, values={**families.values, "x": offsets[:1], "y": offsets[1:]})
+    objective = FamilyLikelihood(model.likelihood, families, Units.of(families, "XY"))
+    return Submodel(objective, dict(zip(model.names, [r, *thresholds], strict=True)), LARGEST_R)
 
 
 def cell_numbers(pairs: Floats, sizes: Sequence[int]) -> Ints:

@@ -69,7 +69,12 @@ def _cross_trait_blocks(frame: pd.DataFrame) -> list[Block]:
 def description_blocks(result: DescriptionResult) -> Iterator[Block]:
     groups = ", ".join(f"{name} ({count:,})" for name, count in result.families_by_group.items())
     yield Paragraph(f"{counted(result.n_families, 'family', 'families')}: {groups}.")
+    if result.adjusted_for:
+        names = " and ".join(result.adjusted_for)
+        yield Paragraph(f"Correlations and tests are adjusted for {names}. Distributions are as observed.")
     yield from _summary_blocks(result)
+    title = "Slopes on the covariates" + ", for an ordinal trait on its liability" * bool(result.levels)
+    yield from _section(title, result.slopes, ["slope"], lambda row: [f"{row.slope:.4g}"])
     yield from _cross_trait_blocks(result.cross_trait)
     title = "Likelihood-ratio tests: each hypothesis adds to the one above, and is tested against it"
     yield from _section(title, result.tests, ["-2LL", "parameters", "chi-square", "df", "p"], _test_cells)
@@ -88,6 +93,6 @@ def description_data(result: DescriptionResult) -> dict[str, Any]:
     return {
         **{name: getattr(result, name) for name in ("n_families", "families_by_group", "traits", "levels")},
         **{name: getattr(result, name).reset_index().to_dict("records") for name in TABLES},
-        **{name: getattr(result, name) for name in ("notes", "passed_over", "warnings")},
+        **{name: getattr(result, name) for name in ("adjusted_for", "notes", "passed_over", "warnings")},
         "data": account_data(result.data),
     }

@@ -21,14 +21,14 @@ _SUMMARY = ("name", "estimator", "converged", "n_families", "n_parameters", "min
 _CRITERIA = ("minus2ll", "chi2", "aic", "bic", "bic_difference", "statistic")
 
 
-def _with_rows(tables: Mapping[str, pd.DataFrame], warnings: list[str]) -> dict[str, pd.DataFrame]:
+def with_rows(tables: Mapping[str, pd.DataFrame], warnings: list[str]) -> dict[str, pd.DataFrame]:
     everything = {**tables, "warnings": pd.DataFrame({"warning": warnings})}
     return {name: table for name, table in everything.items() if len(table)}
 
 
 def fit_tables(fit: FitResult, agreement: Agreement) -> dict[str, pd.DataFrame]:
     made = {"summary": pd.DataFrame([{name: getattr(fit, name) for name in _SUMMARY}]), "moments": agreement.table}
-    return _with_rows({name: made[name] if name in made else getattr(fit, name) for name in FIT_TABLES}, fit.warnings)
+    return with_rows({name: made[name] if name in made else getattr(fit, name) for name in FIT_TABLES}, fit.warnings)
 
 
 def comparison_tables(
@@ -40,7 +40,7 @@ def comparison_tables(
         if parts := {model: each[name] for model, each in by_model.items() if name in each}:
             stacked = pd.concat(parts, names=["model"]).drop(columns="name", errors="ignore")
             tables[name] = stacked if stacked.index.names[-1] else stacked.droplevel(-1)
-    return _with_rows(tables, comparison.warnings)
+    return with_rows(tables, comparison.warnings)
 
 
 def table_text(table: pd.DataFrame, form: str) -> str:

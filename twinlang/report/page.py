@@ -1,7 +1,8 @@
-"""A fit or a comparison as one HTML page, with no script and nothing to fetch."""
+"""A description, a fit or a comparison as one HTML page, with no script and nothing to fetch."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -9,6 +10,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from twinlang.description.result import DescriptionResult
 from twinlang.errors import TwinlangError
 from twinlang.inference.comparison import ComparisonResult
 from twinlang.inference.fit_result import FitResult
@@ -16,11 +18,13 @@ from twinlang.language.spec import Spec
 from twinlang.report import plots
 from twinlang.report.agreement import Agreement
 from twinlang.report.comparisons import comparison_blocks
+from twinlang.report.descriptions import description_blocks
 from twinlang.report.document import Block, Paragraph, Table
 from twinlang.report.export import readable
 from twinlang.report.figures import inline_svg
 from twinlang.report.fits import account_blocks, estimate_blocks, summary_blocks
 from twinlang.report.highlight import highlighted
+from twinlang.report.moderation_plots import moderation_plots
 from twinlang.report.repeat import repeat_blocks
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -55,6 +59,11 @@ class Exhibits:
     agreement: Agreement
 
 
+def description_page(description: DescriptionResult, figures: Mapping[str, Figure]) -> str:
+    sections = {"Tables": _blocks(description_blocks(description)), "Figures": _figures(figures)}
+    return _page("A first look at", description.data.source, description.warnings, sections)
+
+
 def fit_page(exhibits: Exhibits, options: Mapping[str, Any]) -> str:
     fit = exhibits.fit
     sections = {
@@ -62,7 +71,7 @@ def fit_page(exhibits: Exhibits, options: Mapping[str, Any]) -> str:
         **_model_sections(exhibits),
         "To repeat this": _blocks(repeat_blocks([fit], options)),
     }
-    return _page(f"{fit.name} fitted to {fit.data.source}", fit.warnings, sections)
+    return _page(f"{fit.name} fitted to", fit.data.source, fit.warnings, sections)
 
 
 def comparison_page(comparison: ComparisonResult, models: Sequence[Exhibits], options: Mapping[str, Any]) -> str:
@@ -73,7 +82,7 @@ def comparison_page(comparison: ComparisonResult, models: Sequence[Exhibits], op
         parts = (_folded(*item, each.fit.name in comparison.best) for item in _model_sections(each).items() if item[1])
         sections[f"Model {each.fit.name}"] = _blocks(summary_blocks(each.fit)) + "".join(parts)
     sections["To repeat this"] = _blocks(repeat_blocks(fits, options))
-    return _page(f"{len(fits)} models fitted to {fits[0].data.source}", comparison.warnings, sections)
+    return _page(f"{len(fits)} models fitted to", fits[0].data.source, comparison.warnings, sections)
 
 
 def _model_sections(exhibits: Exhibits) -> dict[str, str]:
@@ -82,7 +91,7 @@ def _model_sections(exhibits: Exhibits) -> dict[str, str]:
     return {
         "Path diagram": _diagram(exhibits),
         "Variance shares": _figures(plots.share_plots(fit)),
-        "Moderation": _figures(plots.moderation_plots(fit)),
+        "Moderation": _figures(moderation_plots(fit)),
         "Estimates": _blocks(estimate_blocks(fit)),
         "Observed and expected": _figures(plots.moment_plots(fit, agreement))
         + _blocks([Paragraph(agreement.note), *moments]),
@@ -100,7 +109,7 @@ def _diagram(exhibits: Exhibits) -> str:
 
 def _texts(spec: Spec) -> str:
     return highlighted(spec.text) + "".join(
-        _folded(f"It uses {name}", highlighted(text), True) for name, text in spec.used.items()
+        _folded(f"It uses {os.path.basename(name)}", highlighted(text), True) for name, text in spec.used.items()
     )
 
 
@@ -123,7 +132,9 @@ def _folded(title: str, content: str, shown: bool) -> str:
     return f"<details{' open' * shown}><summary>{escape(title)}</summary>{content}</details>\n"
 
 
-def _page(title: str, warnings: Sequence[str], sections: Mapping[str, str]) -> str:
+def _page(opening: str, source: str, warnings: Sequence[str], sections: Mapping[str, str]) -> str:
+    """A page gets mailed, so it names the data's file without the folders above it, even in a warning."""
+    title = f"{opening} {source}"
     filled = list(enumerate((escape(name), content) for name, content in sections.items() if content))
     items = "".join(f"<li>{escape(warning)}</li>" for warning in warnings)
     lines = [
@@ -138,4 +149,5 @@ def _page(title: str, warnings: Sequence[str], sections: Mapping[str, str]) -> s
         *(f'<section id="part{at}"><h2>{name}</h2>\n{content}</section>' for at, (name, content) in filled),
         "</body></html>\n",
     ]
-    return "\n".join(lines)
+    page = "\n".join(lines)
+    return page.replace(escape(source), escape(os.path.basename(source))) if os.path.isfile(source) else page

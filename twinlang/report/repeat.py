@@ -20,7 +20,7 @@ _LIBRARIES = ("numpy", "scipy", "sympy", "pandas", "matplotlib")
 def _loading(spec: Spec) -> str:
     texts, own = {file.label: file.text for file in spec.sources.files}, spec.sources.own
     if own.startswith("<library>") or os.path.isfile(own):
-        call = f"twinlang.load({own if os.path.isfile(own) else spec.name!r})"
+        call = f"twinlang.load({os.path.basename(own) if os.path.isfile(own) else spec.name!r})"
     else:
         call = f"twinlang.parse({texts[own]!r}, {spec.name!r})"
     added = ", ".join(repr(texts[label]) for label in spec.sources.added)
@@ -30,7 +30,9 @@ def _loading(spec: Spec) -> str:
 def python_call(fits: Sequence[FitResult], options: Mapping[str, Any]) -> str:
     """One fit is repeated by `fit`, and several by `compare`. Data that came from no file are called `data`."""
     source = fits[0].data.source
-    arguments = [] if "correlations" in options else [repr(source) if os.path.isfile(source) else "data"]
+    arguments = (
+        [] if "correlations" in options else [repr(os.path.basename(source)) if os.path.isfile(source) else "data"]
+    )
     arguments += [f"{name}={plain(value)!r}" for name, value in options.items()]
     if len(fits) == 1:
         opening = f"result = {_loading(fits[0].spec)}.fit("
@@ -43,6 +45,7 @@ def python_call(fits: Sequence[FitResult], options: Mapping[str, Any]) -> str:
 def repeat_blocks(fits: Sequence[FitResult], options: Mapping[str, Any]) -> Iterator[Block]:
     settings = {"estimator": fits[0].estimator, **vars(fits[0].inference)}
     yield Code(python_call(fits, options))
+    yield Paragraph("Files are named without their folders.")
     yield Paragraph(
         f"In effect: {', '.join(f'{name} = {value}' for name, value in settings.items() if name != 'jobs')}."
     )
