@@ -7,7 +7,6 @@ import pytest
 
 import twinlang
 from twinlang import ModelError
-from twinlang.algebra.quantities import MIXED
 from twinlang.algebra.structure import Structure
 from twinlang.language.load import load_spec
 
@@ -122,9 +121,9 @@ def test_a_fit_recovers_simulated_values_and_its_shares_add_up():
     assert list(table.index) == list(values) and fit.n_parameters == 6
     assert (np.abs(table.estimate - list(values.values())) < 3.5 * table.se).all()
     q, _, variance = by_hand(d=0, **fit.estimates)
-    assert list(shares.index) == ["additive", "dominance", "shared", "unique", "transmitted", MIXED]
+    assert list(shares.index) == ["additive", "dominance", "shared", "unique", "transmitted", "covariance"]
     assert [shares.sum(), shares["additive"]] == pytest.approx([1, fit.estimates["a"] ** 2 * q / variance])
-    row = fit.shares.loc[("P", MIXED)]
+    row = fit.shares.loc[("P", "covariance")]
     assert row["lower"] < row["estimate"] < row["upper"] < 0
     with pytest.raises(ModelError, match="no stable equilibrium"):
         model.fit(frame, start={"m": 0.9})

@@ -179,6 +179,7 @@ def test_few_families_get_no_sandwich_and_are_told():
     with pytest.warns(twinlang.TwinlangWarning, match="assume normality"):
         robust, plain = (ACE.fit(LARGE, robust=each, **LINKS) for each in (True, False))
         assert robust.warnings
+    assert robust.bic == pytest.approx(robust.minus2ll + 4 * np.log(LARGE.P.count()))
     assert list(robust.parameters.se) == list(plain.parameters.se)
 
 
@@ -242,6 +243,18 @@ def test_the_account_counts_the_pairs_of_each_kind():
 def test_nested_models_are_found_and_tested_on_their_boundary():
     tests = twinlang.compare({"ace": ACE, "ae": ACE.fix("c = 0")}, SMALL, **LINKS).tests
     assert list(tests.df) == [1] and "0.50 chi2(0)" in tests.reference.iloc[0]
+
+
+def test_a_few_pairs_among_many_keep_two_models_apart():
+    frame = pd.concat(
+        [
+            SMALL.assign(mz=SMALL.mz.where(SMALL.family < 6), copy=0),
+            *(SMALL.assign(mz=None, copy=at) for at in range(1, 5)),
+        ]
+    )
+    twin = ACE.extend("relatedness shared = pedigree(same_mother) - pedigree(identical) / 2")
+    comparison = twinlang.compare({"ace": ACE, "twin": twin, "ae": ACE.fix("c = 0")}, frame, family="copy", **LINKS)
+    assert comparison.equivalent == [] and len(comparison.tests) == 2
 
 
 def test_identification_is_judged_on_the_relatives_at_hand():

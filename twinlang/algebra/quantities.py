@@ -11,14 +11,22 @@ import sympy
 from sympy import Expr, S
 
 from twinlang.algebra.atoms import Column, Score
+from twinlang.algebra.factors import is_inherited
 from twinlang.algebra.family import Family
 from twinlang.algebra.generations.program import Implied
 from twinlang.algebra.moments import Moments, NotPolynomialError
 from twinlang.algebra.terms import split
 from twinlang.errors import ModelError
+from twinlang.language.spec import TRANSMITTED
 
 MIXED = "(products across kinds)"
 """Stands as a kind for the variance that no single kind makes alone."""
+
+COVARIANCE = "covariance"
+"""Stands as a kind for twice the covariance of the inherited factors with the parents' terms."""
+
+REMAINDERS = frozenset([MIXED, COVARIANCE])
+"""These may be negative, and the other shares may then add up to more than 1."""
 
 Matrix = dict[tuple[int, int], Expr]
 
@@ -106,8 +114,10 @@ def decompose(family: Family, member: int) -> Decomposition:
             parts = {kind: by_kind[kind][linear.index(column), linear.index(column)] for kind in kinds}
             total = sympy.Add(*parts.values())
             if spec.parental:
-                total = covariances(family, [family.solved[column]])[0, 0]
-                parts[MIXED] = total - sympy.Add(*parts.values())
+                parts[COVARIANCE] = S.Zero
+                if parts[TRANSMITTED] != 0 and any(is_inherited(spec, kind) for kind in kinds if parts[kind] != 0):
+                    total = covariances(family, [family.solved[column]])[0, 0]
+                    parts[COVARIANCE] = total - sympy.Add(*parts.values())
         elif moderators and all(family.is_linear(family.conditional[each]) for each in (column, *moderators)):
             parts, given[column.name] = _given_moderators(family, column, moderators, kinds), tuple(moderators)
             total = sympy.Add(*parts.values())

@@ -135,6 +135,11 @@ class Estimator(ABC):
         self.budget = self.budget_for(model)
         self.group_sizes = observed.group_sizes(len(model.spec.groups))
 
+    @property
+    def sample_size(self) -> float:
+        """The n of BIC and of large-sample theory: as a rule, the number of families."""
+        return float(self.group_sizes.sum())
+
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.model, self.observed, self.peers)
 

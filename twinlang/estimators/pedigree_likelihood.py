@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -31,8 +30,6 @@ from twinlang.optimise.trust_region import Optimum
 FEWEST_FAMILIES = 30
 """For a sandwich. It estimates a covariance from one score a family, and with fewer it is too small and too erratic
 (Cameron and Miller 2015). Families of unequal size count as fewer."""
-
-_SINGLES = 200
 
 
 class PedigreeLikelihood(MaximumLikelihood):
@@ -84,15 +81,15 @@ class PedigreeLikelihood(MaximumLikelihood):
 
     @cached_property
     def _pairs(self) -> Families:
-        return self._data.some_pairs(self.model)
+        return self._data.with_a_relative(self.model)
 
     def implied(self, families: Families | None = None) -> Implied:
-        """The log-densities of some people and of pairs of every kind. A normal pedigree is no more than its pairs."""
-        people = self._data.people if families is None else families
-        people, pairs = people.take(np.arange(min(len(people), _SINGLES))), self._pairs
-        values = {name: np.concatenate([own, people.values[name]], axis=1) for name, own in pairs.values.items()}
-        everyone = np.zeros(len(pairs) + len(people), dtype=int)
-        return super().implied(replace(pairs, group=everyone, values=values, input_rows=everyone))
+        """Each person's log-density with one relative. A normal pedigree's distribution follows from its pairs'."""
+        if families is None:
+            return super().implied(self._pairs)
+        assert isinstance(families, PedigreePeople)
+        places = np.searchsorted(self._data.people.sampled.people, families.sampled.people)
+        return super().implied(self._pairs.take(places))
 
     def family_values(self, theta: Floats) -> None:
         return None
@@ -102,6 +99,11 @@ class PedigreeLikelihood(MaximumLikelihood):
         """Kish's (1965) count: as many families of one size would vary as much."""
         sizes = np.bincount(self._data.people.sampled.family).astype(float)
         return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+    @property
+    def sample_size(self) -> float:
+        """A few large pedigrees hold far more than their number says, and one alone would give BIC no penalty."""
+        return super().sample_size if self._effective_families >= FEWEST_FAMILIES else len(self._data.people)
 
     def is_scaled(self, robust: bool | None) -> bool:
         return robust is not False and self._effective_families >= FEWEST_FAMILIES

@@ -35,7 +35,7 @@ def diagnose(estimated: Estimated) -> Iterator[Diagnostic]:
             Code.NOT_CONVERGED,
             f"The fit did not converge, so do not report these numbers.{cause} Try --start values or a simpler model.",
         )
-    if families < max(30, 2 * len(names)):
+    if round(problem.estimator.sample_size) < max(30, 2 * len(names)):
         message = f"With only {families} families, the standard errors, intervals and tests are unreliable."
         yield Diagnostic(Code.SMALL_SAMPLE, message)
     if optimum.held.any():

@@ -16,7 +16,7 @@ from twinlang.algebra.atoms import Datum, Match, data_behind
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.exchange import traded
 from twinlang.algebra.proper import is_always_proper
-from twinlang.algebra.quantities import MIXED, same_function
+from twinlang.algebra.quantities import REMAINDERS, same_function
 from twinlang.arrays import Floats
 from twinlang.inference.people import EVERYONE, Average, People, Place, Whom
 from twinlang.inference.quantity import Quantity
@@ -116,8 +116,8 @@ class Estimands:
         rows, formulas = [self.kinds[variable].index(kind) for kind in kinds], self._variances(variable).values()
         sums = [(Add(*(each[row] for row in rows)), each[-1]) for each in formulas]
         is_constant = all(part == 0 for part, _ in sums) or all(part == total for part, total in sums)
-        is_proportion = self._is_proper and all(MIXED not in self.kinds[variable] or k != MIXED for k in kinds)
-        limits = (0.0, np.inf if MIXED in self.kinds[variable] else 1.0) if is_proportion else ()
+        is_proportion = self._is_proper and REMAINDERS.isdisjoint(kinds)
+        limits = (0.0, 1.0 if REMAINDERS.isdisjoint(self.kinds[variable]) else np.inf) if is_proportion else ()
         function = partial(_combined, average, partial(_share, rows))
         return Quantity(key, function, [] if is_constant else average.involved, *limits)
 

@@ -52,7 +52,9 @@ class FitResult:
         self.minus2ll = self.method.minus2ll(estimated.value)
         penalised = self.method.is_efficient
         self.aic = estimated.value + 2 * self.n_parameters if penalised else None
-        self.bic = estimated.value + float(np.log(self.n_families)) * self.n_parameters if penalised else None
+        self.bic = (
+            estimated.value + float(np.log(round(self.method.sample_size))) * self.n_parameters if penalised else None
+        )
         self.data: Account = self._problem.observed.account
         self.starts, self.starts_agreed = estimated.search.starts, estimated.search.agreed
         self.rivals = list(estimated.search.rivals)

@@ -17,9 +17,7 @@ from twinlang.observed.raw import RawData
 from twinlang.observed.usable import usable
 from twinlang.pedigree.batches import RelativeSets, relative_sets
 from twinlang.pedigree.census import KINDS, MEASURES_NEEDED, UNRELATED, kinds_of_pairs, take_census
-
-_PAIRS, _OF_EACH_KIND = 200, 12
-"""How many pairs stand for the data when models are matched: so many in proportion, and at least so many of a kind."""
+from twinlang.pedigree.kinship import UNKNOWN
 
 
 class PedigreeData(RawData):
@@ -55,27 +53,30 @@ class PedigreeData(RawData):
             )
         return result
 
-    def some_pairs(self, model: Compiled) -> Families:
-        """Pairs of every kind that the data hold, as families of two. They are the same pairs for every model."""
-        relatives, random = self.relatives(model), np.random.default_rng(0)
+    def with_a_relative(self, model: Compiled) -> Families:
+        """Each person with one relative, as a family of two. It is the same relative for every model.
+
+        The rarer a kind of pair, the likelier it is chosen, so that every kind that the data hold is present.
+        """
+        relatives, random, count = self.relatives(model), np.random.default_rng(0), len(self.people)
         kinds = [kinds_of_pairs(sets) for sets in relatives]
         totals = np.sum([np.bincount(each.ravel(), minlength=UNRELATED + 1) for each in kinds], axis=0)
-        chances = np.maximum(_PAIRS / max(np.sum(totals[:UNRELATED]), 1), _OF_EACH_KIND / np.maximum(totals, 1))
-        chances[UNRELATED] = _OF_EACH_KIND / max(totals[UNRELATED], 1)
-        firsts, seconds, measures = [], [], {name: list[Floats]() for name in _measures(model)}
+        relative, measures = np.full(count, UNKNOWN), {name: np.zeros(count) for name in _measures(model)}
         for sets, own in zip(relatives, kinds, strict=True):
-            which, pair = (random.random(own.shape) < chances[own]).nonzero()
-            first, second = (each[pair] for each in np.triu_indices(sets.people.shape[1], 1))
-            firsts.append(sets.people[which, first])
-            seconds.append(sets.people[which, second])
-            for name, measure in _measures(model).items():
-                measures[name].append(sets.measures[measure][which, first, second].astype(float))
-        pairs, others = (self.people.take(np.concatenate(each)) for each in (firsts, seconds))
-        values = {
-            name: np.concatenate([own[:1], others.values[name][:1]])[: len(own)] for name, own in pairs.values.items()
-        }
-        values |= {name: np.concatenate(parts)[None] for name, parts in measures.items()}
-        return Families(pairs.group, values, pairs.levels, pairs.input_rows)
+            if own.size:
+                first, second = np.triu_indices(sets.people.shape[1], 1)
+                lots = np.full(sets.measures["inherited"].shape, np.inf)
+                lots[:, first, second] = lots[:, second, first] = random.exponential(totals[own])
+                chosen = lots.argmin(2)
+                relative[sets.people] = np.take_along_axis(sets.people, chosen, 1)
+                for name, measure in _measures(model).items():
+                    measures[name][sets.people] = np.take_along_axis(sets.measures[measure], chosen[..., None], 2)[
+                        ..., 0
+                    ]
+        personal = {name: own[0] for name, own in self.people.values.items() if name not in MEASURE_COVARIATES}
+        values = {name: np.array([own, np.append(own, np.nan)[relative]]) for name, own in personal.items()}
+        values |= {name: own[None] for name, own in measures.items()}
+        return Families(self.people.group, values, self.people.levels, self.people.input_rows)
 
     def shortcomings(self, model: Compiled) -> Iterator[str]:
         pairs = take_census(self.relatives(model)).pairs

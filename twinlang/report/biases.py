@@ -106,6 +106,8 @@ def bias_blocks(biased: Biased) -> Iterator[Block]:
         yield from _number_blocks(biased, biased.numbers)
     elif biased.formulas:
         yield from _formula_blocks(biased, biased.formulas)
+        if any(family.factors.population for family in biased.truth.families):
+            yield Paragraph("Names such as var(A) are those of the true model's equilibrium, which `explain` prints.")
     parts = list(biased.fitted.decompositions.values())
     if any(each.variances != parts[0].variances for each in parts):
         yield Paragraph(f"The variances are those of {spec.members[0]} in group {spec.groups[0]}.")
