@@ -76,20 +76,15 @@ class LikelihoodLayout:
         return any(group.nodes or group.stand_ins for group in self.groups)
 
     @property
-    def _has_fixed_terms(self) -> bool:
-        moving = any(block.terms.involved for group in self.groups for block in group.blocks)
-        return not (moving or self.spec.ordinal or self.integrates)
-
-    @property
     def is_plain(self) -> bool:
         """Whether each family is normal, with terms that do not move with the parameters."""
-        return self._has_fixed_terms and not self.spec.censoring and not self.spec.ascertainment
+        moving = any(block.terms.involved for group in self.groups for block in group.blocks)
+        return not (moving or self.integrates or self.spec.ordinal or self.spec.censoring or self.spec.ascertainment)
 
     @property
     def is_moment_list(self) -> bool:
-        """Whether one mean and one covariance matrix for each group say everything. Part of a normal distribution
-        determines the whole, so censoring and selection do not bear on that."""
-        return self._has_fixed_terms and all(len(g.mean.terms) == len(g.covariance.terms) == 1 for g in self.groups)
+        """Whether one mean and one covariance matrix for each group say everything."""
+        return self.is_plain and all(len(g.mean.terms) == len(g.covariance.terms) == 1 for g in self.groups)
 
 
 @dataclass(frozen=True)

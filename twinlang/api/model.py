@@ -148,7 +148,13 @@ class Model:
         seed: int | None = None,
         **options: Any,
     ) -> DataFrame:
-        """A wide table of families drawn at these values. `options` are `covariates`, `covariates_from`, `missing`."""
+        """A wide table of families drawn at these values. `options`: `covariates`, `covariates_from`, `missing`, and
+
+        limits: the distribution of each person's own limit, by censored trait, as in {"P": "uniform(10, 18)"}.
+        sample: each family's chance of being kept, as in "1 if P1 > 1 else 0.25". Adds the column `weight`.
+        group_accuracy: how often the likelier zygosity is the true one. Gives `pMZ` in place of the group.
+        tabulate: one row for each distinct family, with its frequency `n`.
+        """
         from twinlang.api.simulate import simulate
 
         model = with_stated_levels(self, options.get("covariates"))

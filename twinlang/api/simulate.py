@@ -10,6 +10,7 @@ import pandas as pd
 
 from twinlang.algebra.structure import Structure
 from twinlang.api.shown import warn
+from twinlang.api.simulated_designs import sampled, tabulated, with_uncertain_groups
 from twinlang.arrays import Floats
 from twinlang.data.binding import bind_columns
 from twinlang.data.families import Families, label_key
@@ -30,10 +31,14 @@ def simulate(
     values: Mapping[str, float],
     families: Mapping[str, float] | float,
     seed: int | None,
+    sample: str | None = None,
+    group_accuracy: float | None = None,
+    tabulate: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     source, counts = population(structure, values, **options), family_counts(structure.spec, families)
-    drawn = source.draw(counts, np.random.default_rng(None if seed is None else whole_number("The seed", seed, 0)))
+    rng = np.random.default_rng(None if seed is None else whole_number("The seed", seed, 0))
+    drawn = source.draw(counts, rng)
     warn(source.covariates.warnings)
     names = next(each for each in _namings(structure.spec, drawn) if _reads_back(structure, each))
     columns = _group_column(structure.spec, drawn)
@@ -41,7 +46,12 @@ def simulate(
         columns |= {
             label: _cells(structure.spec, drawn, name, row) for label, row in zip(names[name], rows, strict=True)
         }
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    if group_accuracy is not None:
+        table = with_uncertain_groups(structure.spec, table, group_accuracy, rng)
+    if sample is not None:
+        table = sampled(structure.spec, table, sample, rng)
+    return tabulated(table) if tabulate else table
 
 
 def _group_column(spec: Spec, families: Families) -> dict[str, Any]:

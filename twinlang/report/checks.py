@@ -12,6 +12,7 @@ from sympy import Expr
 from twinlang.data.wording import counted
 from twinlang.identification.counts import Statistic
 from twinlang.identification.rank import about_discordance, relying_on_discordance
+from twinlang.language.outcomes import threshold_name, threshold_number
 from twinlang.language.spec import Spec
 from twinlang.report.document import WIDTH, Block, Code, Heading, Paragraph, Table
 from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
@@ -43,6 +44,17 @@ def verdict_blocks(check: Diagnosis) -> Iterator[Block]:
         yield Paragraph(f"{name} is identified: {numbers}.")
     else:
         yield Paragraph(f"{name} is not identified: {numbers}. No data could determine {some(check.unidentified)}.")
+    rule = check.model.spec.ascertainment
+    if (
+        rule
+        and rule.trait in check.model.categories
+        and any(threshold_number(rule.trait, n) for n in check.unidentified)
+    ):
+        lowest = threshold_name(rule.trait, rule.threshold)
+        yield Paragraph(
+            f"A sample of probands' families does not show how common {rule.trait} is. Fix {lowest} to the normal "
+            f"quantile of the known prevalence: for 2% above it, `fix {lowest} = 2.054`."
+        )
     if names := relying_on_discordance(check.model):
         yield Paragraph(about_discordance(names))
     if constraints := len(check.model.names) - check.parameters:
@@ -50,7 +62,9 @@ def verdict_blocks(check: Diagnosis) -> Iterator[Block]:
 
 
 def _basis_blocks(check: Diagnosis) -> Iterator[Block]:
-    if check.model.spec.ordinal:
+    if any(count > 2 for count in check.model.categories.values()):
+        yield Paragraph("An ordinal trait is taken to have the fewest categories that it can. A fit checks again.")
+    elif check.model.spec.ordinal:
         yield Paragraph("An ordinal trait is taken to have two categories, and so one threshold. A fit checks again.")
     if not check.counts:
         yield Paragraph(

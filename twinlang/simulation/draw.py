@@ -16,7 +16,10 @@ from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.outcomes import threshold_name
 from twinlang.observed.units import Units
 from twinlang.simulation.covariate_plan import Covariates, plan_covariates
+from twinlang.simulation.distributions import Distribution
+from twinlang.simulation.limits import censored
 from twinlang.simulation.scores import ImpossibleFactorsError, linked_factors, normal_values
+from twinlang.simulation.selected import each_until_selected, screened
 
 
 def draw(
@@ -26,18 +29,27 @@ def draw(
     rng: np.random.Generator,
     covariates: Covariates | None = None,
     missing: Mapping[Column, float] | None = None,
+    limits: Mapping[str, Distribution] | None = None,
 ) -> Families:
-    """`counts` are by group. `missing` is each value's chance of being lost, completely at random."""
+    """`counts` are by group, after any selection. `missing` is each value's chance of being lost, completely at random.
+
+    `limits` are for the traits that are censored at each person's own.
+    """
     spec = model.spec
     sizes = [counts.get(name, 0) for name in spec.groups] if isinstance(counts, Mapping) else list(counts)
-    group = np.repeat(np.arange(len(sizes)), sizes)
     plan = plan_covariates([model.structure]) if covariates is None else covariates
     levels = {name: tuple(map(str, range(count))) for name, count in model.categories.items()} | dict(plan.levels)
-    given = Families(group, plan.draw(sizes, rng), levels, np.ones_like(group), Account("simulated data", len(group)))
-    values = _traits(model, theta, given, rng, improper=False) | dict(given.values)
-    for column, chance in (missing or {}).items():
-        values[column.name][column.member, rng.random(len(group)) < chance] = np.nan
-    return replace(given, values=values)
+
+    def unselected(sizes: list[int]) -> Families:
+        group = np.repeat(np.arange(len(sizes)), sizes)
+        account = Account("simulated data", len(group))
+        given = Families(group, plan.draw(sizes, rng), levels, np.ones_like(group), account)
+        values = _traits(model, theta, given, rng, improper=False) | dict(given.values)
+        for column, chance in (missing or {}).items():
+            values[column.name][column.member, rng.random(len(group)) < chance] = np.nan
+        return censored(spec, replace(given, values=values), limits or {}, rng)
+
+    return screened(spec, np.array(sizes), unselected) if spec.ascertainment else unselected(sizes)
 
 
 def redraw(model: Compiled, theta: Floats, families: Families, rng: np.random.Generator) -> Families:
@@ -48,10 +60,21 @@ def redraw(model: Compiled, theta: Floats, families: Families, rng: np.random.Ge
     """
     if model.spec.pedigree_in_data:
         raise ModelError("New data cannot be drawn for a pedigree that is in the data.")
+    if families.weights is not None:
+        raise ModelError("New data cannot be drawn for a weighted sample, since the model does not say who is sampled.")
+    if model.spec.ascertainment:
+        return each_until_selected(model.spec, families, lambda some: _redrawn(model, theta, some, rng))
+    return _redrawn(model, theta, families, rng)
+
+
+def _redrawn(model: Compiled, theta: Floats, families: Families, rng: np.random.Generator) -> Families:
+    group = families.group
+    if families.group_chances is not None:
+        group = (families.group_chances.cumsum(0)[:-1] < rng.random(len(families))).sum(0)
     filled = {name: _filled(families.values[name]) for name in model.structure.covariates}
-    traits = _traits(model, theta, replace(families, values=filled), rng, improper=True)
+    traits = _traits(model, theta, replace(families, group=group, values=filled), rng, improper=True)
     kept = {name: np.where(np.isnan(families.values[name]), np.nan, values) for name, values in traits.items()}
-    return replace(families, values=dict(families.values) | kept)
+    return censored(model.spec, replace(families, values=dict(families.values) | kept), {}, rng)
 
 
 def _filled(values: Floats) -> Floats:

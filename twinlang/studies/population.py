@@ -16,7 +16,9 @@ from twinlang.data.families import Families
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.fitting.data_request import requirements_of
 from twinlang.simulation.covariate_plan import Covariates, plan_covariates
+from twinlang.simulation.distributions import Distribution
 from twinlang.simulation.draw import draw
+from twinlang.simulation.limits import own_limits
 from twinlang.simulation.settings import missing_chances, true_values
 
 if TYPE_CHECKING:
@@ -31,9 +33,10 @@ class Population:
     theta: Floats
     covariates: Covariates
     missing: Mapping[Column, float]
+    limits: Mapping[str, Distribution]
 
     def draw(self, counts: Sequence[int], rng: np.random.Generator) -> Families:
-        return draw(self.model, self.theta, counts, rng, self.covariates, self.missing)
+        return draw(self.model, self.theta, counts, rng, self.covariates, self.missing, self.limits)
 
 
 def population(
@@ -44,6 +47,7 @@ def population(
     covariates: Mapping[str, object] | None = None,
     covariates_from: Data | None = None,
     missing: Mapping[str, float] | float | None = None,
+    limits: Mapping[str, object] | None = None,
     **reading: Any,
 ) -> Population:
     """Its samples also hold the covariates that the `fitted` models read. `reading` is for `covariates_from`."""
@@ -60,7 +64,8 @@ def population(
     model, theta = true_values(truth, values)
     structures = [truth, *(each for each in fitted if set(each.covariates).isdisjoint(truth.spec.observed))]
     pool = None if covariates_from is None else _pool(structures, covariates or {}, covariates_from, reading)
-    return Population(model, theta, plan_covariates(structures, covariates, pool), missing_chances(truth, missing))
+    plan = plan_covariates(structures, covariates, pool)
+    return Population(model, theta, plan, missing_chances(truth, missing), own_limits(truth.spec, limits))
 
 
 def _pool(structures: Sequence[Structure], stated: Mapping[str, object], data: Data, reading: Any) -> Families:
@@ -68,6 +73,7 @@ def _pool(structures: Sequence[Structure], stated: Mapping[str, object], data: D
     from twinlang.simulation.resampling import read_pool
 
     required, names = requirements_of(structures), {key.partition("[")[0] for key in stated}
+    names |= {rule.covariate for each in structures for rule in each.spec.censoring if rule.covariate}
     if not (rest := tuple(each for each in required.covariates if each.name not in names)):
         raise TwinlangError("A table of covariates is given, and the model has no covariate left to take from it.")
     return read_pool(data, replace(required, covariates=rest), DataOptions(**reading))
@@ -80,6 +86,7 @@ def _check_alike(truth: Structure, fitted: Structure) -> None:
         "groups": spec.groups != true.groups,
         "observed variables": not set(spec.observed) <= set(true.observed),
         "ordinal variables": set(spec.ordinal) != set(true.ordinal) & set(spec.observed),
+        "`censored ... if` lines": any(rule.condition and rule not in true.censoring for rule in spec.censoring),
         "covariates": any(spec.covariates[name].per_family for name in fitted.covariates if name in true.observed)
         or not (set(fitted.covariates) <= set(true.observed) or set(fitted.covariates).isdisjoint(true.observed)),
     }

@@ -67,7 +67,8 @@ def bias(
             f"and {truth.spec.name} gives normal data. Give it a skewed factor, or fit a model of the covariances."
         )
     result = Biased(fitted, truth, sizes=family_counts(fitted.spec, families or len(fitted.spec.groups)))
-    if form := closed_form(fitted, truth):
+    form = closed_form(fitted, truth) if _is_seen_whole(fitted) and _is_seen_whole(truth) else None
+    if form:
         result = _with_formulas(result, form)
     if values or not truth.spec.parameters:
         return _with_numbers(result, values or {}, covariates)
@@ -78,6 +79,12 @@ def bias(
             f"match the true moments exactly, or its equations are too hard to solve. Give true values: --set {example}"
         )
     return result
+
+
+def _is_seen_whole(structure: Structure) -> bool:
+    """Whether the data show the moments that the equations give, with any liability on its usual scale."""
+    spec = structure.spec
+    return not (spec.censoring or spec.ascertainment or any(each.known or each.by for each in spec.thresholds.values()))
 
 
 def _is_normal(truth: Structure, values: Mapping[str, float]) -> bool:

@@ -15,6 +15,10 @@ from twinlang.report.saving import model_files
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
     add_population(parser)
+    add = parser.add_argument
+    add("--sample", metavar="CHANCE", help="keep each family with this chance, as in '1 if P1 > 1 else 0.25'")
+    add("--group-accuracy", type=float, metavar="P", help="write pMZ in place of zygosity, right this often, as in 0.9")
+    add("--tabulate", action="store_true", help="write one row for each distinct family, with its frequency n")
     parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same data (default: a new one)")
     parser.add_argument("-o", "--output", metavar="FILE.csv", help="default: standard output")
 
@@ -34,6 +38,7 @@ def add_population(parser: argparse.ArgumentParser, default_families: str = "100
     add("--define", action="append", metavar="'NAME = VALUE'", help="a new column of that table, as for fit")
     add("--group-column", metavar="COLUMN", help="that table's column of group labels")
     add("--group", action="append", metavar="GROUP=CODES", help="the codes that make a group in that table")
+    add("--limit", action="append", metavar="NAME=DISTRIBUTION", help="each person's own, as in 'P=uniform(10, 18)'")
     add("--missing-rate", action="append", metavar="[NAME=]CHANCE", help="as in 0.1 for every trait, or 'P[sib]=0.6'")
 
 
@@ -43,6 +48,7 @@ def population_options(args: argparse.Namespace) -> dict[str, Any]:
         "families": _one_or_named("--families", args.families),
         "missing": _one_or_named("--missing-rate", args.missing_rate),
         "covariates": _named_texts("--covariate", args.covariate),
+        "limits": _named_texts("--limit", args.limit),
         "covariates_from": args.covariates_from,
         "bind": _named_texts("--bind", args.bind),
         "define": args.define,
@@ -75,7 +81,8 @@ def run(args: argparse.Namespace) -> int:
         check_file(args.output, "csv", inputs)
     values = common.named_numbers("--set", args.set)
     with warnings.catch_warnings(record=True, action="always", category=TwinlangWarning) as caught:
-        text = data_csv(model.simulate(values, seed=args.seed, **population_options(args)))
+        design = {"sample": args.sample, "group_accuracy": args.group_accuracy, "tabulate": args.tabulate}
+        text = data_csv(model.simulate(values, seed=args.seed, **design, **population_options(args)))
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
     if to_file:
