@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from twinlang.api.reported import Reported
+from twinlang.files import Place
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.fit_result import FitResult
 from twinlang.inference.intervals import Inference
@@ -80,6 +82,12 @@ class Fit(FitResult, Reported):
         from twinlang.report.export import fit_tables
 
         return fit_tables(self, self.agreement)
+
+    def export(self, folder: Place) -> list[Path]:
+        """Writes an OpenMx script of this fit, and the data as it reads them, and returns those two files."""
+        from twinlang.export.folder import export_to
+
+        return export_to(folder, self.estimated, self._inputs())
 
     def exhibits(self) -> Exhibits:
         """What a page shows of this fit."""

@@ -22,6 +22,7 @@ COMMANDS = (
     "describe",
     "fit",
     "compare",
+    "export",
     "simulate",
     "power",
     "study",

@@ -19,6 +19,8 @@ def require_only_moments(structure: Structure, method: Method, source: str) -> N
             f"{spec.ordinal[0]} is ordinal, and n alone does not say how precise a tetrachoric or polychoric "
             "correlation is"
         )
+    elif spec.censoring or spec.ascertainment:
+        reason = f"with `{spec.ascertainment or spec.censoring[0]}`, the sample's moments are not the population's"
     elif spec.pedigree_in_data:
         reason = "it reads a pedigree from the data"
     elif structure.covariates:
