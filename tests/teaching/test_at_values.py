@@ -1,5 +1,6 @@
 """The verdict at chosen values, the precision to expect and the ridge, against closed forms and fits."""
 
+import json
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from cases import ACE, model, quietly
 
 import twinlang
+from twinlang.cli.main import main
 
 ACDE = {"a": 0.5, "c": 0.5, "d": 0.5, "e": 0.5}
 ALIKE = {"a_x": 0.6, "c_x": 0.4, "e_x": 0.7, "a_y": 1.2, "c_y": 0.8, "e_y": 1.4, "b_xy": 0.3, "b_yx": 0}
@@ -98,3 +100,15 @@ def test_a_profile_reaches_the_noncentrality_that_power_gives():
 def test_bad_values_are_refused(arguments, words):
     with pytest.raises(twinlang.TwinlangError, match=words):
         model("use ace").check(*arguments)
+
+
+def test_the_command_takes_arithmetic_and_exits_by_the_verdict_at_the_values(capsys, tmp_path):
+    picture = tmp_path / "ridge.svg"
+    assert (
+        main(["check", "ace", "--set", "a=sqrt(0.4)", "c=(1 - 0.6)/2, e = 2^-1", "--json", "--plot", str(picture)]) == 0
+    )
+    values = json.loads(capsys.readouterr().out)["values"]
+    assert [values[path] for path in "ace"] == [0.4**0.5, 0.2, 0.5] and "<svg" in picture.read_text("utf-8")
+    assert main(["check", "acde_skew_ce", "--set", "s=1-1"]) == 1
+    for bad in ("a=sqrt(-1)", "a=0,5", "a=c", "a=1/0", "a=9^9^9", "a="):
+        assert main(["explain", "ace", "--set", bad]) == 2 and "NAME=NUMBER" in capsys.readouterr().err

@@ -60,7 +60,7 @@ def test_json_formulas_read_back(name):
 def test_names_and_levels_stay_text():
     level = Symbol(r'(g[1] == "$\input{x}**<b>")')
     assert as_text(level**2) == level.name + "^2"
-    assert r"\input" not in as_latex(level) and as_latex(Symbol("lambda_a_b")) == r"\text{lambda\_a\_b}"
+    assert r"\input" not in as_latex(level)
     model = twinlang.parse('use ace\ncovariate g\nP = mu*(g == "<b>$x") + a*A + c*C + e*E')
     assert "<b>" not in model.explain()._repr_html_() and r"\$x" in model.explain().to_latex()
 

@@ -33,6 +33,15 @@ class Explanation(Shown):
         return {group: _named(moments) for group, moments in self._explained.moments.items()}
 
     @property
+    def by_level(self) -> dict[str, dict[str, dict[str, Expr]]]:
+        """The moments that differ by level: by group, by name, and by levels such as `sex[1] == "male"`."""
+        return {
+            group: {name: dict(levels[value]) for name, value in self.moments[group].items() if levels.get(value)}
+            for group, levels in self._explained.by_level.items()
+            if levels
+        }
+
+    @property
     def given(self) -> dict[str, dict[str, dict[str, Expr]]]:
         """Means and covariances given modelled moderators: by group, by the moderators, and by name."""
         return {

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.files import save_file
-from twinlang.language.load import extend_spec
 from twinlang.language.mistakes import did_you_mean
 from twinlang.report.figures import picture
 from twinlang.report.formats import PICTURE_FORMATS, format_of
@@ -21,6 +19,7 @@ from twinlang.simulation.settings import family_counts
 from twinlang.studies.expected_misfit import ExpectedMisfit
 from twinlang.studies.population import population
 from twinlang.studies.ridge import Profile, profile, weakest
+from twinlang.teaching.cures import cured_structure
 from twinlang.teaching.diagnosis import Diagnosis
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ class Ridge:
         spec = check.model.spec
         relatives = [cure for cure in check.cures.found if cure.kind == "relative"][:2]
         for cure in relatives + [cure for cure in check.cures.found if cure.kind == "moments"][-1:]:
-            cured = Structure(extend_spec(spec, ["\n".join(cure.lines)]))
+            cured = cured_structure(check.model.structure, cure)
             new = {name: _NEW_SKEWNESS for name in cured.spec.parameters if name not in spec.parameters}
             if new and not cured.skewed:
                 continue  # nobody has said what the new means are

@@ -52,26 +52,37 @@ def add_values(parser: argparse.ArgumentParser, flag: str, text: str) -> None:
 
 
 def named_numbers(flag: str, texts: Sequence[str] | None) -> dict[str, float]:
+    """A value may be arithmetic, as in `a=sqrt(0.4)`."""
     result: dict[str, float] = {}
-    for item in (item for text in texts or () for item in re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", text)) if item):
-        name, _, number = item.partition("=")
-        try:
-            value = float(number)
-        except ValueError:
-            value = math.nan
-        if not name or not math.isfinite(value):
-            raise TwinlangError(f"{flag} {item}: write it as {flag} NAME=NUMBER, with a decimal point.")
+    before_a_name = r"[,\s]+(?=[^,\s=]+\s*=)"
+    for item in (item for text in texts or () for item in re.split(before_a_name, text.strip(", ")) if item):
+        name, _, number = (part.strip() for part in item.partition("="))
+        value = _number(number)
+        if not name or value is None:
+            raise TwinlangError(
+                f"{flag} {item}: write it as {flag} NAME=NUMBER, with a decimal point, or as arithmetic such as "
+                f"'{name or 'a'}=sqrt(0.4)'."
+            )
         if name in result:
             raise TwinlangError(f"{flag} gives {name} twice.")
         result[name] = value
     return result
 
 
+def _number(text: str) -> float | None:
+    try:
+        return float(text) if math.isfinite(float(text)) else None
+    except ValueError:
+        from twinlang.language.arithmetic import number_from
+
+        return number_from(text)
+
+
 def join_values(arguments: Sequence[str]) -> list[str]:
     """Joins `--set a=1 b=2` into one argument, so that a file's name may still follow it."""
     result: list[str] = []
     for argument in arguments:
-        if len(result) > 1 and result[-2] in ("--set", "--start") and re.fullmatch(r"\w+=\S+", argument):
+        if len(result) > 1 and result[-2] in ("--set", "--start") and re.fullmatch(r"\w+=.+", argument):
             result[-1] += f",{argument}"
         else:
             result.append(argument)

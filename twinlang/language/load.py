@@ -36,6 +36,12 @@ def parse_spec(text: str, name: str = "model", extra: Sequence[str] = ()) -> Spe
     return _finish(name, files, files.add_text(text, name, Path()).label, (), extra)
 
 
+def draft_spec(text: str, name: str, folder: Path, confined: bool = False) -> Spec:
+    """The unsaved text of a file in `folder`. If `confined`, it can use no file outside that and the library."""
+    files = FileSet(within=folder if confined else None)
+    return _finish(Path(name).stem, files, files.add_text(text, name, folder).label, (), ())
+
+
 def extend_spec(spec: Spec, extra: Sequence[str]) -> Spec:
     """The same model with more statements. Its files are not read again."""
     return _finish(spec.name, FileSet(spec.sources.files), spec.sources.own, spec.sources.added, extra)

@@ -16,9 +16,13 @@ _TOO_LARGE = f"is larger than the limit of {limits.FILE_BYTES:,} bytes for a mod
 
 
 class FileSet:
-    """The files of one model by label, each once, and each after those that it uses."""
+    """The files of one model by label, each once, and each after those that it uses.
 
-    def __init__(self, files: Iterable[ModelFile] = ()) -> None:
+    With `within`, a `use` line may name only library models and the .twin files in or below that folder.
+    """
+
+    def __init__(self, files: Iterable[ModelFile] = (), within: Path | None = None) -> None:
+        self._within = within
         self.files = {file.label: file for file in files}
         self._labels: dict[str, str] = {}
         self._reading: list[str] = []
@@ -47,6 +51,8 @@ class FileSet:
 
     def _follow(self, use: Use, folder: Path) -> ModelFile:
         path = folder / use.target.replace("\\", "/")
+        if self._within and not use.from_library and not _is_model_within(path, self._within):
+            raise use.span.error("here a model can use only library models, and the .twin files in its own folder.")
         if use.from_library and use.target not in library.names():
             beside = f' For the file beside this one, write `use "{use.target}.twin"`.'
             raise use.span.error(library.not_found(use.target) + (beside if os.path.isfile(f"{path}.twin") else ""))
@@ -61,6 +67,14 @@ class FileSet:
         if len(self.files) + len(self._reading) >= limits.FILES:
             raise use.span.error(f"a model may be made of at most {limits.FILES} files. Join some of them.")
         return self.add_library(use.target) if use.from_library else self.add_path(path)
+
+
+def _is_model_within(path: Path, folder: Path) -> bool:
+    """Links are followed first, so that none leads outside."""
+    if "\0" in str(path) or path.drive not in ("", folder.drive):  # to resolve a network path is to contact its host
+        return False
+    real = Path(os.path.realpath(path))
+    return real.suffix == ".twin" and real.is_relative_to(os.path.realpath(folder))
 
 
 def no_such_file(path: Path, prefix: str = "") -> str:

@@ -16,6 +16,9 @@ from typing import Literal, Protocol
 Format = Literal["text", "html", "markdown", "latex"]
 
 WIDTH = 100
+_PAGE = 62
+"""The characters that are sure to fit on a line of LaTeX's article class."""
+_UNWRAPPED = 14
 
 _GREEK = {
     letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
@@ -30,7 +33,7 @@ _LATEX = str.maketrans(
 
 
 def latex_escape(text: str) -> str:
-    return text.translate(_LATEX)
+    return text.translate(_LATEX).replace("--", "-{}-")
 
 
 def markdown_escape(text: str) -> str:
@@ -75,7 +78,7 @@ class Paragraph:
         return markdown_escape(self.words)
 
     def latex(self) -> str:
-        return latex_escape(self.words)
+        return rf"\medskip{{\sloppy\noindent {latex_escape(self.words)}\par}}"
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,8 @@ class Code:
         return self.text()
 
     def latex(self) -> str:
-        lines = (latex_escape(line).replace(" ", "~") or "~" for line in self.lines.rstrip().splitlines())
-        return "\\begin{quote}\\ttfamily\n" + "\\\\\n".join(lines) + "\n\\end{quote}"
+        lines = (re.sub(r"(?<![^ ]) ", "~", latex_escape(line)) or "~" for line in self.lines.rstrip().splitlines())
+        return "\\begin{quote}\\ttfamily\\raggedright\n" + "\\\\\n".join(lines) + "\n\\end{quote}"
 
 
 @dataclass(frozen=True)
@@ -119,23 +122,49 @@ class Table:
         return "\n".join(f"  {line}".rstrip() for line in lines)
 
     def html(self) -> str:
+        return self.html_of(list(map(escape, self.header)), [list(map(escape, row)) for row in self.rows])
+
+    def html_of(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        """With these entries, which are HTML already, in place of its own."""
+
         def line(row: Sequence[str], tag: str) -> str:
             sides = ("left" if side == "l" else "right" for side in self.align)
-            cells = (f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for s, c in zip(sides, row, strict=True))
-            return f"<tr>{''.join(cells)}</tr>"
+            entries = (f'<{tag} style="text-align:{s}">{e}</{tag}>' for s, e in zip(sides, row, strict=True))
+            return f"<tr>{''.join(entries)}</tr>"
 
-        head = f"<thead>{line(self.header, 'th')}</thead>" if any(self.header) else ""
-        return f"<table>{head}<tbody>{''.join(line(row, 'td') for row in self.rows)}</tbody></table>"
+        head = f"<thead>{line(header, 'th')}</thead>" if any(header) else ""
+        return f"<table>{head}<tbody>{''.join(line(row, 'td') for row in rows)}</tbody></table>"
 
     def markdown(self) -> str:
         header, *rows = ("| " + " | ".join(map(markdown_escape, row)) + " |" for row in (self.header, *self.rows))
         return "\n".join([header, "|" + "".join(":--|" if side == "l" else "--:|" for side in self.align), *rows])
 
     def latex(self) -> str:
-        lines = [" & ".join(map(latex_escape, row)) + r" \\" for row in self._all_rows()]
-        if any(self.header):
+        return self.latex_of(list(map(latex_escape, self.header)), [list(map(latex_escape, row)) for row in self.rows])
+
+    def latex_of(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        """With these entries, which are LaTeX already, in place of its own. Long text wraps within the page."""
+        shares = self._shares_of_page()
+        columns = "".join(
+            rf"p{{{share:.2f}\linewidth}}" if share else side for side, share in zip(self.align, shares, strict=True)
+        )
+        lines = [
+            " & ".join(rf"\raggedright {entry}" if share else entry for entry, share in zip(row, shares, strict=True))
+            + (r" \tabularnewline" if any(shares) else r" \\")
+            for row in [*([header] if any(header) else []), *rows]
+        ]
+        if any(header):
             lines.insert(1, r"\hline")
-        return "\n".join([rf"\begin{{tabular}}{{{self.align}}}", r"\hline", *lines, r"\hline", r"\end{tabular}"])
+        return "\n".join([rf"\noindent\begin{{tabular}}{{{columns}}}", r"\hline", *lines, r"\hline", r"\end{tabular}"])
+
+    def _shares_of_page(self) -> list[float]:
+        """For each column that must wrap, its share of the width. 0 for the others."""
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        long = [width * (side == "l" and width > _UNWRAPPED) for side, width in zip(self.align, widths, strict=True)]
+        room = _PAGE - 3 * len(widths) - (sum(widths) - sum(long))
+        if sum(long) <= room or room < _UNWRAPPED:
+            return [0.0] * len(widths)
+        return [room / _PAGE * width**0.5 / sum(each**0.5 for each in long) for width in long]
 
 
 def render(blocks: Iterable[Block], style: Format = "text") -> str:

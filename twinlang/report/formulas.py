@@ -1,46 +1,32 @@
-"""Formulas as a model file writes them, as SymPy reads them back, and as LaTeX; and the blocks that hold them."""
+"""Formulas as a model file writes them, as SymPy reads them back, and typeset; and the blocks that hold them."""
 
 from __future__ import annotations
 
 import builtins
 import keyword
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
 from sympy import Basic, Expr, Symbol
-from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from twinlang.algebra.generations.program import by_label
 from twinlang.report.document import WIDTH, Table, latex_escape
+from twinlang.report.notation import Latex, MathML, Notation
+from twinlang.report.typesetting import Typesetter, ordered_terms
 
-_SIGNS_A_LINE = 48
 _LAST = "\U0010ffff"
-
-
-def _terms(expression: Expr) -> list[Expr]:
-    """Constants and single names first, then in alphabetical order, beginning with a positive term."""
-
-    def key(term: Expr) -> tuple[object, ...]:
-        names = sorted(symbol.name for symbol in term.free_symbols)
-        data = [name for name in names if not name.isidentifier()]
-        return len(data), not term.is_Atom, names, term.sort_key()
-
-    terms = sorted(expression.args, key=key)
-    first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
-    return [first, *(term for term in terms if term is not first)]
 
 
 class _Ordered:
     def _as_ordered_terms(self, expr: Expr, order: object = None) -> list[Expr]:
-        return _terms(expr)
+        return ordered_terms(expr)
 
 
 class _Text(_Ordered, StrPrinter):
@@ -64,18 +50,6 @@ class _Parseable(_Ordered, StrPrinter):
         return name if name.isascii() and name.isidentifier() and not taken else f"Symbol({name!r})"
 
 
-class _Latex(_Ordered, LatexPrinter):
-    def _print_Float(self, expr: Expr) -> str:
-        return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", f"{float(expr):.6g}")
-
-    def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
-        name = expr.name.lstrip(_LAST)
-        if simple := re.fullmatch(r"([A-Za-z][A-Za-z0-9]*)(?:_([A-Za-z0-9]+))?(\[\d+\])?", name):
-            head, *rest = (part if len(part or "") < 2 else rf"\mathit{{{part}}}" for part in simple.groups("")[:2])
-            return head + (f"_{{{rest[0]}}}" if rest[0] else "") + (simple[3] or "")
-        return rf"\text{{{latex_escape(name)}}}"
-
-
 def _data_last(expression: Basic) -> Basic:
     """SymPy orders a product by name, and a paper writes `a*A[1]`: scores and data get names that sort last."""
     expression = by_label(expression)
@@ -84,12 +58,45 @@ def _data_last(expression: Basic) -> Basic:
     )
 
 
-def as_text(expression: Basic) -> str:
-    return _Text().doprint(_data_last(expression))
+class Label(NamedTuple):
+    """What is written one way in a terminal and another in mathematics, as `P[1] P[2]` is `cov(P[1], P[2])`."""
+
+    plain: str
+    phrase: str
 
 
-def as_latex(expression: Basic) -> str:
-    return _Latex().doprint(_data_last(expression))
+Entry: TypeAlias = str | Label | Basic
+"""Plain text, or a formula."""
+
+
+def as_text(entry: Entry) -> str:
+    if isinstance(entry, str | Label):
+        return entry if isinstance(entry, str) else entry.plain
+    return _Text().doprint(_data_last(entry))
+
+
+def _typeset(entry: Entry, notation: Notation) -> list[str]:
+    if isinstance(entry, str):
+        return [notation.word(entry)] if entry else []
+    return Typesetter(notation).label(entry.phrase) if isinstance(entry, Label) else Typesetter(notation).pieces(entry)
+
+
+def as_latex(entry: Entry) -> str:
+    return "".join(_typeset(entry, Latex()))
+
+
+def as_mathml(entry: Entry) -> str:
+    return _breakable(_typeset(entry, MathML()))
+
+
+def _breakable(pieces: Sequence[str]) -> str:
+    """A browser never breaks a line within <math>, so each term gets its own."""
+    signs, parts = {MathML().sign(sign) for sign in ("+", "-", "=", "/")}, [""]
+    for piece in pieces:
+        if piece in signs and parts[-1]:
+            parts.append("")
+        parts[-1] += piece
+    return "<wbr>".join(f"<math>{part}</math>" for part in parts if part)
 
 
 def as_json(expression: Basic) -> Any:
@@ -117,56 +124,49 @@ def _wrapped(start: str, formula: str) -> str:
     return "\n".join(lines)
 
 
-def _latex_lines(expression: Basic) -> str:
-    lines, expression = [""], by_label(expression)
-    for term in _terms(expression) if expression.is_Add else [expression]:
-        printed = as_latex(term)
-        if lines[-1] and len(re.sub(r"\\[a-z]+|\\,|[{}^_ ]", "", lines[-1] + printed)) > _SIGNS_A_LINE:
-            lines.append("")
-        lines[-1] += f" {printed}" if printed.startswith("-") or lines == [""] else f" + {printed}"
-    return " \\\\\n&\\quad".join(lines)
-
-
 @dataclass(frozen=True)
 class FormulaList:
     """Lines of the form `left = right`. A left side is plain text or a formula, and may be empty."""
 
-    rows: Sequence[tuple[str | Basic, Basic]]
+    rows: Sequence[tuple[Entry, Entry]]
     sign: str = "="
 
     def text(self) -> str:
-        lefts = [left if isinstance(left, str) else as_text(left) for left, _ in self.rows]
-        width = max((len(left) for left in lefts if len(left) <= WIDTH // 3), default=0)
+        lefts = [as_text(left) for left, _ in self.rows]
+        width = max((len(left) for left in lefts if len(left) <= WIDTH * 3 // 5), default=0)
         starts = [f"    {left.ljust(width)} {self.sign} " if left else "    " for left in lefts]
         return "\n".join(_wrapped(start, as_text(right)) for start, (_, right) in zip(starts, self.rows, strict=True))
 
+    def _lines(self, notation: Notation) -> Iterator[list[str]]:
+        for left, right in self.rows:
+            sign = [notation.sign(self.sign)] if left != "" else []
+            yield [*_typeset(left, notation), *sign, *_typeset(right, notation)]
+
     def html(self) -> str:
-        return f"<pre>{escape(textwrap.dedent(self.text()))}</pre>"
+        hanging = "margin:0.4em 0 0.4em 4em;text-indent:-2.5em;font-size:110%"
+        return "".join(f'<div style="{hanging}">{_breakable(line)}</div>' for line in self._lines(MathML()))
 
     def markdown(self) -> str:
         return f"```\n{self.text()}\n```"
 
     def latex(self) -> str:
-        sign = {"->": r"\to ", ">=": r"\geq "}.get(self.sign, self.sign)
-        lines = [
-            (rf"\text{{{latex_escape(left)}}}" if isinstance(left, str) else as_latex(left))
-            + f" &{sign if left != '' else ''}{_latex_lines(right)}"
-            for left, right in self.rows
-        ]
-        return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
+        """TeX itself breaks a formula in running text, so no line overruns, however wide the page."""
+        items = (rf"\item ${''.join(line)}$" for line in self._lines(Latex()))
+        begin = r"\begin{list}{}{\leftmargin=4em \itemindent=-2.5em \itemsep=0pt}\raggedright"
+        return "\n".join([begin, *items, r"\end{list}"]) if self.rows else ""
 
 
 @dataclass(frozen=True)
 class FormulaTable:
     """A table whose cells are plain text or formulas."""
 
-    header: Sequence[str]
-    rows: Sequence[Sequence[str | Basic]]
+    header: Sequence[Entry]
+    rows: Sequence[Sequence[Entry]]
 
     @cached_property
     def _plain(self) -> Table:
-        rows = [[cell if isinstance(cell, str) else as_text(cell) for cell in row] for row in self.rows]
-        return Table(self.header, rows, "l" * len(self.header))
+        header, *rows = (list(map(as_text, row)) for row in (self.header, *self.rows))
+        return Table(header, rows, "l" * len(header))
 
     def fits(self) -> bool:
         return max(map(len, self.text().splitlines())) <= WIDTH
@@ -175,15 +175,18 @@ class FormulaTable:
         return self._plain.text()
 
     def html(self) -> str:
-        return self._plain.html()
+        header, *rows = (
+            [escape(entry) if isinstance(entry, str) else as_mathml(entry) for entry in row]
+            for row in (self.header, *self.rows)
+        )
+        return self._plain.html_of(header, rows)
 
     def markdown(self) -> str:
         return self._plain.markdown()
 
     def latex(self) -> str:
-        head, *lines = (
-            " & ".join(latex_escape(cell) if isinstance(cell, str) else f"${as_latex(cell)}$" for cell in row) + r" \\"
+        header, *rows = (
+            [latex_escape(entry) if isinstance(entry, str) else f"${as_latex(entry)}$" for entry in row]
             for row in (self.header, *self.rows)
         )
-        begin = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        return "\n".join([begin, r"\hline", head, r"\hline", *lines, r"\hline", r"\end{tabular}"])
+        return self._plain.latex_of(header, rows)

@@ -53,7 +53,7 @@ def true_values(structure: Structure, values: Mapping[str, float]) -> tuple[Comp
     categories = {name: each.categories_in(values) for name, each in structure.spec.thresholds.items()}
     model = structure.compiled(True, categories)
     for name, value in values.items():
-        _check_value(model, name, value)
+        check_value(model, name, value)
     required = [
         at
         for at, name in enumerate(model.names)
@@ -67,7 +67,7 @@ def true_values(structure: Structure, values: Mapping[str, float]) -> tuple[Comp
     return model, theta
 
 
-def _check_value(model: Compiled, name: str, value: Any) -> None:
+def check_value(model: Compiled, name: str, value: Any) -> None:
     if name in model.spec.fixed:
         raise TwinlangError(f"{name} is fixed in {model.spec.name}, so it takes no value. Leave it out.")
     if name not in model.names:

@@ -16,7 +16,7 @@ import numpy as np
 from twinlang.algebra.compiled import Compiled
 from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
-from twinlang.simulation.settings import _check_value
+from twinlang.simulation.settings import check_value
 from twinlang.teaching.diagnosis import Diagnosis
 from twinlang.teaching.rivals import Rivals
 from twinlang.teaching.surface import Surface, independent
@@ -71,7 +71,7 @@ def completed(surface: Surface, given: Mapping[str, float]) -> tuple[Floats, Flo
     """All the parameters, with ordinary values for those not given, and the blind directions there."""
     model = surface.model
     for name, value in given.items():
-        _check_value(model, name, value)
+        check_value(model, name, value)
     held = [model.names.index(name) for name in given]
     for start in _ordinary_points(surface, not given):
         start[held] = list(given.values())

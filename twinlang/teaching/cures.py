@@ -51,9 +51,15 @@ def _verified(structure: Structure, proposals: Iterable[Cure], tries: int, wante
     return list(islice((cure for cure in islice(proposals, tries) if _identifies(structure, cure)), wanted))
 
 
+def cured_structure(structure: Structure, cure: Cure) -> Structure:
+    return structure.once(
+        (cured_structure, cure), lambda: Structure(extend_spec(structure.spec, ["\n".join(cure.lines)]))
+    )
+
+
 def _identifies(structure: Structure, cure: Cure) -> bool:
     try:
-        cured = Structure(extend_spec(structure.spec, ["\n".join(cure.lines)]))
+        cured = cured_structure(structure, cure)
         return not _adds_a_copy(structure, cured) and verdict(checked_form(cured)).identified
     except TwinlangError:
         return False

@@ -10,8 +10,10 @@ import numpy as np
 from sympy import Expr
 
 from twinlang.algebra.atoms import Datum
+from twinlang.algebra.family import Family
 from twinlang.algebra.generations.existence import require_equilibrium
 from twinlang.algebra.structure import Structure
+from twinlang.teaching.by_level import AtLevels, by_level
 from twinlang.teaching.conditioning import MAX_MODERATORS, Conditional, conditionals
 from twinlang.teaching.derivation import Derivation, derivations
 from twinlang.teaching.expectations import Moment, expected_moments, polynomial_columns
@@ -38,6 +40,8 @@ class Explained:
     """By group: what each name such as `cov(A, P)` equals."""
     where: Mapping[str, Expr]
     """The same for the covariances between relatives that longer formulas name."""
+    by_level: Mapping[str, Mapping[Expr, list[AtLevels]]]
+    """By group: each formula that holds comparisons, written out for each possible combination of levels."""
 
 
 def explain(structure: Structure, values: Mapping[str, float] | None, moment: str | None) -> Explained:
@@ -70,7 +74,13 @@ def explain(structure: Structure, values: Mapping[str, float] | None, moment: st
         for group, each in moments.items()
         if not derived and _is_impossible(each)
     ]
-    notes = _notes(structure, any(None in each for each in given.values()))
+    levels = {
+        family.group: _by_level(structure, family, moments[family.group], found[family.group])
+        for family in structure.families
+        if family.group in found
+    }
+    unsplit = not levels or any([] in each.values() for each in levels.values())
+    notes = _notes(structure, any(None in each for each in given.values()), unsplit)
     constraints = tuple(gap for gap, _ in gaps)
     terms = [term.expectation for each in derived for term in each.terms]
     equilibrium: dict[str, dict[str, Expr]] = {}
@@ -92,7 +102,16 @@ def explain(structure: Structure, values: Mapping[str, float] | None, moment: st
         kinds,
         equilibrium,
         where,
+        levels,
     )
+
+
+def _by_level(
+    structure: Structure, family: Family, moments: Mapping[Moment, Expr], given: list[Conditional]
+) -> dict[Expr, list[AtLevels]]:
+    formulas = dict.fromkeys([*moments.values(), *(value for each in given for value in each.moments.values())])
+    compared = [each for each in formulas if any(" == " in symbol.name for symbol in each.free_symbols)]
+    return {formula: by_level(structure, family, formula) for formula in compared}
 
 
 def _all(moments: Mapping[Moment, Expr], put: Callable[[Expr], Expr]) -> dict[Moment, Expr]:
@@ -115,10 +134,11 @@ def _is_impossible(moments: Mapping[Moment, Expr]) -> bool:
     return bool(np.isfinite(strengths).all() and strengths[0] < -1e-9 * abs(strengths[-1]))
 
 
-def _notes(structure: Structure, unconditioned: bool) -> Iterator[str]:
+def _notes(structure: Structure, unconditioned: bool, unsplit: bool) -> Iterator[str]:
     spec = structure.spec
     if structure.covariates:
-        matched = "" if all(isinstance(each, Datum) for each in structure.inputs) else " A comparison counts as 0 or 1."
+        compares = not all(isinstance(each, Datum) for each in structure.inputs)
+        matched = " A comparison counts as 0 or 1." if compares and unsplit else ""
         yield f"All moments are given the covariates ({', '.join(structure.covariates)}).{matched}"
     for name in spec.ordinal:
         yield f"{name} is ordinal: these are the moments of its liability, which thresholds cut into categories."

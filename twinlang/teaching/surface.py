@@ -111,8 +111,12 @@ class Surface:
         theta = self.problem.signs.usual(theta)
         rounded = np.where(np.abs(theta) < 0.05, 0.1, theta.round(1))
         rounded = np.where((self.model.lower < rounded) & (rounded < self.model.upper), rounded, theta)
-        solved = independent(self._normals(theta).T, reversed(range(self.size)))
+        solved = self.set_by_constraints(theta)
         return self.settle(rounded, [index for index in range(self.size) if index not in solved])
+
+    def set_by_constraints(self, theta: Floats) -> list[int]:
+        """For each constraint a parameter that follows from the others: the last declared that can."""
+        return independent(self._normals(theta).T, reversed(range(self.size)))
 
     def _normals(self, theta: Floats) -> Floats:
         constraints = self.model.constraints
