@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,9 @@ from twinlang.studies.plan import Plan, Planner
 from twinlang.studies.population import population
 from twinlang.studies.replicate import Task
 from twinlang.studies.running import run_tasks
+from twinlang.studies.scaled_tests import scaled_statistic
 from twinlang.studies.tables import rate_and_error
+from twinlang.workers import run_all
 
 _NONE = 1e-9
 """A noncentrality per family below this is rounding."""
@@ -73,9 +77,13 @@ class Power(Shown):
             yield f"These are large-sample figures, and some of these samples are small for {self.estimator}. {check}"
 
     def _simulate(self, cell: Cell, plan: Plan, jobs: int | None) -> None:
-        records = list(run_tasks([Task(cell, plan, at) for at in range(cell.replicates)], jobs, None))
-        fits = Outcomes(plan, records).fits
-        gaps = fits[self.null].value - fits[self.model].value
+        if plan.comparable:
+            records = list(run_tasks([Task(cell, plan, at) for at in range(cell.replicates)], jobs, None))
+            fits = Outcomes(plan, records).fits
+            gaps = fits[self.null].value - fits[self.model].value
+        else:
+            work = partial(scaled_statistic, cell, self.df)
+            gaps = np.array(list(run_all(work, range(cell.replicates), jobs, "replicates")))
         done = int((~np.isnan(gaps)).sum())
         critical = noncentral.critical_value(plan.nestings[self.null, self.model], self.alpha)
         rate, error = rate_and_error(int((gaps > critical).sum()), done)
@@ -126,7 +134,10 @@ def power(
     cell = Cell(
         pair[1].name, source, counts, pair, seed, intervals=None, tests=True, replicates=replicates, fingerprint=""
     )
-    plan = Planner().plan(cell)
+    planner = Planner()
+    plan = planner.plan(cell)
+    if not pair[0].method.is_efficient:
+        plan = replace(plan, nestings=planner.nested(cell, [each.name for each in pair]))
     result = Power(cell, _nesting(plan, pair[0].name, pair[1].name), alpha, powers)
     if replicates:
         result._simulate(cell, plan, jobs)
@@ -138,8 +149,10 @@ def _pair(null: ModelLike, model: ModelLike, estimator: str | None) -> tuple[Can
     small, large = as_model(null), as_model(model)
     names = [small.name + " (null)" * (small.name == large.name), large.name]
     chosen = common_method([small.structure, large.structure], names, estimator or default_method(large.structure).name)
-    if not chosen.is_efficient:
-        raise TwinlangError(f"{chosen.name} gives no chi-square test. Power is for the estimators ml and adf.")
+    if not (chosen.is_efficient or chosen.has_power):
+        raise TwinlangError(
+            f"{chosen.name} has no power analysis here. That is for ml, adf, and dwls with ordinal traits."
+        )
     return Candidate(names[0], small.structure, chosen), Candidate(names[1], large.structure, chosen)
 
 

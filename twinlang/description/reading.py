@@ -91,6 +91,11 @@ def _read(table: SourceTable, traits: Traits, options: DataOptions, sex: str | N
     named = tuple(name for name in dict.fromkeys((*traits.named, *options.bind)) if name not in levels)
     if len(named) > MOST_TRAITS:
         raise DataError(f"{len(named)} traits are named, and the limit is {MOST_TRAITS}. Describe them in parts.")
+    if options.weight or options.group_probability:
+        raise DataError(
+            "`describe` takes no --weight or --group-probability. For correlations that allow for them, fit the "
+            "library model `saturated`."
+        )
     coder = _Coder(traits, forgiving=not named)
     if not named:
         taken = {label_key(column) for name in levels for column in (name, *options.bind.get(name, ()))}

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from twinlang.algebra.atoms import Column
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
@@ -117,6 +119,8 @@ class Estimator(ABC):
     """What the objective's value is called."""
     is_efficient: ClassVar[bool] = False
     """Whether differences in the objective are chi-square as they stand, so that AIC, BIC and power mean something."""
+    has_power: ClassVar[bool] = False
+    """Whether its differences, once scaled, serve a power analysis even though it is not efficient."""
     has_rival_optima: ClassVar[bool] = True
     """Whether even a linear model of one trait may have several."""
     families_per_parameter: ClassVar[int] = 100
@@ -190,7 +194,9 @@ class Estimator(ABC):
 
     def scale_of_differences(self, differences: Floats, total: float, df: int) -> float:
         """The same, from each family's own part of the difference."""
-        return from_family_differences(differences, self.observed.families.weight_of(), total, df)
+        return from_family_differences(
+            differences * self.observed.families.weight_of(), np.ones(len(differences)), total, df
+        )
 
     @abstractmethod
     def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest: ...

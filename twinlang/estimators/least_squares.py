@@ -85,7 +85,9 @@ class LeastSquares(Estimator):
     @classmethod
     def compile(cls, structure: Structure, categories: Mapping[str, int] | None = None) -> Compiled:
         if structure.spec.ordinal:
-            raise ModelError("An ordinal trait is fitted by maximum likelihood only. Leave out --estimator.")
+            raise ModelError("An ordinal trait is fitted by ml or dwls. Choose one, or leave out --estimator.")
+        if rule := structure.spec.ascertainment or next(iter(structure.spec.censoring), None):
+            raise ModelError(f"Only maximum likelihood can allow for `{rule}`. Leave out --estimator.")
         return structure.compiled(False, categories)
 
     @classmethod

@@ -1,7 +1,7 @@
 """Full-information maximum likelihood: each family counts with whatever values it has (Arbuckle 1996).
 
 Three classes compute it, and the model decides which: the normal likelihood from sufficient statistics; the same family
-by family, for thresholds and for terms such as `exp(b*M)`; and quadrature, for products of factors.
+by family, for limits, mixtures and terms such as `exp(b*M)`; and quadrature, for products of factors.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
 from twinlang.estimators import refinement
+from twinlang.estimators.densities import MAX_LIMITS
 from twinlang.estimators.divergence import kullback_leibler
 from twinlang.estimators.familywise import FamilyLikelihood
 from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, RegularPoint, Tolerances
@@ -25,6 +26,7 @@ from twinlang.estimators.normal_fit import normal_test_of_fit
 from twinlang.estimators.ordinal_fit import ordinal_test_of_fit
 from twinlang.estimators.pooled import PooledLikelihood
 from twinlang.estimators.saturated import Saturated
+from twinlang.language.spec import Spec
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
 from twinlang.observed.sufficient import SufficientStatistics
@@ -33,9 +35,13 @@ from twinlang.optimise.objective import Evaluation, Objective
 from twinlang.optimise.space import Space
 from twinlang.optimise.trust_region import Enough, Optimum, minimise
 
-MAX_ORDINAL = 4
 _FINE = 5
 """A level of quadrature whose error cannot be mistaken for a difference between models."""
+
+
+def ordinal_values(spec: Spec) -> int:
+    """In one family."""
+    return len(spec.ordinal) * len(spec.members)
 
 
 class MaximumLikelihood(Estimator):
@@ -57,17 +63,18 @@ class MaximumLikelihood(Estimator):
                 f"Maximum likelihood needs normal factors, and {structure.skewed[0]} is not normal. "
                 "Use --estimator adf, or drop the skew and kurt lines."
             )
+        if (ordinal := ordinal_values(structure.spec)) > MAX_LIMITS:
+            raise ModelError(
+                f"A family has {ordinal} ordinal values, and maximum likelihood allows {MAX_LIMITS}. Use --estimator "
+                "dwls, or model fewer traits or members."
+            )
         return structure.compiled(True, categories)
 
     @classmethod
     def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
-        ordinal = len(model.spec.ordinal) * len(model.spec.members)
-        if ordinal > MAX_ORDINAL:
-            raise ModelError(
-                f"A family has {ordinal} ordinal values, and the limit is {MAX_ORDINAL}. Model fewer traits or members."
-            )
         layout = model.likelihood
-        chosen = NormalLikelihood if layout.is_plain else IntegratedLikelihood if layout.integrates else cls
+        is_plain = layout.is_plain and not (observed.has_families and observed.families.group_chances is not None)
+        chosen = NormalLikelihood if is_plain else IntegratedLikelihood if layout.integrates else cls
         return chosen(model, observed, peers)
 
     @classmethod
@@ -98,13 +105,15 @@ class MaximumLikelihood(Estimator):
         return None if found is None else found[0]
 
     def is_scaled(self, robust: bool | None) -> bool:
-        """Categories have no shape to be wrong, and a summary does not show one."""
+        """Categories have no shape to be wrong, and a summary does not show one. Weights always need the sandwich."""
+        if self.observed.is_weighted:
+            return True
         has_continuous_trait = len(self.model.spec.ordinal) < len(self.model.spec.observed)
         return self.observed.has_families and (has_continuous_trait if robust is None else robust)
 
     def _sum_of_squares(self, scores: Floats, which: Ints | slice = slice(None)) -> Floats:
-        """Of these families' scores, which are the rows."""
-        return (scores.T * self.observed.families.weight_of(which)) @ scores
+        """Of these families' scores, which are the rows. With weights it is the design-based one (Binder 1983)."""
+        return (scores.T * self.observed.families.weight_of(which) ** 2) @ scores
 
     @cached_property
     def _by_family(self) -> FamilyLikelihood:
@@ -124,6 +133,11 @@ class MaximumLikelihood(Estimator):
         spec = self.model.spec
         if spec.censoring or spec.ascertainment or self.observed.families.group_chances is not None:
             return FitTest(reason="no saturated model is fitted with censoring, selection or uncertain groups")
+        spec = self.model.spec
+        if spec.censoring or spec.ascertainment or self.observed.families.group_chances is not None:
+            return FitTest(reason="twinlang has no saturated model for censoring, selection or uncertain groups")
+        if any(group.thresholds and len(group.thresholds.terms) > 1 for group in self.model.likelihood.groups):
+            return FitTest(reason="the thresholds change with a covariate; make a group for each level to get one")
         return ordinal_test_of_fit(self, optimum.theta, parameters, self.is_scaled(robust))
 
     def divergence(

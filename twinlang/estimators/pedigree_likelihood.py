@@ -141,6 +141,8 @@ def _unsupported(structure: Structure) -> Iterator[str]:
         yield "groups"
     if spec.ordinal:
         yield "an ordinal trait"
+    if spec.censoring or spec.ascertainment:
+        yield f"`{spec.ascertainment or spec.censoring[0]}`"
     if structure.has_higher_moments or 1 not in spec.orders:
         yield "a `moments` line, or factors that are not normal"
     for name in structure.covariates:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,7 @@ from twinlang.inference.normalised import about_scale, moderation_pairs, skewed_
 from twinlang.inference.people import People
 from twinlang.inference.quantity import Quantity
 from twinlang.lazy import lazy
+from twinlang.observed.raw import RawData
 from twinlang.probability import chi_square_tail
 
 _PLACE = ["variable", *Setting._fields]
@@ -50,7 +52,7 @@ class FitResult:
         self.n_families = round(self.method.group_sizes.sum())
         self.n_parameters = estimated.n_parameters
         self.minus2ll = self.method.minus2ll(estimated.value)
-        penalised = self.method.is_efficient
+        penalised = self.method.is_efficient and not self._problem.observed.is_weighted
         self.aic = estimated.value + 2 * self.n_parameters if penalised else None
         self.bic = (
             estimated.value + float(np.log(round(self.method.sample_size))) * self.n_parameters if penalised else None
@@ -72,7 +74,10 @@ class FitResult:
 
     @property
     def families_by_group(self) -> dict[str, int]:
-        return dict(zip(self.spec.groups, map(round, self.method.group_sizes.tolist()), strict=True))
+        observed, sizes = self._problem.observed, self.method.group_sizes
+        if observed.is_weighted:
+            sizes = RawData(replace(observed.families, weights=None)).group_sizes(len(sizes))
+        return dict(zip(self.spec.groups, map(round, sizes.tolist()), strict=True))
 
     @lazy
     def is_robust(self) -> bool:

@@ -29,7 +29,8 @@ _STANDARD_ERRORS = 3.5
 def skewed_moderated_traits(estimated: Estimated) -> list[str]:
     model, observed = estimated.problem.model, estimated.problem.observed
     found = []
-    for name in (name for name in model.structure.moderated if name not in model.spec.ordinal):
+    limited = {*model.spec.ordinal, *(rule.trait for rule in (*model.spec.censoring, model.spec.ascertainment) if rule)}
+    for name in (name for name in model.structure.moderated if name not in limited):
         people = np.count_nonzero(~np.isnan(observed.values_of(name)))
         if abs(observed.skewness(name)) > max(_SKEWED, _STANDARD_ERRORS * np.sqrt(6 / people)):
             found.append(name)

@@ -27,6 +27,11 @@ class Observed(ABC):
     def families(self) -> Families:
         """The raw data. Where there are none, an error that says so."""
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the families have sampling weights, so that the objective is only a pseudo-likelihood."""
+        return False
+
     @abstractmethod
     def group_sizes(self, groups: int) -> Floats:
         """How many families each of the model's groups has."""

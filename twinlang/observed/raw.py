@@ -57,6 +57,10 @@ class RawData(Observed):
     def categories(self, trait: str) -> int:
         return len(self._families.levels[trait])
 
+    @property
+    def is_weighted(self) -> bool:
+        return self._families.weights is not None
+
     def units(self, ordinal: Iterable[str]) -> Units:
         return Units.of(self._families, ordinal)
 
@@ -78,6 +82,8 @@ class RawData(Observed):
         return pool(data, layout.mean.slots, mean_terms, layout.covariance.slots, covariance_terms)
 
     def sample_moments(self, group: int, model: Compiled, peers: Sequence[GroupMoments], units: Units) -> SampleMoments:
+        if self.is_weighted:
+            raise DataError("--weight needs maximum likelihood, or ordinal traits: these moments take no weights.")
         layout = model.moments
         own = layout.groups[group]
         data = GroupData.of(self._families, self._in_group(group), own.columns, [each.mean for each in peers], units)

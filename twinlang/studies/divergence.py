@@ -2,7 +2,7 @@
 
 For a likelihood that is twice the least Kullback-Leibler divergence. Where one mean and covariance a group say
 everything, it comes exactly from a summary that holds the population's moments. Otherwise it is an integral over
-simulated families. For ADF the moments are exact, and the weights come from simulated families.
+simulated families. For least squares the moments are exact, and the weights come from simulated families.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import NotConvergedError
 from twinlang.fitting.common_sample import never_worse
-from twinlang.fitting.estimate import Estimated, estimate
+from twinlang.fitting.estimate import Estimated
 from twinlang.observed.interface import Observed
 from twinlang.optimise.sums import Sum
 from twinlang.optimise.trust_region import minimise
@@ -25,11 +25,14 @@ from twinlang.search.problem import Problem
 from twinlang.simulation.draw import redraw
 from twinlang.simulation.exact import population_summary
 from twinlang.studies.design import Candidate
-from twinlang.studies.plan import scaled, shared_families
+from twinlang.studies.plan import fitted_alike, scaled, shared_families
 from twinlang.studies.population import Population
 from twinlang.studies.tables import mean_and_error
 
 BATCHES = 10
+
+_LARGE_DIFFERENCE = 1e9
+"""Beside this a scaled statistic's shift is nothing, which leaves the factor that its noncentrality is scaled by."""
 
 _EXACT_SIZE = 10_000
 """The families that a summary stands for. Any number gives the same; this one suits the optimiser's tolerances."""
@@ -73,11 +76,14 @@ def divergence(source: Population, counts: Sequence[int], pair: Sequence[Candida
     found = np.array([each.value(best) / sum(sizes) for each in batches])
     if not np.isfinite(found).all():
         raise NotConvergedError(f"{pair[0].name} could not be fitted to the population. Use --simulate.")
+    if not method.is_efficient and found.mean() > 0:
+        df = true.n_parameters - null.n_parameters
+        found /= true.problem.estimator.difference_scale(truth, estimator, best, _LARGE_DIFFERENCE, df)
     return Divergence(*mean_and_error(found), BATCHES * sum(sizes))
 
 
 def _fit(pair: Sequence[Candidate], families: Families | Observed) -> list[Estimated]:
-    return never_worse([estimate(each.structure, families, each.method) for each in pair], [(0, 1)])
+    return never_worse(fitted_alike(pair, families), [(0, 1)])
 
 
 def _by_name(source: Population, null: Problem) -> list[Floats]:

@@ -19,6 +19,7 @@ from twinlang.errors import ModelError, NotConvergedError, NotIdentifiedError
 from twinlang.fitting.common_sample import common_families, common_method
 from twinlang.fitting.estimate import Estimated, estimate, require_identified
 from twinlang.inference.nesting import Nesting, find_nestings
+from twinlang.observed.interface import Observed
 from twinlang.observed.raw import RawData
 from twinlang.search.sign_choice import symmetries_in
 from twinlang.studies.design import Candidate, Cell
@@ -119,6 +120,12 @@ def shared_families(candidates: Sequence[Candidate], families: Families) -> Fami
     return common_families([each.structure for each in candidates], families, candidates[0].method)[0]
 
 
+def fitted_alike(candidates: Sequence[Candidate], data: Families | Observed) -> list[Estimated]:
+    """To the same statistics, where a method fits statistics."""
+    peers = [each.structure for each in candidates]
+    return [estimate(each.structure, data, each.method, peers=peers) for each in candidates]
+
+
 def scaled(counts: Sequence[int], total: int, least: int) -> list[int]:
     """In the same proportions. An empty group stays empty."""
     return [count and max(round(count * total / sum(counts)), least) for count in counts]
@@ -129,8 +136,7 @@ def pilot_fits(source: Population, counts: Sequence[int], candidates: Sequence[C
     sizes = scaled(counts, _PILOT, _PILOT // 10)
 
     def fits(seed: int) -> list[Estimated]:
-        families = shared_families(candidates, source.draw(sizes, np.random.default_rng(seed)))
-        return [estimate(each.structure, families, each.method) for each in candidates]
+        return fitted_alike(candidates, shared_families(candidates, source.draw(sizes, np.random.default_rng(seed))))
 
     for seed in range(4):
         try:
@@ -151,12 +157,12 @@ class Planner:
         for name, model in models.items():
             require_identified(model, name)
         sets = comparable_sets(cell.candidates)
-        nestings = {pair: found for names in sets if cell.tests for pair, found in self._nested(cell, names).items()}
+        nestings = {pair: found for names in sets if cell.tests for pair, found in self.nested(cell, names).items()}
         quantities = {name: scored(model)[0] for name, model in models.items()}
         truth = true_quantities(source, sample)
         return Plan(cell.fingerprint, cell.name, cell.size, sum(cell.counts), truth, quantities, sets, nestings)
 
-    def _nested(self, cell: Cell, names: Sequence[str]) -> Nestings:
+    def nested(self, cell: Cell, names: Sequence[str]) -> Nestings:
         source = cell.population
         key = (
             tuple(names),

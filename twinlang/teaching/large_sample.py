@@ -76,6 +76,8 @@ def _sample_size(fitted: Structure) -> int:
 def _sees_only_covariances(fitted: Structure, truth: Structure) -> bool:
     if fitted.has_higher_moments or truth.covariates or set(truth.spec.ordinal) & set(fitted.spec.observed):
         return False
+    if truth.spec.censoring or truth.spec.ascertainment:
+        return False
     columns = set(true_columns(fitted, truth))
     known = all(columns <= set(polynomial_columns(family)) for family in truth.families)
     return known and fitted.compiled(likelihood=True).layout.is_moment_list

@@ -1,0 +1,105 @@
+"""The thresholds, slopes and correlations that a model implies, and their weighted distance from the sample's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from twinlang.algebra.coefficients import Coefficients, Expansion
+from twinlang.algebra.functions import Inputs
+from twinlang.arrays import Floats
+from twinlang.estimators.wlsmv.item_statistics import ItemDesign
+from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
+
+
+class _Ratios(NamedTuple):
+    """Each statistic is a numerator times a factor, which is 1 over the root of two variances."""
+
+    values: Floats
+    jacobian: Floats
+    factors: Floats
+    variances: Floats
+    numerator_slopes: Floats
+    relative_slopes: Floats
+    """Of the log of each of the two variances."""
+
+
+class StandardisedMoments:
+    """Group by group, in the order of `ItemStatistics.estimates`."""
+
+    def __init__(self, coefficients: Coefficients, centres: Inputs, designs: Sequence[ItemDesign]) -> None:
+        self._coefficients, self._centres = coefficients, centres
+        matrices, origins, slots, divisors = [], [], list[int](), list[tuple[int, int]]()
+        for design in designs:
+            covariance = design.layout.covariance.slots[..., 0]
+            for item in design.items:
+                matrix, origin = design.numerators(item, coefficients.size)
+                matrices.append(matrix)
+                origins.append(origin)
+                slots += [0] * len(origin)
+                divisors += [(0, 0) if item.categories is None else (covariance[item.row, item.row],) * 2] * len(origin)
+            for one, other in ((design.items[i].row, design.items[j].row) for i, j in design.pairs):
+                slots.append(covariance[one, other])
+                divisors.append((covariance[one, one], covariance[other, other]))
+        self._matrix, self._origin, self._slots = np.concatenate(matrices), np.concatenate(origins), np.array(slots)
+        self._divisors = np.array(divisors).T
+        """The slots of each statistic's two variances. Slot 0 stands for none."""
+        sizes = [size for design in designs for size in (sum(sum(i.blocks) for i in design.items), len(design.pairs))]
+        self.is_correlation = np.repeat([False, True] * len(designs), sizes)
+
+    def expansion(self, theta: Floats, basis: Floats) -> Expansion:
+        return self._coefficients.at(theta, self._centres, basis)
+
+    def ratios(self, expansion: Expansion) -> _Ratios | None:
+        """None unless every variance is positive."""
+        numerators, slopes = expansion.values[self._slots], expansion.jacobian[self._slots]
+        numerators[~self.is_correlation] = self._matrix @ expansion.values - self._origin
+        slopes[~self.is_correlation] = self._matrix @ expansion.jacobian
+        variances = np.where(self._divisors > 0, expansion.values[self._divisors], 1.0)
+        if not (variances.min() > 0 and np.isfinite(numerators.sum() + variances.sum())):
+            return None
+        factors, relative = 1 / np.sqrt(variances.prod(0)), expansion.jacobian[self._divisors] / variances[..., None]
+        values = numerators * factors
+        jacobian = factors[:, None] * slopes - values[:, None] * relative.sum(0) / 2
+        return _Ratios(values, jacobian, factors, variances, slopes, relative)
+
+    def __call__(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
+        found = self.ratios(self.expansion(theta, basis))
+        return None if found is None else (found.values, found.jacobian)
+
+    def weighted_hessian(self, expansion: Expansion, found: _Ratios, weights: Floats) -> Floats:
+        """The weighted sum of the statistics' Hessians: through the division, and through the coefficients' own."""
+        on_numerators, on_values = weights * found.factors, weights * found.values
+        log_factors = -found.relative_slopes.sum(0) / 2
+        crossed = (found.numerator_slopes.T * on_numerators) @ log_factors
+        hessian = crossed + crossed.T + (log_factors.T * on_values) @ log_factors
+        hessian += sum((each.T * on_values) @ each for each in found.relative_slopes) / 2
+        size = self._coefficients.size
+        by_coefficient = np.bincount(self._slots, on_numerators, size)
+        by_coefficient += on_numerators[~self.is_correlation] @ self._matrix
+        by_coefficient += np.bincount(self._divisors.ravel(), (-on_values / (2 * found.variances)).ravel(), size)
+        return hessian + expansion.weighted_hessian(by_coefficient)
+
+
+class StandardisedDistance(Objective):
+    """The sum of squares of (implied - `observed`) / `errors`."""
+
+    def __init__(self, moments: StandardisedMoments, observed: Floats, errors: Floats) -> None:
+        self._moments, self._observed, self._errors = moments, observed, errors
+
+    def residuals(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
+        """With their Jacobian."""
+        found = self._moments(theta, basis)
+        return None if found is None else ((found[0] - self._observed) / self._errors, found[1] / self._errors[:, None])
+
+    def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
+        expansion = self._moments.expansion(theta, basis)
+        if (found := self._moments.ratios(expansion)) is None:
+            return IMPOSSIBLE
+        residuals, jacobian = (found.values - self._observed) / self._errors, found.jacobian / self._errors[:, None]
+        hessian = NOTHING if curvature == "none" else 2 * jacobian.T @ jacobian
+        if curvature == "observed":
+            hessian += self._moments.weighted_hessian(expansion, found, 2 * residuals / self._errors)
+        return Evaluation(float(residuals @ residuals), 2 * residuals @ jacobian, hessian)
