@@ -13,7 +13,7 @@ from twinlang.errors import TwinlangError
 from twinlang.report.check_at_values import at_values_blocks, at_values_data, precision_blocks
 from twinlang.report.checks import check_data, detailed_blocks
 from twinlang.report.document import Block
-from twinlang.report.short_check import short_blocks
+from twinlang.report.short_check import pointer_to_details, short_blocks
 from twinlang.teaching.at_values import at_values, surface_for
 from twinlang.teaching.diagnosis import Diagnosis
 
@@ -29,12 +29,15 @@ class Check(Diagnosis, Shown):
         super().__init__(structure)
         self._details = details
 
-    def ridge(self, along: str | None = None) -> Ridge:
-        """The picture of the ridge at ordinary values. `along` is the parameter to vary: by default the weakest."""
-        return CheckAtValues(self, {}).ridge(along)
+    def ridge(self, along: str | None = None, families: FamilyCounts = None) -> Ridge:
+        """The picture of the ridge at ordinary values. `along` is the parameter to vary: by default the weakest.
+
+        `families` is the size of the sample whose chi-square is drawn.
+        """
+        return CheckAtValues(self, {}).ridge(along, families)
 
     def blocks(self) -> Iterable[Block]:
-        return detailed_blocks(self) if self._details else short_blocks(self)
+        return detailed_blocks(self) if self._details else [*short_blocks(self), pointer_to_details(self)]
 
     def _data(self) -> dict[str, Any]:
         return check_data(self)
@@ -68,11 +71,16 @@ class CheckAtValues(Shown):
         self.warnings += source.covariates.warnings
         return precision(source, family_counts(source.model.spec, families))
 
-    def ridge(self, along: str | None = None) -> Ridge:
-        """The picture of the ridge at these values. `along` is the parameter to vary: by default the weakest."""
+    def ridge(self, along: str | None = None, families: FamilyCounts = None) -> Ridge:
+        """The picture of the ridge at these values. `along` is the parameter to vary: by default the weakest.
+
+        `families` is the size of the sample whose chi-square is drawn.
+        """
         from twinlang.api.ridge import Ridge
 
-        return Ridge(self.general, self.values, self._families, along, **self._options)
+        return Ridge(
+            self.general, self.values, self._families if families is None else families, along, **self._options
+        )
 
     def blocks(self) -> Iterable[Block]:
         yield from at_values_blocks(self.general, self._found)

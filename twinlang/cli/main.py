@@ -28,6 +28,8 @@ COMMANDS = (
     "study",
     "models",
     "new",
+    "play",
+    "lsp",
 )
 
 

@@ -43,7 +43,7 @@ class FileSet:
         return self.add_text(library.text(name), library.label(name), Path())
 
     def add_path(self, path: Path) -> ModelFile:
-        return self.add_text(_read(path), self._label(path), path.parent)
+        return self.add_text(read_model_text(path), self._label(path), path.parent)
 
     def _label(self, path: Path) -> str:
         """One label for a file, by whatever path it is reached."""
@@ -85,7 +85,7 @@ def no_such_file(path: Path, prefix: str = "") -> str:
     return f"there is no file `{path}`.{did_you_mean(path.name, beside)}"
 
 
-def _read(path: Path) -> str:
+def read_model_text(path: Path) -> str:
     try:
         with path.open("rb") as stream:
             data = stream.read(limits.FILE_BYTES + 1)

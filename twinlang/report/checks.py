@@ -179,7 +179,7 @@ def use_line(spec: Spec) -> str:
     """Where the lines of a cure go."""
     own = spec.sources.own
     if not own.endswith(".twin"):
-        return "Give the lines of one to Model.extend, or put them in a file that uses the model:"
+        return "Add the lines of one, in place of any on the same subject (in Python, with Model.extend):"
     use = f"use {PurePath(own).stem}" if own.startswith("<library>") else f'use "{PurePath(own).name}"'
     same = ", to use with the same options," if spec.sources.added else ""
     return f"Put one in a new file{same} below the line `{use}`:"

@@ -25,7 +25,8 @@ from twinlang.report.formulas import FormulaList
 from twinlang.teaching.diagnosis import Diagnosis
 from twinlang.teaching.proposals import Cure
 
-MOST_LINES = 35
+_MOST_LINES = 33
+"""With the pointer to the details, that is 35."""
 _MOST_FORMULAS = 8
 _MOST_NAMES = 8
 
@@ -38,17 +39,21 @@ class _Part(NamedTuple):
 
 def short_blocks(check: Diagnosis) -> list[Block]:
     parts = list(_identified(check) if check.identified else _unidentified(check))
-    more = "the counts, signs and special values" if check.identified else "every equation, count and cure"
-    first, last = list(verdict_blocks(check)), Paragraph(f"--details gives {more}.")
+    first = list(verdict_blocks(check))
 
     def document(chosen: Sequence[int]) -> list[Block]:
-        return [*first, *(block for at in sorted(chosen) for block in parts[at].blocks), last]
+        return [*first, *(block for at in sorted(chosen) for block in parts[at].blocks)]
 
     kept: list[int] = []
     for at in sorted(range(len(parts)), key=lambda at: parts[at].importance):
-        if parts[at].importance == 1 or len(render(document([*kept, at])).splitlines()) <= MOST_LINES:
+        if parts[at].importance == 1 or len(render(document([*kept, at])).splitlines()) <= _MOST_LINES:
             kept.append(at)
     return document(kept)
+
+
+def pointer_to_details(check: Diagnosis) -> Block:
+    more = "the counts, signs and special values" if check.identified else "every equation, count and cure"
+    return Paragraph(f"--details gives {more}.")
 
 
 def _equations(check: Diagnosis, reason: str, importance: int) -> Iterator[_Part]:

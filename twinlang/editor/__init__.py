@@ -1,0 +1,1 @@
+"""`twinlang lsp`: errors, the verdict, hover and completion for an editor."""
