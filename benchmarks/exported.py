@@ -6,7 +6,8 @@ import sys
 import tempfile
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,7 +79,7 @@ def library_cases(families: int, refused: dict[str, list[str]]) -> Iterator[Case
         yield Case(option, "variants", model, data.assign(w=1 + np.arange(len(data)) % 3), {option: "w"})
 
 
-def generated_cases(seeds: range) -> Iterator[Case]:
+def generated_cases(seeds: Iterable[int]) -> Iterator[Case]:
     """Every other model is written with other names, order, units and codes."""
     for seed in seeds:
         rng = np.random.default_rng(seed)
@@ -103,6 +104,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=int, default=200, help="how many generated models")
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
+    parser.add_argument("--skip", type=int, nargs="*", default=[], metavar="SEED", help="seeds that take too long")
     parser.add_argument("--families", type=int, default=100, help="in each group of a library model; 0 leaves them out")
     parser.add_argument("--again", action="store_true", help="also start OpenMx a tenth away from our estimates")
     parser.add_argument("--rscript", default="Rscript")
@@ -111,7 +113,7 @@ def main() -> int:
     warnings.simplefilter("ignore", twinlang.TwinlangWarning)
     refused: dict[str, list[str]] = defaultdict(list)
     cases = [*(library_cases(args.families, refused) if args.families else ())]
-    cases += generated_cases(range(args.first, args.first + args.models))
+    cases += generated_cases(islice((seed for seed in count(args.first) if seed not in args.skip), args.models))
 
     with tempfile.TemporaryDirectory() as temporary:
         folder, fitted = args.folder or Path(temporary), {}
@@ -142,12 +144,12 @@ def main() -> int:
 
     for reason, names in refused.items():
         print(f"Not exported, {len(names)} ({', '.join(names)}): {reason}")
-    for (source, outcome), count in sorted(counts.items()):
-        print(f"{source}: {count} {outcome}")
+    for (source, outcome), models in sorted(counts.items()):
+        print(f"{source}: {models} {outcome}")
     print(
         f"Largest gap at our estimates: {largest[False]:.1e} for continuous traits, {largest[True]:.1e} with ordinal."
     )
-    return int(sum(count for (_, outcome), count in counts.items() if outcome == "agree") < len(fitted))
+    return int(sum(models for (_, outcome), models in counts.items() if outcome == "agree") < len(fitted))
 
 
 if __name__ == "__main__":

@@ -98,7 +98,7 @@ class MaximumLikelihood(Estimator):
     def is_nearly_singular(self, implied: Floats) -> bool:
         """At a sound point, families' -2 log-densities spread over a few units for each trait."""
         spread = np.ptp(np.quantile(implied, [0.1, 0.9]))
-        return self.observed.has_families and bool(spread > 100 * len(self.model.spec.observed))
+        return bool(spread > 100 * len(self.model.spec.observed))
 
     def family_values(self, theta: Floats) -> Floats | None:
         found = self._by_family.by_family(theta, np.zeros((len(theta), 0)))
@@ -168,28 +168,6 @@ class NormalLikelihood(MaximumLikelihood):
             list(self._statistics.values()),
             *self.units.of_columns(layout.groups[0].columns),
         )
-
-    def implied(self, families: Families | None = None) -> Implied:
-        return super().implied(families) if self.observed.has_families else self._whitened_moments
-
-    def _whitened_moments(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
-        """A summary's means and covariances, scaled so that their squared distance is that of the information."""
-        layout = self.model.likelihood
-        expansion = layout.coefficients.at(theta, {}, basis)
-        both = np.column_stack([expansion.values, expansion.jacobian])
-        rows = []
-        for index, statistics in self._statistics.items():
-            group, deviations = layout.groups[index], statistics.values[:, 1:]
-            order = sorted(range(len(group.columns)), key=group.columns.__getitem__)
-            scales = self.units.of_columns(group.columns)[1]
-            sample = (deviations * scales)[order]
-            whitener = np.linalg.inv(np.linalg.cholesky(sample @ sample.T / statistics.counts[0]))
-            mean, covariance = both[group.mean.slots[order, 0]], both[group.covariance.slots[order][:, order, 0]]
-            share = np.sqrt(statistics.counts[0] / self.group_sizes.sum())
-            spread = np.einsum("ia,abp,jb->ijp", whitener, covariance, whitener, optimize=True)
-            rows += [share * whitener @ mean, share * spread.reshape(-1, both.shape[1]) / np.sqrt(2)]
-        found = np.concatenate(rows)
-        return (found[:, 0], found[:, 1:]) if np.isfinite(found).all() else None
 
     def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
         def score_covariance(index: int, saturated: Saturated, theta: Floats) -> Floats | None:
