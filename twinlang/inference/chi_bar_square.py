@@ -22,6 +22,9 @@ from twinlang.optimise.differences import differenced_hessian
 _STEP = 1e-4
 """Larger than usual, since the paths at the matched point are zero only to about 1e-5."""
 _MOST_PATHS = 21
+"""At zero together: a six-trait Cholesky factor. The projections' cost grows with the cube of this."""
+_DIRECTIONS = 4000
+"""Around a circle, which gives a weight to 0.0003."""
 
 
 def _span(columns: Floats, threshold: float) -> Floats:
@@ -78,6 +81,33 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     return (0.0,) * two_sided + _cone_weights(cone, int(walls.sum()), silent.shape[1])
 
 
+def _largest(coordinates: Floats, rays: int, paths: int) -> Floats:
+    """For each row: the largest of its rays' multiples and of its matrix's eigenvalues."""
+    eigenvalues = np.linalg.eigvalsh(coordinates[:, rays:].reshape(len(coordinates), paths, paths))
+    return np.concatenate([coordinates[:, :rays], eigenvalues], axis=1).max(1)
+
+
+def _wedge_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
+    """In the plane, the weight of zero is the share of the directions that point away from all of the cone."""
+    angles = (np.arange(_DIRECTIONS) + 0.5) * 2 * np.pi / _DIRECTIONS
+    towards_cone = _largest(np.column_stack([np.cos(angles), np.sin(angles)]) @ cone, rays, paths)
+    if towards_cone.min() > 5e-3 * towards_cone.max():  # the whole plane
+        return 0.0, 0.0, 1.0
+    away = float((towards_cone <= 0).mean())
+    return away, 0.5, 0.5 - away
+
+
+def _solid_angle_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
+    """In three dimensions, the shares of the sphere inside the cone and opposite to it settle all four weights."""
+    steps = np.arange(5 * _DIRECTIONS) + 0.5
+    heights, angles = 1 - 2 * steps / len(steps), np.pi * (1 + np.sqrt(5)) * steps  # Fibonacci's even lattice
+    radii = np.sqrt(1 - heights**2)
+    directions = np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
+    opposite = float((_largest(directions @ cone, rays, paths) <= 0).mean())
+    within = float((_largest(-directions @ np.linalg.pinv(cone).T, rays, paths) <= 0).mean())
+    return opposite, 0.5 - within, 0.5 - opposite, within
+
+
 def _cone_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
     """The cone's columns are multiplied by `rays` non-negative numbers, then by a positive semidefinite matrix."""
     dimensions = len(cone)
@@ -87,15 +117,16 @@ def _cone_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
         signs = np.concatenate([cone[0, :rays], np.linalg.eigvalsh(cone[0, rays:].reshape(paths, paths))])
         both_ways = signs.min() * signs.max() < -1e-3 * np.abs(signs).max() ** 2
         return (0.0, 1.0) if both_ways else (0.5, 0.5)
+    if dimensions == 2:
+        return _wedge_weights(cone, rays, paths)
+    if dimensions == 3 == rays + paths * (paths + 1) // 2:
+        return _solid_angle_weights(cone, rays, paths)
+
     from scipy.optimize import nnls
     from scipy.special import betainc
 
-    if dimensions == 2:
-        angles = (np.arange(4000) + 0.5) * np.pi / 2000
-        draws = np.array([np.cos(angles), np.sin(angles)]).T
-    else:
-        draws = np.random.default_rng(0).standard_normal((max(100_000 // (paths**2 + 4), 300), dimensions))
-        draws = np.concatenate([draws, -draws]) / np.tile(np.linalg.norm(draws, axis=1), 2)[:, None]
+    draws = np.random.default_rng(0).standard_normal((max(100_000 // (paths**2 + 4), 300), dimensions))
+    draws = np.concatenate([draws, -draws]) / np.tile(np.linalg.norm(draws, axis=1), 2)[:, None]
     cosines = _projected(cone, rays, paths, draws)
     # The squared cosine is a mixture of beta distributions with the same weights. Even and odd weights each sum to 1/2.
     grid, inner = np.linspace(0.005, 0.995, 60)[:, None], np.arange(1, dimensions)

@@ -29,8 +29,10 @@ _LAST_STEP = 3e-4
 """Newton's method stops when the square of its step is this share of the rise. Its error is of that order."""
 _LAST_INEXACT_STEP = 1e-6
 """The same without the true Hessian, where the error is of the order of the step itself."""
-_ON_THE_LEVEL = 2e-3
-"""A pull stops this close to the wanted rise, and interpolates the rest."""
+_ON_THE_LEVEL = 0.02
+"""A pull stops this close to the wanted rise, and interpolates the rest, to about 1e-5 of the distance."""
+_AT_THE_EDGE = 1e-4
+"""Of the first guess at the distance. A correlation nears 1 only slowly as the pull grows."""
 _UNBOUNDED = 1e4
 """First guesses at the limit, after which a profile that has not risen is taken never to."""
 
@@ -144,9 +146,8 @@ class Profile:
     def _descend(self, pulled: _Pulled, space: Space, theta: Floats) -> Optimum:
         first = None
         if not pulled.has_quick_hessian:
-            point = self._objective.evaluate(theta, self._basis)
-            first = pulled.with_pull(point._replace(curvature=self._optimum.curvature), theta, self._basis)
-        tolerance = max(1e-6, pulled.roughness / 20)
+            first = pulled.with_pull(self._evaluate(theta), theta, self._basis)
+        tolerance = max(1e-5, pulled.roughness / 20)
         return minimise(pulled, space, theta, tolerance, 100, False, first, exact=first is not None, radius=0.2)
 
     def _point(self, pulled: _Pulled, quantity: Quantity, found: Optimum) -> ProfilePoint:
@@ -178,19 +179,21 @@ class Profile:
         """Distances are counted from the estimate, in units of `step`."""
         estimate = quantity.value(self._optimum.theta)
         edge = quantity.lowest if step < 0 else quantity.highest
+        if abs(edge - estimate) > _AT_THE_EDGE * abs(step):  # pulls that overshoot are slow, so begin well inside
+            step = float(np.copysign(min(abs(step), max(abs(edge - estimate) / 2, abs(step) / 30)), step))
         reached = max((quantity.value(theta) - estimate) / step, 0.0)
-        inside, outside = reached, np.inf
-        """The pulls that are known to fall short of the rise, and to overshoot it."""
+        inside, outside = reached, np.inf  # the pulls that are known to fall short of the rise, and to overshoot it
         towards, stiffness = max(1.1, reached + 0.2), 10 * rise
+        last_towards, last_root = np.nan, np.nan
         for _ in range(60):
             pulled = _Pulled(self._objective, quantity, estimate + towards * step, stiffness / step**2)
             point = self._point(pulled, quantity, self._descend(pulled, space, theta))
             distance = (point.value - estimate) / step
             slope = 2 * stiffness * (towards - distance)
-            if abs(point.rise - rise) < _ON_THE_LEVEL + 2 * pulled.roughness and slope > 0:
-                return point._replace(value=point.value + step * min((rise - point.rise) / slope, 0.01))
+            if abs(point.rise - rise) < _ON_THE_LEVEL * min(slope, 1) + 2 * pulled.roughness and slope > 0:
+                return point._replace(value=point.value + step * np.clip((rise - point.rise) / slope, -0.02, 0.02))
             if point.rise < rise:
-                if abs(point.value - edge) < 1e-6 * abs(step) or distance > _UNBOUNDED:
+                if abs(point.value - edge) < _AT_THE_EDGE * abs(step) or distance > _UNBOUNDED:
                     return point._replace(value=edge)
                 if distance - reached < 1e-5 and towards - distance > 1 + distance:  # an edge that was not known
                     is_whole = abs(point.value - round(point.value)) < 1e-5 * abs(step)
@@ -202,9 +205,13 @@ class Profile:
                 outside - inside < 1e-4 * inside
             ):  # the pull is too weak to hold the quantity on this part of the profile
                 inside, outside, stiffness = reached, np.inf, 20 * stiffness
-            guess = np.nan
-            if point.rise > 1e-6 and slope > 0:  # Newton's step on the root of the rise, which is nearly straight
-                ratio = np.sqrt(rise / point.rise)
+                last_towards = np.nan
+            guess, root = np.nan, np.sqrt(max(point.rise, 0.0))
+            if abs(towards - last_towards) < 0.3 * towards and root != last_root:  # the secant
+                guess = towards + (np.sqrt(rise) - root) * (towards - last_towards) / (root - last_root)
+            elif root > 1e-3 and slope > 0:  # Newton's step on the root of the rise, which is nearly straight
+                ratio = np.sqrt(rise) / root
                 guess = distance + 2 * point.rise * (ratio - 1) / slope + (towards - distance) * ratio
+            last_towards, last_root = towards, root
             towards = guess if inside < guess < min(outside, 3 * towards) else min((inside + outside) / 2, 3 * towards)
         return ProfilePoint(np.nan, theta, np.nan)

@@ -122,7 +122,7 @@ class ProfileIntervals:
         if _NEAR[0] < half_widths < farthest and not self._classical:
             starts.append(limit.theta)
         neutral = self._problem.start_values.neutral
-        is_slope = self._problem.model.elements.moderators and abs(quantity.value(neutral)) < 1e-6 * abs(estimate)
+        is_slope = self._problem.model.elements.moderators and abs(quantity.value(neutral)) < 0.05 * abs(estimate)
         if is_slope and limit.value * estimate > 0 and (restored := space.restore(neutral)) is not None:
             starts.append(restored)
         return starts
