@@ -80,7 +80,8 @@ def _tables(printed, model, presentation):
         elif moderator in presentation.codes:
             labels = dict(zip(presentation.codes[moderator], model.levels(moderator), strict=True))
             value = labels.get(float(value), value)
-        return old(row["kind"]), old(row["group"]), old(row["member"]), moderator, old(value)
+        level = frozenset(old_level(*each.split(" = ")) for each in (row["level"] or "").split(", ") if each)
+        return old(row["kind"]), old(row["group"]), old(row["member"]), level, moderator, old(value)
 
     tables = {name: {} for name in ("parameters", "derived", "shares", "correlations", "shares_by", "correlations_by")}
     for name, row in printed["parameters"].items():

@@ -17,6 +17,7 @@ from twinlang.fitting.estimate import Estimated
 from twinlang.fitting.plausibility import impossible_relatedness
 from twinlang.identification.generic import generic_problem
 from twinlang.identification.rank import about_discordance, moved_by, null_directions, relying_on_discordance
+from twinlang.inference.ridge import slopes_on_a_ridge
 from twinlang.observed.sample_moments import SampleMoments
 from twinlang.probability import chi_square_tail
 from twinlang.search.problem import Problem
@@ -69,6 +70,13 @@ def diagnose(estimated: Estimated) -> Iterator[Diagnostic]:
             "directions. Unless that is meant, bound the paths with `>= 0`, and free the relatedness of unlike pairs.",
         )
     yield from (Diagnostic(Code.DISCORDANT, message) for message in _discordant(problem))
+    if slopes := slopes_on_a_ridge(estimated):
+        yield Diagnostic(
+            Code.NEARLY_UNIDENTIFIED,
+            f"A binary trait's scale is arbitrary, so {', '.join(slopes)} can all change in step. Here they have run "
+            "to where a few extreme families decide the fit. Their standard errors mean nothing, the intervals are "
+            "widened to hold them jointly, and tests need `compare --bootstrap`. Better, fix one of them at 0.",
+        )
     yield from problem.estimator.diagnostics()
     yield from _too_normal(estimated)
 

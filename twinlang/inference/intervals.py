@@ -100,9 +100,7 @@ class Intervals:
         value = quantity.value(theta)
         if not (np.isfinite(value) and quantity.exists(theta)):
             return Estimate(np.nan, np.nan, np.nan, np.nan, "wald")
-        space = self._estimated.search.solution.space
-        free = space.basis @ space.tangent(theta) if len(space.constraints) else space.basis
-        if not quantity.involved or (len(space.constraints) and self._is_constrained(quantity, free)):
+        if not quantity.involved or self._is_constrained(quantity):
             return Estimate(value, 0.0, value, value, "fixed")
         slopes = [quantity.slopes(theta, each)[None] for each in (uncertainty.root, uncertainty.flat)]
         error = float(uncertainty.errors(*slopes)[0])
@@ -110,32 +108,42 @@ class Intervals:
             error = np.nan
         return _symmetric(quantity, value, error, error, "wald")
 
-    def _is_constrained(self, quantity: Quantity, free: Floats) -> bool:
-        """Whether the constraints leave it no room, here or nearby."""
+    @cached_property
+    def _nearby(self) -> list[Floats]:
+        """Points on either side of the estimates that obey the constraints."""
         theta, space = self._estimated.theta, self._estimated.search.solution.space
+        free = space.basis @ space.tangent(theta)
         step = free @ (0.01 * np.sin(1.0 + np.arange(free.shape[1])))
-        nearby = space.restore(theta + step)
-        size = np.linalg.norm(quantity.slopes(theta, space.basis)) + abs(quantity.value(theta))
-        return (
-            nearby is not None
-            and abs(quantity.value(nearby) - quantity.value(theta)) <= 1e-10 * size
-            and not (
-                self._is_at_bound(quantity.involved[0])
-                and np.linalg.norm(free[quantity.involved[0]]) > 1e-9 * space.sizes[quantity.involved[0]]
-            )
-        )
+        return [point for side in (1, -1) if (point := space.restore(theta + side * step)) is not None]
+
+    def _is_constrained(self, quantity: Quantity) -> bool:
+        """Whether the constraints leave it no room. They hold to about 1e-11."""
+        theta, space = self._estimated.theta, self._estimated.search.solution.space
+        if not (len(space.constraints) and self._nearby):
+            return False
+        value = quantity.value(theta)
+        size = np.linalg.norm(quantity.slopes(theta, space.basis)) + abs(value)
+        return all(abs(quantity.value(point) - value) <= 1e-10 * size + 1e-20 for point in self._nearby)
 
     def _is_at_bound(self, index: int) -> bool:
         theta, solution = self._estimated.theta, self._estimated.search.solution
         room = min(theta[index] - solution.space.lower[index], solution.space.upper[index] - theta[index])
         return bool(solution.optimum.held[index] or room < 1e-4 * np.linalg.norm(self.uncertainty.root[index]))
 
-    def _delta(self, quantity: Quantity, wald: Estimate) -> Estimate:
-        """Wald's, except on an edge, where a variance of zero would otherwise seem to be known exactly."""
+    def _delta(self, quantity: Quantity, wald: Estimate, is_curve: bool = False) -> Estimate:
+        """Wald's, except where a variance of zero would then seem to be known exactly.
+
+        That is so on an edge, and on a curve where a path crosses zero. There the delta method needs its second order.
+        """
+        uncertainty = self.uncertainty
         is_parameter = len(quantity.involved) == 1 and wald.se > 0
-        if is_parameter or not self.uncertainty.is_on_an_edge:
+        if is_parameter or not (is_curve or uncertainty.is_on_an_edge):
             return wald
-        return _symmetric(quantity, wald.estimate, wald.se, self.uncertainty.unbounded_error(quantity), "delta")
+        error = uncertainty.unbounded_error(quantity)
+        if is_curve:
+            _, second = quantity.derivatives(self._estimated.theta, uncertainty.root)
+            error = max(error, float(np.nan_to_num(np.sqrt(wald.se**2 + (second * second).sum() / 2))))
+        return _symmetric(quantity, wald.estimate, wald.se, error, "delta")
 
     def _bootstrap(self, quantity: Quantity, wald: Estimate) -> Estimate:
         values = quantity.function(self.draws)
@@ -184,8 +192,9 @@ class Intervals:
                 estimates[at] = self._from_profile(quantities[at], estimates[at], limits)
         elif method != "wald":
             for at in uncertain:
-                estimates[at] = (self._bootstrap if method == "bootstrap" else self._delta)(
-                    quantities[at], estimates[at]
+                quantity, wald = quantities[at], estimates[at]
+                estimates[at] = (
+                    self._bootstrap(quantity, wald) if method == "bootstrap" else self._delta(quantity, wald, is_curve)
                 )
         return estimates
 

@@ -22,6 +22,7 @@ from twinlang.inference.covariance import Uncertainty
 from twinlang.inference.difference import scaled_difference
 from twinlang.inference.profile import Profile, ProfilePoint
 from twinlang.inference.quantity import Quantity
+from twinlang.inference.ridge import slopes_on_a_ridge
 from twinlang.optimise.space import Space
 from twinlang.probability import Z
 from twinlang.search.multistart import has_one_optimum
@@ -66,6 +67,12 @@ class ProfileIntervals:
         self._profile = Profile(solution.objective, solution.space.basis, solution.optimum)
         self._symmetries = [list(flips) for flips in self._problem.signs.symmetries]
         self.has_one_optimum = has_one_optimum(self._problem)
+        self._root = Z
+        """Of the critical value."""
+        if slopes := slopes_on_a_ridge(estimated):
+            from scipy.special import chdtri
+
+            self._root = float(np.sqrt(chdtri(len(slopes), 0.05)))
 
     @cached_property
     def _generic(self) -> Floats:
@@ -96,7 +103,10 @@ class ProfileIntervals:
     def _reach(self, quantity: Quantity) -> float:
         """A guess at an interval's half-width, from a quadratic approximation to the quantity."""
         slopes, second = quantity.derivatives(self._theta, self._uncertainty.released_root)
-        return float(Z * np.linalg.norm(slopes) + Z**2 / 2 * np.abs(np.linalg.eigvalsh(np.nan_to_num(second))).max())
+        return float(
+            self._root * np.linalg.norm(slopes)
+            + self._root**2 / 2 * np.abs(np.linalg.eigvalsh(np.nan_to_num(second))).max()
+        )
 
     def _is_one_sided(self, quantity: Quantity, null: Floats) -> bool:
         """Whether zero is an edge that is reached by setting one parameter: its test is then a half-and-half
@@ -130,19 +140,19 @@ class ProfileIntervals:
     def _towards_zero(self, quantity: Quantity, space: Space, step: float, limit: ProfilePoint) -> ProfilePoint:
         """The limit on the side of zero, made to agree with the test of zero."""
         starts, effect = self._starts_for_zero(quantity, space, limit), self._uncertainty.design_effect(quantity)
-        null = self._profile.at_zero(quantity, space, starts, 2 * (2 * Z) ** 2 * effect)
+        null = self._profile.at_zero(quantity, space, starts, 2 * (2 * self._root) ** 2 * effect)
         if null is None or not null.rise > 1e-6:
             return limit if null is None or limit.value * step > 0 else null._replace(value=0.0)
         statistic = null.rise
         if self._uncertainty.is_sandwich:
             estimator = self._problem.estimator
             statistic = scaled_difference(estimator, null.theta, estimator, self._theta, null.rise, 1)
-        distance, root = np.sqrt(statistic), Z
-        if not self._classical and self._is_one_sided(quantity, null.theta):
+        distance, root = np.sqrt(statistic), self._root
+        if not self._classical and root == Z and self._is_one_sided(quantity, null.theta):
             if distance <= _ONE_SIDED:
                 return null._replace(value=0.0)
             root = root_near_a_bound(distance)
-        elif distance > _NEAR[1] * Z:
+        elif distance > _NEAR[1] * root:
             return limit
         rise = root**2 * null.rise / statistic
         found = self._profile.limit(quantity, space, step, rise)
@@ -152,7 +162,7 @@ class ProfileIntervals:
 
     def _own_limits(self, quantity: Quantity, space: Space, reach: float) -> list[ProfilePoint]:
         estimate, limits = quantity.value(self._theta), []
-        rise = Z**2 * self._uncertainty.design_effect(quantity)
+        rise = self._root**2 * self._uncertainty.design_effect(quantity)
         for step, edge in ((-reach, quantity.lowest), (reach, quantity.highest)):
             if abs(estimate - edge) < 1e-5 * reach:
                 limits.append(ProfilePoint(edge, self._theta, 0.0))
