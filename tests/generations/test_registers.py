@@ -218,6 +218,15 @@ def test_identifiers_may_be_text_or_numbered_within_families(tmp_path):
             assert ACE.fit(data, **LINKS, **options).minus2ll == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("written", ["{}.0", "{},00", "{:07d}", " {} ", "{:.5e}"])
+def test_a_parent_is_found_however_the_number_was_saved(written, tmp_path):
+    def cell(identifier):
+        return written.format(identifier) if identifier else "."
+
+    SMALL.assign(father=SMALL.father.map(cell)).to_csv(tmp_path / "people.csv", index=False, sep="\t")
+    assert ACE.fit(tmp_path / "people.csv", **LINKS).minus2ll == pytest.approx(ACE.fit(SMALL, **LINKS).minus2ll)
+
+
 def test_the_account_counts_the_pairs_of_each_kind():
     #  1 + 2 have the twins 3 and 4; 5 + 2 have 6; 3 + 7 have 8; 4 + 9 have 10; 8 + 10 have 11. 7 and 9 have no row.
     parents = {3: (1, 2), 4: (1, 2), 6: (5, 2), 8: (3, 7), 10: (4, 9), 11: (8, 10)}

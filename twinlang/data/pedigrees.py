@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from twinlang.arrays import Ints
 from twinlang.data.column import Cells
 from twinlang.data.extract import Extract
+from twinlang.data.identifiers import joint_identities
 from twinlang.data.names import Names
 from twinlang.data.options import DataOptions
 from twinlang.data.requirements import Requirements
@@ -54,12 +55,12 @@ def read_lineage(
     """The rows are the first people, in their order. Parents who have no row follow."""
     cells = {role: [extract.cells[position] for position in positions] for role, positions in columns.items()}
     reader = _Reader(source, extract.place, *cells["pedigree"])
-    identities, zero = _identities(cells["pedigree"], options)
+    identities, zero = joint_identities(cells["pedigree"], options)
     reader.check_identifiers(identities, zero)
     identities[1:][identities[1:] == zero] = UNKNOWN
     twins = np.full((1, extract.rows), UNKNOWN)
     if "identical" in cells:
-        twins, zero = _identities(cells["identical"], options)
+        twins, zero = joint_identities(cells["identical"], options)
         twins[twins == zero] = UNKNOWN
     if "family" in cells:
         family = cells["family"][0].identities()
@@ -67,39 +68,6 @@ def read_lineage(
             identities = _within(family, identities)
         twins = _within(family, twins)
     return reader.lineage(identities, twins[0])
-
-
-def _identities(columns: Sequence[Cells], options: DataOptions) -> tuple[Ints, int]:
-    """A row for each column, with one number for one identifier in all of them; and the number of the identifier 0.
-
-    99 may well be a person, so of the general missing codes only the negative ones apply.
-    """
-    arrays = [np.asarray(column.values) for column in columns]
-    kinds = {array.dtype.kind for array in arrays}
-    if kinds == {"T"}:  # empty cells would keep whole numbers from being read as such, which is far quicker
-        blanks = [(array == "") | (array == "NA") for array in arrays]
-        joined = np.concatenate(
-            [*(np.where(blank, "0", array) for blank, array in zip(blanks, arrays, strict=True)), ["0"]]
-        )
-    else:
-        blanks = [np.zeros(len(array), dtype=bool) for array in arrays]
-        is_exact = len(kinds) == 1 or (
-            kinds <= set("fiu") and all(np.abs(each[each == each]).max(initial=0) < 2**53 for each in arrays)
-        )
-        same_type = [array if is_exact and kinds <= set("fiu") else array.astype(object) for array in arrays]
-        joined = np.concatenate([*same_type, np.zeros(1, same_type[0].dtype)])
-    ranks = Cells("", joined).identities()
-    result = np.where(blanks, UNKNOWN, ranks[:-1].reshape(len(columns), -1))
-    for row, column in zip(result, columns, strict=True):
-        own = [
-            code
-            for name, codes in options.missing_in.items()
-            if name.casefold() == column.name.casefold()
-            for code in codes
-        ]
-        if codes := [*own, *(code for code in options.missing if code.startswith("-"))]:
-            row[column.column(".").matches(codes)] = UNKNOWN
-    return result, int(ranks[-1])
 
 
 def _are_numbered_by_family(identities: Ints, family: Ints) -> bool:

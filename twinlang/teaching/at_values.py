@@ -14,6 +14,7 @@ from itertools import count
 import numpy as np
 
 from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.generations.existence import require_equilibrium
 from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
 from twinlang.simulation.settings import check_value
@@ -72,6 +73,7 @@ def completed(surface: Surface, given: Mapping[str, float]) -> tuple[Floats, Flo
     model = surface.model
     for name, value in given.items():
         check_value(model, name, value)
+    require_equilibrium(model.structure.families, given)
     held = [model.names.index(name) for name in given]
     for start in _ordinary_points(surface, not given):
         start[held] = list(given.values())
