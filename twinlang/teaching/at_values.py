@@ -52,7 +52,9 @@ def at_values(surface: Surface, given: Mapping[str, float]) -> AtValues:
     theta, blind = completed(surface, given)
     others = list(_with_the_same_data(surface, theta, blind))
     moves = np.array([(other - theta) / np.abs(other - theta).max() for other in others]).reshape(-1, len(names))
-    moved = {name for name, move in zip(names, np.abs(moves).max(0, initial=0), strict=True) if move > 1e-3}
+    # Solutions are good to about 1e-11, and so a path at zero only to the root of that.
+    has_moved = np.abs(moves).max(0, initial=0) > np.where(theta == 0, 1e-3, 1e-6)
+    moved = {name for name, has in zip(names, has_moved, strict=True) if has}
     flat = surface.moved(blind)
     moved |= {*surface.moved(surface.holding(blind, (theta == 0).nonzero()[0].tolist()))}
     moved |= {*surface.verdict.unidentified} & {*flat}

@@ -12,7 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_values(parser, "--set", "the value of each true parameter, for limits as numbers")
     parser.add_argument("--families", action="append", metavar="GROUP=N", help="in proportion (default: equal)")
     parser.add_argument("--covariate", action="append", metavar="NAME=DISTRIBUTION", help="as for simulate")
-    parser.set_defaults(missing_rate=None, covariates_from=None, bind=None, define=None, group=None, group_column=None)
+    parser.set_defaults(missing_rate=None, limit=None)
+    parser.set_defaults(covariates_from=None, bind=None, define=None, group=None, group_column=None)
     common.add_format(parser)
 
 
