@@ -73,7 +73,11 @@ class MaximumLikelihood(Estimator):
     @classmethod
     def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
         layout = model.likelihood
-        is_plain = layout.is_plain and not (observed.has_families and observed.families.group_chances is not None)
+        if not observed.has_families:
+            from twinlang.estimators.summary_likelihood import SummaryLikelihood  # which derives from this class
+
+            return SummaryLikelihood(model, observed, peers)
+        is_plain = layout.is_plain and observed.families.group_chances is None
         chosen = NormalLikelihood if is_plain else IntegratedLikelihood if layout.integrates else cls
         return chosen(model, observed, peers)
 
