@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import twinlang
@@ -40,3 +41,27 @@ values = {"mu_m": 0, "a_m": 0.8, "c_m": 0.3, "e_m": 0.5, "mu_p": 0, "a_c": 0.5, 
 values |= {"a_u": 0.6, "c_u": 0, "e_u": 0.5, "alpha_c": 0.25, "epsilon_c": 0.15}
 values |= dict.fromkeys(("kappa_c", "alpha_u", "kappa_u", "epsilon_u"), 0)
 save("hidden_moderator.csv", twinlang.load("chol_gxm").simulate(values, pairs(3000, 3000), seed=1)[["zyg", "P1", "P2"]])
+
+# A registry's file: five groups in one label, the woman first in opposite-sex pairs, and one age a pair.
+# The men are heavier and vary less, and the heritability is the same in both sexes.
+values = {"mu_female": 20.5, "mu_male": 22, "P_age": 0.07, "a": 1.8, "d": 1.6, "e": 1.5, "k": 0.85}
+sizes = {"MZFF": 600, "MZMM": 300, "DZFF": 400, "DZMM": 200, "DZOS": 450}
+zygosity = pd.Series(list(sizes)).repeat(list(sizes.values())).reset_index(drop=True)
+people = pd.DataFrame({"zyg": zygosity.str[:2], "age": np.random.default_rng(1).integers(18, 70, len(zygosity))})
+people["sex1"] = np.where(zygosity.str.endswith("MM"), "male", "female")
+people["sex2"] = np.where(zygosity.str.endswith("FF"), "female", "male")
+model = twinlang.load("ade_sex_scalar").adjust("age")
+frame = model.simulate(values, pairs(900, 1050), seed=1, covariates_from=people, missing=0.03)
+frame["zygosity"] = frame.zyg + (frame.sex1.str[0] + frame.sex2.str[0]).str.upper().replace("FM", "OS")
+frame = frame.assign(fam=frame.index + 1, age=frame.age1.astype(int)).round(1)
+save("registry.csv", frame[["fam", "age", "zygosity", "P1", "P2"]], P="bmi")
+
+# Six symptom scales from an independent pathway model that is nearly a common pathway.
+traits = ["worry", "panic", "phobia", "sadness", "fatigue", "insomnia"]
+values = {}
+for trait, genetic, unique in zip(
+    traits, (0.6, 0.5, 0.45, 0.6, 0.4, 0.35), (0.5, 0.5, 0.3, 0.45, 0.4, 0.4), strict=True
+):
+    values |= {f"mu_{trait}": 5, f"ac_{trait}": genetic, f"ec_{trait}": unique, f"as_{trait}": 0.4, f"es_{trait}": 0.55}
+model = twinlang.parse(twinlang.new("independent-pathway", traits, sources="AE"))
+save("symptoms.csv", model.simulate(values, pairs(300, 300), seed=1).round(2))

@@ -4,10 +4,10 @@ import twinlang
 
 
 def links(diagram):
-    people = diagram.graph.members
+    people = diagram.panels[0].members
     return {
         (f"{k.source.name} {people[k.source.member]}", f"{k.target.name} {people[k.target.member]}"): k
-        for k in diagram.graph.links
+        for k in diagram.panels[0].links
     }
 
 
@@ -24,7 +24,7 @@ def test_parents_pass_on_genes_and_traits_and_are_joined_by_a_copath():
 @pytest.mark.parametrize("name", ["children_of_twins", "adoption", "siblings"])
 def test_each_generation_has_a_row_and_no_label_hides_another(name):
     model = twinlang.load(name)
-    layout = model.diagram().layout
+    layout = model.diagram().layouts[0]
     height = {shape.node.member: shape.centre.imag for shape in layout.shapes if shape.node.name == "P"}
     for pedigree in model.spec.pedigrees.values():
         assert all(height[father] == height[mother] for father, mother in pedigree.couples)

@@ -95,7 +95,7 @@ def test_a_tie_shows_both_models():
     frame = sample("use acde_skew_cde", SKEWED | {"d": 0.65, "s_dz": 0.5}, 20_000)
     result = compare(library("acde_skew_ce", "acde_skew_de", "acde_skew_cde"), frame)
     assert result.best == ["acde_skew_de", "acde_skew_cde"]
-    assert all(f"shares under {name}" in repr(result) for name in result.best)
+    assert f"Lowest BIC: {', '.join(result.best)}." in repr(result)
 
 
 @pytest.mark.parametrize(("other", "cause"), [("chol", "different variables"), ("acde_skew_ce", "fitted by ml")])

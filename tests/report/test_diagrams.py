@@ -23,7 +23,7 @@ def model(name):
 def links(diagram, arc=False):
     return {
         (f"{k.source.text}{k.source.member + 1}", f"{k.target.text}{k.target.member + 1}"): " ".join(k.label)
-        for k in diagram.graph.links
+        for k in diagram.panels[0].links
         if k.arc == arc
     }
 
@@ -43,7 +43,7 @@ def texts(svg):
 def test_every_label_has_a_clear_place_with_names_and_with_numbers(name):
     each, rng = model(name), np.random.default_rng(1)
     values = {p.name: rng.uniform(max(p.lower, -1), min(p.upper, 1)) for p in each.spec.parameters.values()}
-    for layout in (each.diagram().layout, each.diagram(values).layout):
+    for layout in (*each.diagram().layouts, *each.diagram(values).layouts):
         assert (layout.overlaps, layout.crossings) == (0, 0)
         for route, shape in itertools.product(layout.routes, layout.shapes):
             if shape.node not in (route.link.source, route.link.target):
@@ -89,7 +89,7 @@ def test_each_kind_of_link(name, arc, link, label):
 def test_tracing_the_drawn_paths_gives_the_variance_that_the_equations_do():
     each = model("simplex")
     values = dict(zip(each.parameters, np.random.default_rng(2).integers(1, 9, 99) / 4, strict=False))
-    graph = each.diagram(values).graph
+    graph = each.diagram(values).panels[0]
     paths = np.zeros((len(graph.nodes),) * 2)
     for link in (link for link in graph.links if not link.arc):
         paths[graph.nodes.index(link.target), graph.nodes.index(link.source)] = float(link.label[0])
@@ -105,24 +105,24 @@ def test_tracing_the_drawn_paths_gives_the_variance_that_the_equations_do():
 
 
 def test_a_fixed_path_goes_and_a_moderated_one_stays_marked():
-    assert {node.name for node in model("ae").diagram().graph.nodes} == {"P", "A", "E"}
+    assert {node.name for node in model("ae").diagram().panels[0].nodes} == {"P", "A", "E"}
     diagram = model("gxe").diagram({"a": 0.5, "alpha": -0.25, "kappa": 0})
     assert links(diagram)["A1", "P1"] == "0.500 − 0.250·M"
-    assert {link.source.name for link in diagram.graph.links if link.moderators == ("M",)} == {"A", "C", "E"}
+    assert {link.source.name for link in diagram.panels[0].links if link.moderators == ("M",)} == {"A", "C", "E"}
 
 
 def test_an_ordinal_trait_is_a_liability_with_thresholds():
     each = twinlang.parse(AE + "ordinal P\nfix b = 1\nP = a*A + b*e*E")
     diagram = each.diagram({"P_t1": -0.5, "P_t2": 1.25})
     assert links(diagram)["P1", "P1"] == "thresholds −0.500, 1.25"
-    assert {node.shape for node in diagram.graph.nodes if node.name == "P"} == {"ellipse", "box"}
+    assert {node.shape for node in diagram.panels[0].nodes if node.name == "P"} == {"ellipse", "box"}
 
 
 def test_names_stay_text_whatever_the_users_matplotlib_settings():
     level = r"$\frac{1$ <b>&amp;**2 x00001"
     diagram = twinlang.parse(AE + f'covariate s\nP = (a + b*(s == "{level}"))*A + e*E').diagram()
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
-        assert f"+ b·(s = {level})" in texts(diagram.svg)
+        assert f"s: {level}" in texts(diagram.svg)
     assert r"$\\frac{1$ <b>&amp;amp;**2 x00001" in diagram.dot
 
 
@@ -143,7 +143,7 @@ def test_bad_values(values, words):
 
 
 def test_too_many_paths_for_a_picture_can_still_be_dot():
-    diagram = twinlang.parse(twinlang.new("cholesky", [f"T{at}" for at in range(11)])).diagram()
+    diagram = twinlang.parse(twinlang.new("cholesky", [f"T{at}" for at in range(11)])).diagram(one_twin=False)
     assert diagram.dot.count("->") == 2 * (3 * 66 + 11) + 22
     with pytest.raises(twinlang.TwinlangError, match="DOT"):
         diagram.figure()

@@ -62,7 +62,7 @@ def test_a_page_has_every_part_and_needs_nothing_else(gxe):
         *("Fit", "Path diagram", "Variance shares", "Moderation", "Estimates", "Observed and expected"),
         *("Model text", "Identification", "To repeat this"),
     ]
-    assert page.count("<svg") == 4
+    assert page.count("<svg") == 5
     for words in (f"{gxe.minus2ll:.3f}", "twins.twin", "are simulated", np.__version__):
         assert words in page
     assert not re.search(r'<script|<link|src=|https?:|href="[^#]|url\([^#]', page)
@@ -104,7 +104,7 @@ def test_the_plots_show_the_fits_numbers(gxe):
 @pytest.mark.parametrize("unit", [1, 1e-8])
 def test_a_diagram_shows_zero_only_for_a_path_at_zero(frame, unit):
     fit = twinlang.load("ace").fit(frame.assign(P1=frame.P1 * unit, P2=frame.P2 * unit), ci="wald")
-    shown = {link.source.name: link.label[0] for link in fit.diagram().graph.links if not link.arc}
+    shown = {link.source.name: link.label[0] for link in fit.diagram().panels[0].links if not link.arc}
     assert shown["C"] == "0"
     assert float(shown["A"].replace("−", "-")) / fit.estimates["a"] == pytest.approx(1, rel=0.005)
 
@@ -155,7 +155,7 @@ def test_a_comparison_saves_each_model_under_a_safe_name(frame, tmp_path):
     assert names == ["criteria.svg", "_a-shares.svg", "_a-moments.svg", "_A-shares-2.svg", "_A-moments-2.svg"]
     tables = comparison.tables()
     assert tables["parameters"].estimate["..\\A"].to_dict() == comparison.fits[1].estimates
-    assert [path.name for path in comparison.save_tables(tmp_path, "latex")][:2] == ["models.tex", "tests.tex"]
+    assert [path.name for path in comparison.save_tables(tmp_path, "latex")][1:3] == ["models.tex", "tests.tex"]
     assert re.findall("<h2>(.*?)</h2>", comparison.page()) == [
         "Comparison",
         "Model ../a",

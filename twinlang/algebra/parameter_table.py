@@ -19,7 +19,7 @@ from sympy import Expr
 
 from twinlang.algebra.atoms import FAMILY, Column, Datum, Score
 from twinlang.algebra.family import Family
-from twinlang.algebra.terms import split
+from twinlang.algebra.terms import Monomial, split
 
 Role = Literal[
     "mean",
@@ -53,6 +53,8 @@ class TableRow(NamedTuple):
     """`FAMILY` for what belongs to no one member."""
     element: Element
     formula: Expr
+    term: Monomial = ()
+    """What a path multiplies: one member's score, or a product or function of scores."""
 
 
 def equation_rows(family: Family, column: Column) -> Iterator[TableRow]:
@@ -67,7 +69,7 @@ def equation_rows(family: Family, column: Column) -> Iterator[TableRow]:
         role: Role = "mean" if not monomial else "product" if len(bare) > 1 else "loading"
         if role == "loading" and names[0] in family.spec.parental:
             role = "parental"
-        yield TableRow(column.member, Element(role, column.name, names), value)
+        yield TableRow(column.member, Element(role, column.name, names), value, monomial)
         for argument in (argument for atom in monomial for argument in atom.args):
             for inner, slope in split(argument, scores.keys()).items():
                 names = tuple(score.factor for score in symbols.find(inner, Score).values())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING
@@ -17,9 +17,13 @@ from twinlang.language.mistakes import did_you_mean
 from twinlang.language.outcomes import threshold_number
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.dot import dot_text
-from twinlang.report.diagram.graph import GraphBuilder
-from twinlang.report.diagram.layout import Layout, lay_out
+from twinlang.report.diagram.graph import Graph, GraphBuilder
+from twinlang.report.diagram.labels import Numbers
+from twinlang.report.diagram.layout import Layout
+from twinlang.report.diagram.page_fit import View, fitted_layouts
+from twinlang.report.diagram.panels import panels_of
 from twinlang.report.diagram.pedigree_graph import PedigreeGraphBuilder, has_pedigree
+from twinlang.report.diagram.views import has_paths_between_members, renamed
 from twinlang.report.figures import picture
 from twinlang.report.formats import DIAGRAM_FORMATS, checked_format, format_of
 from twinlang.report.saving import model_files
@@ -31,24 +35,38 @@ if TYPE_CHECKING:
 class Diagram:
     """A parameter that has a value is shown as that number, and any other by its name."""
 
-    def __init__(self, structure: Structure, values: Mapping[str, float] | None = None) -> None:
+    def __init__(self, structure: Structure, numbers: Numbers, view: View) -> None:
         self.inputs = model_files(structure.spec)
         """The files that `save` will not replace."""
-        spec = structure.spec
-        known = _checked(spec, {} if values is None else dict(values))
-        self.graph = (
-            PedigreeGraphBuilder(structure, known) if has_pedigree(spec) else GraphBuilder(spec, known)
-        ).graph()
+        spec, self._view = structure.spec, view
+        numbers = replace(numbers, values=_checked(spec, dict(numbers.values)))
+        builder = PedigreeGraphBuilder if has_pedigree(spec) else GraphBuilder
+        self._graphs = [
+            renamed(builder(structure, numbers, panel).graph(), numbers.names) for panel in panels_of(structure)
+        ]
+        is_joined = has_pedigree(spec) or any(map(has_paths_between_members, self._graphs))
+        self._is_one_enough = len(spec.members) > 1 and not any(structure.alike) and not is_joined
+        if view.one_twin and len(spec.members) == 1:
+            self._view = replace(view, one_twin=False)
+        elif view.one_twin and not self._is_one_enough:
+            reason = "paths join its members" if is_joined else "it treats its members differently"
+            raise TwinlangError(f"One twin cannot stand for all of {spec.name}: {reason}. Leave out --one-twin.")
 
     @cached_property
-    def layout(self) -> Layout:
-        return lay_out(self.graph)
+    def panels(self) -> list[Graph]:
+        """As they were asked for, whatever their size."""
+        return self._view.of(self._graphs)
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        """As they are drawn."""
+        return fitted_layouts(self._graphs, self._view, self._is_one_enough)
 
     def figure(self) -> Figure:
         """A new matplotlib figure, which the caller may change."""
         from twinlang.report.diagram.drawing import draw
 
-        return draw(self.layout)
+        return draw(self.layouts)
 
     @property
     def svg(self) -> str:
@@ -56,7 +74,7 @@ class Diagram:
 
     @property
     def dot(self) -> str:
-        return dot_text(self.graph)
+        return dot_text(self.panels)
 
     def to_bytes(self, format: str) -> bytes:
         return self.dot.encode() if checked_format(format, DIAGRAM_FORMATS) == "dot" else picture(self.figure(), format)
@@ -67,7 +85,7 @@ class Diagram:
         save_file(path, self.to_bytes(kind), kind, self.inputs)
 
     def __repr__(self) -> str:
-        return f"<path diagram of {self.graph.name}: use save(), figure(), svg or dot>"
+        return f"<path diagram of {self._graphs[0].name}: use save(), figure(), svg or dot>"
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from twinlang.api.reported import Reported
-from twinlang.files import Place
+from twinlang.errors import TwinlangError
+from twinlang.files import Place, save_file
 from twinlang.fitting.estimate import Estimated
-from twinlang.inference.fit_result import FitResult
+from twinlang.inference.extended_result import ExtendedResult
 from twinlang.inference.intervals import Inference
 from twinlang.report.document import Block
 from twinlang.report.fits import fit_blocks, fit_data
 from twinlang.report.saving import model_files
+from twinlang.spreadsheet import table_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,10 +26,8 @@ if TYPE_CHECKING:
     from twinlang.report.agreement import Agreement
     from twinlang.report.page import Exhibits
 
-_NEGLIGIBLE = 1e-4
 
-
-class Fit(FitResult, Reported):
+class Fit(ExtendedResult, Reported):
     def __init__(
         self, estimated: Estimated, inference: Inference, options: Mapping[str, Any], name: str | None = None
     ) -> None:
@@ -47,24 +45,36 @@ class Fit(FitResult, Reported):
     def _data(self) -> dict[str, Any]:
         return fit_data(self)
 
-    def diagram(self) -> Diagram:
-        """The path diagram, with the estimates."""
-        from twinlang.api.diagram import Diagram
+    def diagram(
+        self,
+        *,
+        standardised: bool = False,
+        intervals: bool = False,
+        one_twin: bool | None = None,
+        means: bool | None = None,
+    ) -> Diagram:
+        """The path diagram, with the estimates: `standardised` or as written, and with 95% `intervals` or without.
 
-        diagram = Diagram(self.estimated.problem.model.structure.as_written, self._without_noise())
+        `one_twin` draws one member for all, and `means` draws intercepts and covariates. By default the picture has as
+        much as fits a page, and a standardised one has no means.
+        """
+        from twinlang.api.diagram import Diagram
+        from twinlang.api.fit_diagram import numbers_of
+        from twinlang.report.diagram.page_fit import View
+
+        if standardised and means:
+            raise TwinlangError("A standardised diagram has no means. Leave out --means or --standardised.")
+        structure, view = (
+            self.estimated.problem.model.structure.as_written,
+            View(one_twin, False if standardised else means),
+        )
+        diagram = Diagram(structure, numbers_of(self, standardised, intervals), view)
         diagram.inputs = self._inputs()
         return diagram
 
-    @np.errstate(all="ignore")
-    def _without_noise(self) -> dict[str, float]:
-        """The estimates, with 0 for one that is negligible both beside its interval and in the fit's criterion."""
-        theta, criterion = self.estimated.theta, self.estimated.problem.estimator.objective.value
-        values, widths = self.estimates, (self.parameters.upper - self.parameters.lower).to_numpy()
-        for at, name in enumerate(values):
-            if abs(values[name]) < _NEGLIGIBLE * widths[at]:
-                change = criterion(np.where(np.arange(len(theta)) == at, 0.0, theta)) - criterion(theta)
-                values[name] = 0.0 if abs(change) < _NEGLIGIBLE else values[name]
-        return values
+    def save_scores(self, path: Place) -> None:
+        """Writes `factor_scores()` as a CSV file."""
+        save_file(path, table_csv(self.factor_scores()), "csv", self._inputs())
 
     @cached_property
     def agreement(self) -> Agreement:
@@ -74,7 +84,8 @@ class Fit(FitResult, Reported):
         return agreement(self)
 
     def plots(self) -> dict[str, Figure]:
-        from twinlang.report.plots import moderation_plots, moment_plots, share_plots
+        from twinlang.report.moderation_plots import moderation_plots
+        from twinlang.report.plots import moment_plots, share_plots
 
         return share_plots(self) | moderation_plots(self) | moment_plots(self, self.agreement)
 
@@ -95,7 +106,11 @@ class Fit(FitResult, Reported):
         from twinlang.report.page import Exhibits
 
         identification = list(Check(self.estimated.problem.model.structure.as_written).blocks())
-        return Exhibits(self, self.diagram().figure, identification, self.agreement)
+
+        def draw(standardised: bool) -> Figure:
+            return self.diagram(standardised=standardised, intervals=standardised).figure()
+
+        return Exhibits(self, draw, identification, self.agreement)
 
     def page(self) -> str:
         from twinlang.report.page import fit_page

@@ -136,10 +136,20 @@ class Model:
         model, truth = (with_stated_levels(each, options.get("covariates")) for each in (self, as_model(truth)))
         return Bias(model.structure, truth.structure, for_sets(truth.spec, by_name("values", values)), **options)
 
-    def diagram(self, values: Mapping[str, float] | None = None) -> Diagram:
-        from twinlang.api.diagram import Diagram
+    def diagram(
+        self, values: Mapping[str, float] | None = None, *, one_twin: bool | None = None, means: bool | None = None
+    ) -> Diagram:
+        """The path diagram, with numbers for the parameters that have `values`.
 
-        return Diagram(self.structure, for_sets(self.spec, values))
+        `one_twin` draws one member for all, and `means` draws intercepts and covariates. By default the picture has as
+        much as fits a page.
+        """
+        from twinlang.api.diagram import Diagram
+        from twinlang.report.diagram.labels import Numbers
+        from twinlang.report.diagram.page_fit import View
+
+        numbers = Numbers(for_sets(self.spec, by_name("values", values)) or {})
+        return Diagram(self.structure, numbers, View(one_twin, means))
 
     def simulate(
         self,

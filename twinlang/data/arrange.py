@@ -91,6 +91,9 @@ class _Arranger:
                 if self.selection.failing is not None:
                     values[name][self.selection.failing[:, rows.index]] = np.nan
         families = self._families(rows, label[rows.index], np.ones(len(rows.index), dtype=np.intp), values, coded)
+        families = replace(
+            families, source_rows=np.broadcast_to(rows.index, (len(self.required.members), len(families)))
+        )
         observed = self._observed(families)
         families = self.sampling.applied(families.keep(observed, NOTHING_OBSERVED), rows, observed.nonzero()[0][None])
         if self.options.frequency is None:  # a table lists both orders of a discordant pair, and is no double entry
@@ -110,6 +113,7 @@ class _Arranger:
         values = {name: np.append(variable.values[0], np.nan)[seats] for name, variable in coded.items()}
         values |= {name: _shared(name, values[name], rows, seats) for name in self.per_family}
         families = self._families(rows, people.group, (seats >= 0).sum(axis=0), values, coded)
+        families = replace(families, source_rows=np.append(rows.index, -1)[seats])
         observed = self._observed(families)
         families = self.sampling.applied(families.keep(observed, NOTHING_OBSERVED), rows, seats[:, observed])
         return replace(families, warnings=people.warnings + tuple(self._outliers(rows, coded)))

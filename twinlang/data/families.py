@@ -57,6 +57,8 @@ class Families:
     """How many times each family counts in a fit. None where each counts once."""
     group_chances: Floats | None = None
     """Groups by families, where groups are uncertain. `group` is then the likeliest."""
+    source_rows: Ints | None = None
+    """Members by families: each one's place among the input's rows, or -1. None for data that were not read."""
 
     def __len__(self) -> int:
         return len(self.group)
@@ -78,9 +80,15 @@ class Families:
         values = {name: array[:, which] for name, array in self.values.items()}
         weights = None if self.weights is None else self.weights[which]
         chances = None if self.group_chances is None else self.group_chances[:, which]
-        rows = self.input_rows[which]
+        rows, sources = self.input_rows[which], None if self.source_rows is None else self.source_rows[:, which]
         return replace(
-            self, group=self.group[which], values=values, input_rows=rows, weights=weights, group_chances=chances
+            self,
+            source_rows=sources,
+            group=self.group[which],
+            values=values,
+            input_rows=rows,
+            weights=weights,
+            group_chances=chances,
         )
 
     def keep(self, kept: Bools, reason: str) -> Families:

@@ -96,6 +96,10 @@ class FitTest:
     are_correlations: bool = False
     reason: str | None = None
     """Why there is no test, as a clause."""
+    null_mean: float | None = None
+    """Of an `unscaled` likelihood ratio, if the model is true. None where `chi2` and `df` say all there is."""
+    baseline: FitTest | None = None
+    """The test of the independence model."""
 
     @property
     def p(self) -> float | None:

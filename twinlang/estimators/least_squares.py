@@ -17,6 +17,7 @@ from twinlang.data.families import Families
 from twinlang.diagnostics import Code, Diagnostic
 from twinlang.errors import DataError, ModelError
 from twinlang.estimators.divergence import squared_distance
+from twinlang.estimators.independence import least_squares_baseline
 from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, MomentRow, RegularPoint
 from twinlang.estimators.scaling import scaled_and_shifted, unexplained
 from twinlang.observed.interface import Observed
@@ -184,7 +185,8 @@ class LeastSquares(Estimator):
         to_moments = block_diagonal([np.linalg.inv(root) for root, _ in self._weighted]) @ residual_directions
         rows = tuple(self._moment_rows(optimum.theta, np.sqrt(((to_moments @ spread) * to_moments).sum(1))))
         chi2 = optimum.value if self.is_efficient or df == 0 else scaled_and_shifted(optimum.value, spread)
-        return FitTest(chi2, df, rows, not self.is_efficient, unscaled=optimum.value)
+        baseline = least_squares_baseline(self._weighted, self.is_efficient)
+        return FitTest(chi2, df, rows, not self.is_efficient, unscaled=optimum.value, baseline=baseline)
 
     def _moment_rows(self, theta: Floats, errors: Floats) -> Iterator[MomentRow]:
         coefficients, each_error = self.objective.coefficients(theta), iter(errors)

@@ -14,6 +14,7 @@ import numpy as np
 
 from twinlang.algebra.layouts import GroupLayout
 from twinlang.arrays import Floats
+from twinlang.estimators.independence import beyond, independent_value
 from twinlang.estimators.interface import Estimator, FitTest, MomentRow, RegularPoint
 from twinlang.estimators.saturated import Saturated
 from twinlang.estimators.scaling import scaled_and_shifted, unexplained
@@ -40,6 +41,9 @@ class _GroupFit(NamedTuple):
     jacobian: Floats
     spread: Floats | None
     """The scores' covariance, in those directions."""
+    independent_value: float
+    beyond_independence: Floats
+    """The directions among those in which the independence model cannot move."""
 
 
 def _labels(saturated: Saturated, layout: GroupLayout, statistics: SufficientStatistics) -> list[tuple[int, ...]]:
@@ -67,6 +71,7 @@ def _fit_group(
     informed = strengths > _INFORMED * strengths[-1]
     roots, directions = np.sqrt(strengths[informed]), directions[:, informed]
     spread = score_covariance(index, saturated, found.theta)
+    is_free = np.concatenate([np.ones(len(saturated.means[0]), dtype=bool), np.equal(*saturated.covariances)])
     return _GroupFit(
         found.value,
         _labels(saturated, layout, statistics),
@@ -76,7 +81,16 @@ def _fit_group(
         directions / roots * saturated.units[:, None],
         jacobian[slots],
         None if spread is None else (directions / roots).T @ spread @ (directions / roots),
+        independent_value(statistics, layout.mean.slots != 0, estimator.units.of_columns(layout.columns)[1]),
+        beyond((directions * roots).T[:, is_free]),
     )
+
+
+def _baseline(fits: Mapping[int, _GroupFit], spreads: list[Floats]) -> FitTest:
+    statistic = max(sum(fit.independent_value - fit.value for fit in fits.values()), 0.0)
+    directions = [fit.beyond_independence for fit in fits.values()]
+    mean = sum(np.trace(each.T @ spread @ each) for each, spread in zip(directions, spreads, strict=True))
+    return FitTest(statistic, sum(each.shape[1] for each in directions), unscaled=statistic, null_mean=float(mean))
 
 
 def _rows(estimator: Estimator, fits: Mapping[int, _GroupFit], errors: Floats) -> Iterator[MomentRow]:
@@ -124,4 +138,12 @@ def normal_test_of_fit(
     to_moments = block_diagonal([fit.inverse_root for fit in fits.values()]) @ residual_directions
     errors = np.sqrt(((to_moments @ spread) * to_moments).sum(1))
     chi2 = scaled_and_shifted(statistic, spread) if is_scaled and df else statistic
-    return FitTest(chi2, df, tuple(_rows(estimator, fits, errors)), is_scaled, unscaled=statistic)
+    return FitTest(
+        chi2,
+        df,
+        tuple(_rows(estimator, fits, errors)),
+        is_scaled,
+        unscaled=statistic,
+        null_mean=float(np.trace(spread)),
+        baseline=_baseline(fits, spreads),
+    )

@@ -58,7 +58,8 @@ def _structure(columns: tuple[_Column, ...], pairs: tuple[tuple[int, int], ...])
     return Structure(parse_spec("\n".join(lines), "saturated"))
 
 
-def _fit_group(estimator: Estimator, index: int, which: Ints) -> _GroupFit | None:
+def _fit_group(estimator: Estimator, index: int, which: Ints, is_related: bool = True) -> _GroupFit | None:
+    """Without correlations it is the independence model."""
     layout, families = estimator.model.likelihood.groups[index], estimator.observed.families
     data = GroupData.of(families, which, layout.columns, [layout.mean], estimator.units)
     terms, scales = data.fixed_terms(layout.mean, estimator.units), estimator.units.of_columns(layout.columns)[1]
@@ -87,7 +88,9 @@ def _fit_group(estimator: Estimator, index: int, which: Ints) -> _GroupFit | Non
         return _GroupFit(np.zeros(len(data)), 0, {})
     rows = list(columns)
     pairs = tuple(
-        (a, b) for a, b in combinations(range(len(rows)), 2) if (data.seen[rows[a]] & data.seen[rows[b]]).any()
+        (a, b)
+        for a, b in combinations(range(len(rows)), 2)
+        if is_related and (data.seen[rows[a]] & data.seen[rows[b]]).any()
     )
     model = _structure(tuple(columns.values()), pairs).compiled(True, categories)
     own = Families(np.zeros(len(data), dtype=int), values, {}, np.ones(len(data), dtype=int), weights=data.weights)
@@ -134,6 +137,7 @@ def ordinal_test_of_fit(estimator: Estimator, theta: Floats, parameters: int, ro
     centres = estimator.units.inputs(layout.coefficients.paths.inputs, {})
     coefficients = layout.coefficients.at(theta, centres, np.zeros((len(theta), 0))).values
     df, rows = -parameters, list[MomentRow]()
+    gains: list[tuple[float, int]] = []
     for index in np.unique(families.group).tolist():
         which = (families.group == index).nonzero()[0]
         fit = _fit_group(estimator, index, which)
@@ -142,7 +146,20 @@ def ordinal_test_of_fit(estimator: Estimator, theta: Floats, parameters: int, ro
         differences[which] -= fit.values
         df += fit.parameters
         rows += _rows(estimator, index, fit, coefficients)
+        if independent := _fit_group(estimator, index, which, is_related=False):
+            gains.append((float(families.weight_of(which) @ (independent.values - fit.values)), len(fit.correlations)))
+    is_whole = len(gains) == len(np.unique(families.group))
+    baseline = FitTest(sum(gain for gain, _ in gains), sum(count for _, count in gains)) if is_whole else None
     statistic = max(float(families.weight_of() @ differences), 0.0)
     is_scaled = robust and df > 0 and statistic > 0
     factor = estimator.scale_of_differences(differences, statistic, df) if is_scaled else 1.0
-    return FitTest(statistic / factor, max(df, 0), tuple(rows), is_scaled, unscaled=statistic, are_correlations=True)
+    return FitTest(
+        statistic / factor,
+        max(df, 0),
+        tuple(rows),
+        is_scaled,
+        unscaled=statistic,
+        are_correlations=True,
+        null_mean=factor * df,
+        baseline=baseline,
+    )

@@ -96,11 +96,12 @@ class SummaryLikelihood(NormalLikelihood):
 
     def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
         """The saturated model has the sample's own moments."""
-        summary, saturated_value, rows = self.observed, 0.0, {}
+        summary, saturated_value, dependence, rows = self.observed, 0.0, 0.0, {}
         for group, mean, covariance in self._expected(optimum.theta, np.zeros((len(optimum.theta), 0))):
             name, columns = self.model.spec.groups[group], self.model.likelihood.groups[group].columns
             own, sample = summary.groups[group], self._sample(group)
             saturated_value += own.size * (np.linalg.slogdet(own.covariance)[1] + len(columns) * (LOG_2PI + 1))
+            dependence += own.size * (np.log(sample.diagonal()).sum() - np.linalg.slogdet(sample)[1])
             errors = np.sqrt(sample.diagonal() / own.size)
             pair_errors = np.sqrt((np.outer(sample.diagonal(), sample.diagonal()) + sample**2) / own.size)
             if not summary.has_variances:
@@ -114,7 +115,9 @@ class SummaryLikelihood(NormalLikelihood):
                 for a, b in pairs(range(len(columns)), 2)
             ]
         listed = tuple(row for group in sorted(rows) for row in rows[group])
-        return FitTest(max(optimum.value - float(saturated_value), 0.0), len(listed) - parameters, listed)
+        baseline = FitTest(float(dependence), sum(len(set(row.columns)) == 2 for row in listed))
+        statistic = max(optimum.value - float(saturated_value), 0.0)
+        return FitTest(statistic, len(listed) - parameters, listed, baseline=baseline)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         message = (

@@ -14,6 +14,7 @@ from twinlang.errors import TwinlangError
 from twinlang.fitting.common_sample import never_worse
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.difference import difference_statistic
+from twinlang.inference.fit_indices import akaike_weights
 from twinlang.inference.fit_result import FitResult
 from twinlang.inference.nesting import Nesting
 from twinlang.inference.normalised import about_scale, refitted
@@ -82,6 +83,7 @@ class ComparisonResult:
             pd.Index(names, name="model"),
             ["n_parameters", "minus2ll", "chi2", "df", "aic", "bic", "bic_difference", "reading", "converged"],
         )
+        self.table.insert(5, "akaike_weight", akaike_weights([fit.aic for fit in fits]))
         tested = {pair: nesting for pair, nesting in sorted(nestings.items()) if nesting.df}
         rows = []
         for (i, j), nesting in tested.items():
@@ -101,6 +103,10 @@ class ComparisonResult:
             ]
 
         self._add_normal_scores(tested)
+
+    @property
+    def results(self) -> Sequence[FitResult]:
+        return self._fits
 
     @property
     def is_scaled(self) -> bool:

@@ -6,34 +6,23 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from twinlang.inference.comparison import EQUIVOCAL, ComparisonResult
+from twinlang.inference.extended_result import ExtendedResult
 from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
-from twinlang.report.fits import account_blocks, estimates_table, fit_data, shares_table
+from twinlang.report.fits import account_blocks, estimates_table, fit_data
+from twinlang.report.journal_table import as_table, journal_frame, journal_note
 from twinlang.report.numbers import fixed, probability
 
 
-def _criteria(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Table:
-    has_likelihood = fits[0].minus2ll is not None
-    rows = [
-        [
-            fit.name,
-            str(fit.n_parameters),
-            *([fixed(fit.minus2ll)] if has_likelihood else [fixed(fit.chi2), str(fit.df)]),
-            *(fixed(value) for value in (fit.aic, fit.bic, gap)),
-            reading + ("" if fit.converged else " (NOT converged)"),
-        ]
-        for fit, gap, reading in zip(fits, comparison.table.bic_difference, comparison.table.reading, strict=True)
-    ]
-    header = [
-        "model",
-        "parameters",
-        *(["-2LL"] if has_likelihood else ["chi-square", "df"]),
-        "AIC",
-        "BIC",
-        "BIC - lowest",
-        "",
-    ]
-    return Table(header, rows, "l" + "r" * (len(header) - 2) + "l")
+def _ranking(comparison: ComparisonResult) -> str:
+    if not comparison.best:
+        return "This estimator has no AIC or BIC, so the models are not ranked."
+    near = comparison.table.bic_difference[comparison.table.reading == "equivocal"]
+    rivals = ", ".join(f"{name} (+{gap:.1f})" for name, gap in near.items())
+    others = f"A difference under {EQUIVOCAL:.0f} is equivocal: {rivals}." if rivals else ""
+    if not rivals and len(comparison.best) < len(comparison.table):
+        others = f"The rest are higher by {EQUIVOCAL:.0f} or more, which is very strong evidence."
+    return f"Lowest BIC: {', '.join(comparison.best)}. {others}".rstrip()
 
 
 def _tests(comparison: ComparisonResult) -> Iterator[Block]:
@@ -64,13 +53,9 @@ def _tests(comparison: ComparisonResult) -> Iterator[Block]:
 
 def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Iterator[Block]:
     yield Heading(f"{len(fits)} models of the same {fits[0].n_families:,} families, by {fits[0].method.title}")
-    yield _criteria(comparison, fits)
-    if comparison.best:
-        yield Paragraph(
-            f"A difference in BIC under {EQUIVOCAL:.0f} is equivocal; a larger one is very strong evidence."
-        )
-    else:
-        yield Paragraph("This estimator has no AIC or BIC, so the models are not ranked.")
+    frame = journal_frame(comparison, fits)
+    yield as_table(frame)
+    yield from map(Paragraph, filter(None, [journal_note(comparison, fits, frame), _ranking(comparison)]))
     for one, other in comparison.equivalent:
         yield Paragraph(f"{one} and {other} are equivalent: they describe the same distributions.")
     for one, other in comparison.restricted:
@@ -78,15 +63,16 @@ def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -
     for one, other in (pair for pair in comparison.ties if pair not in comparison.equivalent):
         yield Paragraph(f"{one} and {other} tie: these data cannot choose between them.")
     yield from _tests(comparison)
-    for fit in (fit for fit in fits if fit.name in comparison.best and len(fit.shares)):
-        yield Heading(f"Variance shares under {fit.name}" + (", with moderators at their means" if fit.given else ""))
-        yield shares_table(fit)
-        yield from [estimates_table(fit.derived)] if len(fit.derived) else []
+    for fit in (fit for fit in fits if fit.name in comparison.best):
+        tables = [estimates_table(fit.broad_shares, proportions=True)] if len(fit.broad_shares) else []
+        tables += [estimates_table(fit.derived)] if len(fit.derived) else []
+        yield from [Heading(f"Derived quantities under {fit.name}")] if tables else []
+        yield from tables
     yield from account_blocks(fits[0].data)
 
 
-def comparison_data(comparison: ComparisonResult, fits: Sequence[FitResult]) -> dict[str, Any]:
-    readings = comparison.table[["bic_difference", "reading"]].to_dict("records")
+def comparison_data(comparison: ComparisonResult, fits: Sequence[ExtendedResult]) -> dict[str, Any]:
+    readings = comparison.table[["akaike_weight", "bic_difference", "reading"]].to_dict("records")
     return {
         "models": [fit_data(fit) | reading for fit, reading in zip(fits, readings, strict=True)],
         "tests": comparison.tests.to_dict("records"),

@@ -28,6 +28,7 @@ _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "}
+    | {"−": r"\ensuremath{-}", "²": r"\ensuremath{^2}"}
     | {sign: rf"\ensuremath{{\{name.title() if sign.isupper() else name.lower()}}}" for sign, name in _GREEK.items()}
 )
 

@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from twinlang.inference.comparison import ComparisonResult
-from twinlang.inference.fit_result import FitResult
+from twinlang.inference.extended_result import ExtendedResult
 from twinlang.inference.intervals import Estimate
 from twinlang.report.agreement import Agreement
 from twinlang.report.document import Table
 from twinlang.report.fits import estimates_table
 from twinlang.report.formats import FIT_TABLES
+from twinlang.report.journal_table import as_table, journal_frame
 from twinlang.report.numbers import fixed, probability
 from twinlang.spreadsheet import table_csv
 
@@ -26,8 +27,9 @@ def with_rows(tables: Mapping[str, pd.DataFrame], warnings: list[str]) -> dict[s
     return {name: table for name, table in everything.items() if len(table)}
 
 
-def fit_tables(fit: FitResult, agreement: Agreement) -> dict[str, pd.DataFrame]:
-    made = {"summary": pd.DataFrame([{name: getattr(fit, name) for name in _SUMMARY}]), "moments": agreement.table}
+def fit_tables(fit: ExtendedResult, agreement: Agreement) -> dict[str, pd.DataFrame]:
+    summary = {name: getattr(fit, name) for name in _SUMMARY} | fit.fit_indices._asdict()
+    made = {"summary": pd.DataFrame([summary]), "moments": agreement.table}
     return with_rows({name: made[name] if name in made else getattr(fit, name) for name in FIT_TABLES}, fit.warnings)
 
 
@@ -35,7 +37,11 @@ def comparison_tables(
     comparison: ComparisonResult, by_model: Mapping[str, Mapping[str, pd.DataFrame]]
 ) -> dict[str, pd.DataFrame]:
     """The models' own tables are stacked, with the model's name first."""
-    tables = {"models": comparison.table, "tests": comparison.tests}
+    tables = {
+        "comparison": journal_frame(comparison, comparison.results),
+        "models": comparison.table,
+        "tests": comparison.tests,
+    }
     for name in FIT_TABLES:
         if parts := {model: each[name] for model, each in by_model.items() if name in each}:
             stacked = pd.concat(parts, names=["model"]).drop(columns="name", errors="ignore")
@@ -53,6 +59,8 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def readable(table: pd.DataFrame) -> Table:
+    if table.columns[0] == "Model":
+        return as_table(table)
     if tuple(table.columns) == Estimate._fields:
         return estimates_table(table, proportions="kind" in table.index.names)
     flat = _flat(table).dropna(axis="columns", how="all")

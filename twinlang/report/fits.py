@@ -10,9 +10,11 @@ import pandas as pd
 
 from twinlang.data.families import Account
 from twinlang.diagnostics import Code
+from twinlang.inference.extended_result import ExtendedResult
 from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.numbers import fixed, probability, to_precision
+from twinlang.report.standard_results import index_rows, standard_blocks
 
 _METHODS = {
     "wald": "wald, the estimate plus or minus 1.96 standard errors",
@@ -127,7 +129,7 @@ def _share_blocks(fit: FitResult) -> Iterator[Block]:
         yield Table(["scale", "statistic", "df", "p"], rows, "lrrr")
 
 
-def summary_blocks(fit: FitResult) -> Iterator[Block]:
+def summary_blocks(fit: ExtendedResult) -> Iterator[Block]:
     groups = ", ".join(f"{name} {count:,}" for name, count in fit.families_by_group.items())
     rows = [
         ["converged", "yes" if fit.converged else "NO"],
@@ -140,6 +142,7 @@ def summary_blocks(fit: FitResult) -> Iterator[Block]:
     if fit.chi2 is not None:
         label = "scaled chi-square" if fit.test_of_fit.is_scaled else "chi-square"
         rows.append([label, f"{fit.chi2:.3f} on {fit.df} df, p = {probability(fit.p)} (against the saturated model)"])
+        rows += index_rows(fit)
     elif fit.test_of_fit.reason:
         rows.append(["chi-square", f"none: {fit.test_of_fit.reason}"])
     if fit.starts > 1:
@@ -153,15 +156,15 @@ def summary_blocks(fit: FitResult) -> Iterator[Block]:
     yield Table(["", ""], rows, "ll")
 
 
-def estimate_blocks(fit: FitResult) -> Iterator[Block]:
+def estimate_blocks(fit: ExtendedResult) -> Iterator[Block]:
     for title, frame in (("Parameters", fit.parameters), ("Derived quantities", fit.derived)):
         if len(frame):
             yield Heading(title)
             yield estimates_table(frame)
     yield from _share_blocks(fit)
-    used = {
-        method for frame in (fit.parameters, fit.derived, fit.shares, fit.correlations) for method in frame.interval
-    }
+    yield from standard_blocks(fit)
+    frames = fit.parameters, fit.derived, fit.shares, fit.correlations, fit.standardised, fit.phenotypic_correlations
+    used = {method for frame in frames for method in frame.interval}
     if used:
         methods = "; ".join(text for name, text in _METHODS.items() if name in used)
         yield Paragraph(f"Intervals: {methods}. {_about_normality(fit)}".rstrip())
@@ -202,7 +205,7 @@ def account_blocks(account: Account) -> Iterator[Block]:
         yield Table(["", ""], rows, "rl") if rows else Paragraph("None.")
 
 
-def fit_blocks(fit: FitResult) -> Iterator[Block]:
+def fit_blocks(fit: ExtendedResult) -> Iterator[Block]:
     yield from summary_blocks(fit)
     if weak := [each.message for each in fit.diagnostics if each.code is Code.WEAK_IDENTIFICATION]:
         yield Paragraph(weak[0])
@@ -227,18 +230,27 @@ def account_data(account: Account) -> dict[str, Any]:
     return {"rows_used": account.rows_used, **vars(account)}
 
 
-def fit_data(fit: FitResult) -> dict[str, Any]:
+def fit_data(fit: ExtendedResult) -> dict[str, Any]:
     scalars = ("name", "estimator", "converged", "n_families", "families_by_group", "n_parameters", "minus2ll", "chi2")
     more = ("df", "p", "aic", "bic", "starts", "starts_agreed", "rivals", "quadrature_error", "given", "warnings")
     return {
         **{name: getattr(fit, name) for name in (*scalars, *more)},
+        **fit.fit_indices._asdict(),
         **{
             name: _nested(getattr(fit, name))
-            for name in ("parameters", "derived", "shares", "broad_shares", "correlations")
+            for name in (
+                "parameters",
+                "derived",
+                "shares",
+                "broad_shares",
+                "correlations",
+                "phenotypic_correlations",
+                "common_and_specific",
+            )
         },
         **{
             name: getattr(fit, name).to_dict("records")
-            for name in ("shares_by", "correlations_by", "paths_by", "moments", "moderation_tests")
+            for name in ("shares_by", "correlations_by", "paths_by", "standardised", "moments", "moderation_tests")
         },
         "robust": fit.is_robust,
         "chi2_unscaled": fit.test_of_fit.unscaled,

@@ -15,12 +15,15 @@ FIT_TABLES = (
     "derived",
     "shares",
     "correlations",
+    "standardised",
+    "phenotypic_correlations",
+    "common_and_specific",
     "shares_by",
     "correlations_by",
     "paths_by",
     "moments",
 )
-ALL_TABLES = ("models", "tests", *FIT_TABLES, "warnings")
+ALL_TABLES = ("comparison", "models", "tests", *FIT_TABLES, "warnings")
 
 
 def checked_format(form: str, known: Collection[str]) -> str:

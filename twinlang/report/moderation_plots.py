@@ -94,7 +94,7 @@ def _bands(axes: Axes, rows: pd.DataFrame, numbers: list[str], colour: str) -> N
         xs, (estimate, lower, upper) = some.value.to_numpy(float), some[numbers].to_numpy(float).T
         hatch = ("", "////", "\\\\\\\\", "....")[at % 4]
         fill = {"fc": "none", "ec": (colour, 0.45), "hatch": hatch} if hatch else {"fc": (colour, 0.22)}
-        axes.fill_between(xs, lower, upper, lw=0, **fill)  # type: ignore[arg-type]
+        axes.fill_between(xs, lower, upper, lw=0, **fill)
         (marks[str(name)],) = axes.plot(xs, estimate, ("-", "--", ":", "-.")[at % 4], color=colour)
     axes.axhline(0, color=FAINT, lw=0.6)
     if len(marks) > 1:

@@ -14,6 +14,12 @@ def fixed(value: float | None, decimals: int = 3) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
+def with_limits(estimate: float, lower: float, upper: float, decimals: int = 3) -> str:
+    """Without them where there are none, or where the estimate is fixed."""
+    limits = f" [{fixed(lower, decimals)}, {fixed(upper, decimals)}]" if lower < upper else ""
+    return fixed(estimate, decimals) + limits
+
+
 def to_precision(values: Iterable[float], precision: float) -> list[str]:
     """The values with enough digits to show two or three of `precision`, such as their standard error."""
     decimals = 2 - math.floor(math.log10(precision)) if 0 < precision < math.inf else 3

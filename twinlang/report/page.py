@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from twinlang.description.result import DescriptionResult
 from twinlang.errors import TwinlangError
 from twinlang.inference.comparison import ComparisonResult
-from twinlang.inference.fit_result import FitResult
+from twinlang.inference.extended_result import ExtendedResult
 from twinlang.language.spec import Spec
 from twinlang.report import plots
 from twinlang.report.agreement import Agreement
@@ -53,8 +54,9 @@ summary { cursor: pointer; color: #0b5c8f }
 class Exhibits:
     """A fit, with the parts of its page that come from elsewhere."""
 
-    fit: FitResult
-    draw_diagram: Callable[[], Figure]
+    fit: ExtendedResult
+    draw_diagram: Callable[[bool], Figure]
+    """Standardised with intervals, or not."""
     identification: Sequence[Block]
     agreement: Agreement
 
@@ -102,9 +104,12 @@ def _model_sections(exhibits: Exhibits) -> dict[str, str]:
 
 def _diagram(exhibits: Exhibits) -> str:
     try:
-        return _figures({"path diagram with the estimates": exhibits.draw_diagram()})
+        figures = {"path diagram with the estimates": exhibits.draw_diagram(False)}
     except TwinlangError as error:
         return Paragraph(str(error)).html()
+    with suppress(TwinlangError):  # a model that is not linear has no standardised paths
+        figures["standardised path diagram"] = exhibits.draw_diagram(True)
+    return _figures(figures)
 
 
 def _texts(spec: Spec) -> str:

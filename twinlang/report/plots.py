@@ -12,7 +12,6 @@ from twinlang.report.agreement import Agreement
 from twinlang.report.charts import interval_text, key, new_figure
 from twinlang.report.colours import kind_colour, series_colour
 from twinlang.report.figures import FAINT, INK, printable, styled
-from twinlang.report.moderation_plots import moderation_plots as moderation_plots
 from twinlang.report.trait_names import given_words, trait_names
 
 _HOPELESS = 5

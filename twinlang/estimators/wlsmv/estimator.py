@@ -25,6 +25,7 @@ from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, M
 from twinlang.estimators.scaling import scaled_and_shifted
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.raw import RawData
+from twinlang.observed.sufficient import block_diagonal
 from twinlang.optimise.gauss_newton import null_space
 from twinlang.optimise.objective import Objective
 from twinlang.optimise.trust_region import Optimum
@@ -188,7 +189,17 @@ class CategoricalLeastSquares(Estimator):
         squares = sum((each * each).sum() for each in self._spreads) - 2 * (moved * moved).sum() + (within**2).sum()
         chi2 = max(float(np.sqrt(df / squares) * (optimum.value - variances.sum())) + df, 0.0) if df else optimum.value
         rows = tuple(self._correlations(optimum.theta, np.sqrt(variances.clip(0)) * self._errors))
-        return FitTest(chi2, df, rows, is_scaled=True, unscaled=optimum.value, are_correlations=True)
+        return FitTest(
+            chi2, df, rows, is_scaled=True, unscaled=optimum.value, are_correlations=True, baseline=self._baseline()
+        )
+
+    def _baseline(self) -> FitTest:
+        """Every correlation is 0, and all else fits exactly."""
+        chosen = self._moments.is_correlation
+        residuals = (self.fitted_statistics / self._errors)[chosen]
+        by_group = np.split(chosen, np.cumsum([len(each) for each in self._spreads])[:-1])
+        spread = block_diagonal([each[np.ix_(own, own)] for each, own in zip(self._spreads, by_group, strict=True)])
+        return FitTest(scaled_and_shifted(residuals @ residuals, spread) if len(spread) else 0.0, len(spread))
 
     def _correlations(self, theta: Floats, errors: Floats) -> Iterator[MomentRow]:
         observed = self.fitted_statistics

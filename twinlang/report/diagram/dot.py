@@ -1,6 +1,6 @@
-"""A graph in Graphviz's language, for those who want to lay it out or edit it themselves."""
+"""Graphs in Graphviz's language, for those who want to lay them out or edit them themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from twinlang.report.diagram.graph import Graph
 from twinlang.report.figures import printable
@@ -12,19 +12,27 @@ def _quoted(lines: Iterable[str]) -> str:
     return '"' + "\\n".join(printable(line).translate(_ESCAPES) for line in lines) + '"'
 
 
-def dot_text(graph: Graph) -> str:
-    names = {node: f"n{at}" for at, node in enumerate(graph.nodes)}
-    lines = [f"label={_quoted(graph.notes)}"]
+def dot_text(panels: Sequence[Graph]) -> str:
+    lines = [f"label={_quoted(dict.fromkeys(note for graph in panels for note in graph.notes))}"]
+    for at, graph in enumerate(panels):
+        if graph.title:
+            inside = [f"label={_quoted([graph.title])}", *_statements(graph, f"p{at}_")]
+            lines += [f"subgraph cluster_p{at} {{", *(f"  {line}" for line in inside), "}"]
+        else:
+            lines += _statements(graph, "")
+    return "\n  ".join([f"digraph {_quoted([panels[0].name])} {{", *lines]) + "\n}\n"
+
+
+def _statements(graph: Graph, prefix: str) -> Iterator[str]:
+    names = {node: f"{prefix}n{at}" for at, node in enumerate(graph.nodes)}
     for at, member in enumerate(graph.members):
-        own = (node for node in graph.nodes if node.member == at)
-        lines += [f"subgraph cluster_{at} {{", f"  label={_quoted([member])}", "  color=gray"]
-        lines += ["  style=dashed"] if member in graph.unobserved else []
-        lines += [*(f"  {names[node]} [label={_quoted([node.text])}, shape={node.shape}]" for node in own), "}"]
+        yield from (f"subgraph cluster_{prefix}{at} {{", f"  label={_quoted([member])}", "  color=gray")
+        yield from ["  style=dashed"] if member in graph.unobserved else []
+        for node in (node for node in graph.nodes if node.member == at):
+            yield f"  {names[node]} [label={_quoted([node.text])}, shape={node.shape}]"
+        yield "}"
     for link in graph.links:
-        style = ", dir=both, constraint=false" * link.arc + ", arrowtail=odiamond, dir=both" * (
-            bool(link.moderators) and not link.arc
-        )
-        if link.copath:
-            style = ", dir=none, penwidth=3, constraint=false"
-        lines.append(f"{names[link.source]} -> {names[link.target]} [label={_quoted(link.label)}{style}]")
-    return "\n  ".join([f"digraph {_quoted([graph.name])} {{", *lines]) + "\n}\n"
+        style = ", arrowtail=odiamond, dir=both" if link.moderators else ""
+        if link.arc or link.copath:
+            style = ", dir=none, penwidth=3, constraint=false" if link.copath else ", dir=both, constraint=false"
+        yield f"{names[link.source]} -> {names[link.target]} [label={_quoted(link.label)}{style}]"

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal
 
 from sympy import Expr, Mul, S
 
-from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Param, Score, data_behind
-from twinlang.algebra.factors import translate_factors
-from twinlang.algebra.symbols import Symbols
-from twinlang.algebra.terms import Monomial, split
-from twinlang.algebra.translate import Translator
-from twinlang.language.spec import UNRELATED, Spec
-from twinlang.report.diagram.labels import Wording, number
+from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Score, data_behind
+from twinlang.algebra.paths import Source, Term, Variable, paths_of
+from twinlang.algebra.structure import Structure
+from twinlang.report.diagram.labels import Numbers, Wording, number
+from twinlang.report.diagram.panels import Panel
 
 Role = Literal["factor", "composite", "term", "observed", "liability", "categories", "covariate", "constant"]
 """A composite is a `let` made of factors. A term is a product or a function of factors."""
@@ -30,10 +27,12 @@ class Vertex:
     member: int
     role: Role
     kind: str = ""
+    shown: str = field(default="", compare=False)
+    """What is written in place of the name."""
 
     @property
     def text(self) -> str:
-        return "1" if self.role == "constant" else self.name
+        return "1" if self.role == "constant" else self.shown or self.name
 
     @property
     def shape(self) -> Literal["box", "triangle", "ellipse"]:
@@ -53,6 +52,7 @@ class Link:
     arc: bool = False
     copath: bool = False
     """It joins mates, and has no head."""
+    is_sideways: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,36 +65,28 @@ class Graph:
     rows: tuple[tuple[int, ...], ...] = ()
     """In a pedigree, the members of each generation from left to right."""
     unobserved: frozenset[str] = frozenset()
+    kinds: tuple[str, ...] = ()
+    """All of the model's, which decide the colours."""
+    title: str = ""
+    is_mixed: bool = False
+    """Whether it is the panel for members of unlike levels."""
+    is_sideways: bool = False
+    """Whether it is turned on the page, so that what the layout takes for a width is a height."""
 
     def owner(self, node: Vertex) -> str:
         """The member's name, for the nodes that show it."""
         return self.members[node.member] if len(self.members) > 1 and node.role in ("observed", "categories") else ""
 
 
-def _composites(spec: Spec) -> dict[str, str]:
-    """The `let` names that hold factors, each with its kind if it has only one."""
-    symbols, result = Symbols(), {}
-    translators = [Translator(spec, symbols, group) for group in spec.groups]
-    for name, definition in spec.definitions.items():
-        values = [each(definition, member) for each in translators for member in range(len(spec.members))]
-        if kinds := {spec.factors[score.factor] for score in symbols.find(values, Score).values()}:
-            result[name] = kinds.pop() if len(kinds) == 1 else ""
-    return result
-
-
 class GraphBuilder:
-    def __init__(self, spec: Spec, values: Mapping[str, float]) -> None:
-        self.spec, self.values, self.symbols, self.composites = spec, values, Symbols(), _composites(spec)
-        for name in spec.parameters:
-            self.symbols[Param(name)]
-        self.wording = Wording(spec, self.symbols, values)
-        as_factors = replace(
-            spec,
-            factors={**spec.factors, **dict.fromkeys(self.composites, UNRELATED)},
-            definitions={name: value for name, value in spec.definitions.items() if name not in self.composites},
-        )
-        self.translators = [Translator(as_factors, self.symbols, group) for group in spec.groups]
-        self.factors = [translate_factors(spec, translate) for translate in self.translators]
+    """Of one panel."""
+
+    def __init__(self, structure: Structure, numbers: Numbers, panel: Panel) -> None:
+        self.structure, self.spec, self.symbols = structure, structure.spec, structure.symbols
+        self.numbers, self.values, self.panel, self.paths = numbers, numbers.values, panel, paths_of(structure)
+        self.composites = self.paths.composites
+        self.wording = Wording(self.spec, self.symbols, numbers, panel.groups)
+        self.factors = [family.factors for family in structure.families]
 
     def graph(self) -> Graph:
         return self.graph_of(self.spec.observed)
@@ -105,16 +97,24 @@ class GraphBuilder:
         nodes = [self.node((Column if name in spec.observed else Score)(name, i)) for i in members for name in drawn]
         links = []
         for target in nodes:  # the list grows, so that only what reaches those variables is drawn
-            paths = [self.link(source, target, weights) for source, weights in self.paths_to(target).items()]
-            scores = [self.node(score) for score in self.symbols.find(self._sides(target), Score).values()]
-            links += paths
-            nodes += [node for node in dict.fromkeys([*(path.source for path in paths), *scores]) if node not in nodes]
+            arriving = self.paths_to(target)
+            links += [self.link(source, target, weights) for source, weights in arriving.items()]
+            nodes += [node for node in dict.fromkeys([*arriving, *self._in_terms(target)]) if node not in nodes]
         cuts = [self._thresholds(node) for node in nodes if node.role == "liability"]
         order = {name: at for at, name in enumerate([*spec.observed, *spec.factors, *spec.definitions])}
         nodes = sorted([*nodes, *(cut.target for cut in cuts)], key=lambda node: order.get(node.name, len(order)))
         factors = [node for node in nodes if node.role == "factor"]
         links += [*cuts, *self._arcs(factors)]
-        return Graph(spec.name, spec.members, tuple(nodes), tuple(links), tuple(self._notes(factors, links)))
+        return Graph(
+            spec.name,
+            spec.members,
+            tuple(nodes),
+            tuple(links),
+            tuple(self._notes(factors, links)),
+            kinds=tuple(dict.fromkeys(spec.factors.values())),
+            title=self.panel.title,
+            is_mixed=self.panel.is_mixed,
+        )
 
     def node(self, atom: Score | Column | Datum | Match, member: int = 0) -> Vertex:
         """`member` is given a copy of what belongs to the whole family."""
@@ -128,45 +128,52 @@ class GraphBuilder:
         owner = owners.pop() if len(owners) == 1 else member
         return Vertex(self.wording.name(atom, owner), owner, "covariate")
 
-    def _sides(self, target: Vertex) -> list[Expr]:
-        """The right side of its equation or `let`, in each group."""
-        if target.role not in ("observed", "liability", "composite"):
-            return []
-        written = (self.spec.definitions if target.role == "composite" else self.spec.equations)[target.name]
-        return [translate(written, target.member) for translate in self.translators]
+    def _arriving(self, target: Vertex) -> dict[Source, list[Expr]]:
+        has_equation = target.role in ("observed", "liability", "composite")
+        return self.paths.to(target.name, target.member) if has_equation else {}
+
+    def _in_terms(self, target: Vertex) -> list[Vertex]:
+        """The factors that reach it inside products and functions."""
+        parts = [part for source in self._arriving(target) if isinstance(source, Term) for part in source.monomial]
+        return [self.node(score) for score in self.symbols.find(parts, Score).values()]
+
+    def _in_panel(self, formulas: Sequence[Expr]) -> list[Expr]:
+        return [self.panel.applied(self.structure, formula) for formula in formulas]
+
+    def _is_absent(self, formulas: Sequence[Expr], value: int = 0) -> bool:
+        return all(self.panel.applied(self.structure, formulas[group]) == value for group in self.panel.groups)
 
     def paths_to(self, target: Vertex) -> dict[Vertex, list[Expr]]:
-        sides = self._sides(target)
-        paths: dict[Vertex, list[Expr]] = defaultdict(lambda: [S.Zero] * len(sides))
-        for group, side in enumerate(sides):
-            for source, weight in self._sources(side, target):
-                paths[source][group] += weight
-        return paths
+        """A comparison that the panel settles becomes part of the intercept."""
+        paths: dict[Vertex, list[Expr]] = {}
+        for source, weights in self._arriving(target).items():
+            if isinstance(source, Match) and (outcome := self._in_panel([self.symbols[source]])[0]).is_number:
+                source, weights = Term((), has_factors=False), [outcome * weight for weight in weights]
+            vertex = self._term(source, target) if isinstance(source, Term) else self.node(source, target.member)
+            before = paths.get(vertex, [S.Zero] * len(weights))
+            paths[vertex] = [one + other for one, other in zip(before, weights, strict=True)]
+        return {source: weights for source, weights in paths.items() if not self._is_absent(weights)}
 
-    def _sources(self, side: Expr, target: Vertex) -> Iterator[tuple[Vertex, Expr]]:
-        by_factor = split(side, self.symbols.find([side], Score).keys())
-        mean = by_factor.pop((), S.Zero)
-        for monomial, weight in by_factor.items():
-            if len(monomial) == 1 and monomial[0].is_Symbol:
-                yield self.node(self.symbols.atom(monomial[0])), weight
-            else:
-                yield self._term(monomial, target, "term"), weight
-        for monomial, weight in split(mean, self.symbols.find([mean], Column, Datum, Match).keys()).items():
-            plain = [atom for atom in monomial if atom.is_Symbol]
-            if plain:  # in a product, one variable is the cause and the others moderate it
-                cause = min(plain, key=lambda atom: not isinstance(self.symbols.atom(atom), Column))
-                yield self.node(self.symbols.atom(cause), target.member), weight * Mul(*monomial) / cause
-            elif monomial:
-                yield self._term(monomial, target, "covariate"), weight
-            else:
-                yield Vertex(target.name, target.member, "constant"), weight
+    def _term(self, term: Term, target: Vertex) -> Vertex:
+        if not term.monomial:
+            return Vertex(target.name, target.member, "constant")
+        name = " ".join(self.wording.terms(Mul(*term.monomial), target.member))
+        return Vertex(name, target.member, "term" if term.has_factors else "covariate")
 
-    def _term(self, monomial: Monomial, target: Vertex, role: Role) -> Vertex:
-        return Vertex(" ".join(self.wording.terms(Mul(*monomial), target.member)), target.member, role)
+    def _variable_of(self, node: Vertex) -> Variable:
+        return (Column if node.name in self.spec.observed else Score)(node.name, node.member)
 
-    def link(self, source: Vertex, target: Vertex, formulas: list[Expr], arc: bool = False) -> Link:
-        member = None if arc and source.member != target.member else target.member
-        label = self.wording.label(formulas, member, arc and source != target)
+    def link(
+        self, source: Vertex, target: Vertex, formulas: list[Expr], arc: bool = False, is_standard: bool = False
+    ) -> Link:
+        """`is_standard` says that standardising would not change it."""
+        is_between = arc and source.member != target.member
+        standardised = self.numbers.standardised
+        if standardised and not (is_standard or is_between or source.role in ("constant", "covariate")):
+            found = standardised(self._variable_of(source), self._variable_of(target), self.panel)
+            return Link(source, target, self.wording.estimates(found), arc=arc)
+        formulas = self._in_panel(formulas)
+        label = self.wording.label(formulas, None if is_between else target.member, arc and source != target)
         return Link(source, target, label, self.wording.moderators(formulas), arc)
 
     def _thresholds(self, liability: Vertex) -> Link:
@@ -179,7 +186,7 @@ class GraphBuilder:
     def _arcs(self, nodes: list[Vertex]) -> Iterator[Link]:
         for node in nodes:
             variances = [each.variance(Score(node.name, node.member)) for each in self.factors]
-            if any(value != 1 for value in variances):
+            if not (self._is_absent(variances, 1) or self.numbers.standardised):
                 yield self.link(node, node, variances, arc=True)
         for first, second in combinations(nodes, 2):
             pair = frozenset([first.name, second.name])
@@ -189,18 +196,20 @@ class GraphBuilder:
                 values = [each.within.get((pair, first.member), S.Zero) for each in self.factors]
             else:
                 continue
-            if any(value != 0 for value in values):
+            if not self._is_absent(values):
                 yield self.link(first, second, values, arc=True)
 
     def _notes(self, factors: list[Vertex], links: list[Link]) -> Iterator[str]:
         """What the picture alone would not say."""
+        yield from self.numbers.notes
         if moderators := dict.fromkeys(name for link in links for name in link.moderators):
             yield f"A framed label changes with {', '.join(moderators)}."
         if any(link.source.role == "term" for link in links):
             yield "A dashed outline holds a function of the factors."
         within = [link for link in links if link.arc and link.source.member == link.target.member]
         pairs = [frozenset([link.source.name, link.target.name]) for link in within if link.source != link.target]
-        if sorts := {"correlation" if self.spec.covariances[pair].standardised else "covariance" for pair in pairs}:
+        is_correlation = [self.numbers.standardised or self.spec.covariances[pair].standardised for pair in pairs]
+        if sorts := {"correlation" if each else "covariance" for each in is_correlation}:
             yield f"An arc within a person is a {' or a '.join(sorted(sorts))}."
         if within and len(self.spec.members) > 1:
             yield "Between members, the covariances of factors are multiplied by their relatedness."

@@ -3,20 +3,41 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import sympy
 from sympy import Expr, Symbol
 from sympy.printing.str import StrPrinter
 
 from twinlang.algebra.atoms import FAMILY, Atom, Column, Datum, Match, Param, Score, data_behind
+from twinlang.algebra.paths import Variable
 from twinlang.algebra.symbols import Symbols
 from twinlang.language.spec import Spec
+from twinlang.report.diagram.panels import Panel
 from twinlang.report.figures import printable
 
 _SHORT_PATH, _SHORT_ARC = 9, 30
 """The most characters that stay on one line."""
 _SIGNS = {"**2": "²", "**3": "³", "**": "^", "*": "·", "-": "−"}
+
+
+Limits: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """What a diagram knows besides the model."""
+
+    values: Mapping[str, float] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The data's names for the model's variables."""
+    interval: Callable[[Expr], Limits | None] | None = None
+    """Of a formula in the parameters, if intervals are shown. It gives None for a formula that cannot vary."""
+    standardised: Callable[[Variable, Variable, Panel], Mapping[str, Sequence[float]]] | None = None
+    """From one variable to another: the estimate and any limits, by the words that say where they hold."""
+    notes: tuple[str, ...] = ()
 
 
 def number(value: float) -> str:
@@ -30,9 +51,9 @@ class _Printer(StrPrinter):
 
 
 class Wording:
-    def __init__(self, spec: Spec, symbols: Symbols, values: Mapping[str, float]) -> None:
-        self._spec, self._symbols = spec, symbols
-        self._values = {symbols[Param(name)]: sympy.Float(value) for name, value in values.items()}
+    def __init__(self, spec: Spec, symbols: Symbols, numbers: Numbers, groups: Sequence[int]) -> None:
+        self._spec, self._symbols, self._numbers, self._groups = spec, symbols, numbers, groups
+        self._values = {symbols[Param(name)]: sympy.Float(value) for name, value in numbers.values.items()}
 
     def name(self, atom: Atom, member: int | None) -> str:
         """As `member` would say it: only another's value is marked with its owner."""
@@ -40,14 +61,19 @@ class Wording:
             right = self.name(atom.right, member) if isinstance(atom.right, Datum) else printable(atom.right)
             return f"{self.name(atom.left, member)} = {right}"
         if isinstance(atom, Score | Column | Datum):
-            name = atom.factor if isinstance(atom, Score) else atom.name
+            name = atom.factor if isinstance(atom, Score) else self._shown(atom.name)
             return name if atom.member in (member, FAMILY) else f"{name}[{self._spec.members[atom.member]}]"
         return atom.name
 
+    def _shown(self, name: str) -> str:
+        return self._numbers.names.get(name, name)
+
     def moderators(self, formulas: Sequence[Expr]) -> tuple[str, ...]:
-        found: dict[Symbol, Column | Datum | Match] = self._symbols.find(formulas, Column, Datum, Match)
+        found: dict[Symbol, Column | Datum | Match] = self._symbols.find(
+            [formulas[group] for group in self._groups], Column, Datum, Match
+        )
         behind = ([each] if isinstance(each, Column) else data_behind(each) for each in found.values())
-        return tuple(dict.fromkeys(datum.name for data in behind for datum in data))
+        return tuple(dict.fromkeys(self._shown(datum.name) for data in behind for datum in data))
 
     def terms(self, formula: Expr, member: int | None) -> list[str]:
         """The terms of a sum with their signs, those without a moderator first."""
@@ -66,15 +92,30 @@ class Wording:
     def label(self, formulas: Sequence[Expr], member: int | None, arc: bool = False) -> tuple[str, ...]:
         """The lines for a formula in each group. Groups are named only where they differ."""
         groups: dict[Expr, list[str]] = {}
-        for group, formula in zip(self._spec.groups, formulas, strict=True):
-            groups.setdefault(formula, []).append(group)
+        for group in self._groups:
+            groups.setdefault(formulas[group], []).append(self._spec.groups[group])
+        is_named = len(groups) > 1 or (member is None and len(self._groups) < len(formulas))
         short, lines = _SHORT_ARC if arc else _SHORT_PATH, []
         for formula, names in groups.items():
             terms = self.terms(formula, member)
             terms = [" ".join(terms)] if len(" ".join(terms)) <= short else terms
-            lines += [f"{', '.join(names)}: {terms[0]}" if len(groups) > 1 else terms[0], *terms[1:]]
+            lines += [f"{', '.join(names)}: {terms[0]}" if is_named else terms[0], *terms[1:]]
+            lines += self._interval(formula)
         one_line = arc and len(lines) == len(groups) and len(" ".join(lines)) <= short
         return (";  ".join(lines),) if one_line else tuple(lines)
+
+    def _interval(self, formula: Expr) -> list[str]:
+        is_estimate = formula.free_symbols and formula.free_symbols <= self._values.keys()
+        limits = self._numbers.interval(formula) if self._numbers.interval and is_estimate else None
+        return [f"[{number(limits[0])}, {number(limits[1])}]"] if limits else []
+
+    def estimates(self, found: Mapping[str, Sequence[float]]) -> tuple[str, ...]:
+        """Standardised ones, to two decimals."""
+        lines = []
+        for where, numbers in found.items():
+            estimate, *limits = (f"{each:z.2f}".replace("-", "−") for each in numbers)
+            lines += [f"{where}: {estimate}" if where else estimate, *([f"[{', '.join(limits)}]"] if limits else [])]
+        return tuple(lines)
 
 
 def _simpler(formula: Expr, match: Symbol) -> tuple[Expr, bool]:

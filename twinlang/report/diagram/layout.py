@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from twinlang.errors import TwinlangError
 from twinlang.report.diagram.graph import Graph
 from twinlang.report.diagram.placement import Person
 from twinlang.report.diagram.routes import Route, route_links
-from twinlang.report.diagram.sizes import NodeSize, Places, label_half
+from twinlang.report.diagram.sizes import NodeSize, Places, corners, label_half
 
 MAX_LINKS = 400
 _CROWDED = 150
@@ -48,6 +49,39 @@ class Layout:
     """How many labels touch another label, a node or an arrowhead."""
     crossings: int
     """How often a label lies across a path that is not its own."""
+
+    @cached_property
+    def _corners(self) -> tuple[complex, complex]:
+        return _bounds(
+            corners([shape.centre for shape in self.shapes], [shape.half for shape in self.shapes]),
+            corners(self.labels.tolist(), [label_half(route.link) for route in self.routes]),
+            *(route.at(np.linspace(0, 1, 11)) for route in self.routes),
+        )
+
+    @property
+    def centre(self) -> complex:
+        return sum(self._corners) / 2
+
+    @property
+    def size(self) -> complex:
+        """The width and height on the page."""
+        return _size(self.graph, *self._corners)
+
+
+def _bounds(*places: Places) -> tuple[complex, complex]:
+    everything = np.concatenate(places)
+    return complex(everything.real.min(), everything.imag.min()), complex(everything.real.max(), everything.imag.max())
+
+
+def _size(graph: Graph, low: complex, high: complex) -> complex:
+    size = high - low
+    return complex(size.imag, size.real) if graph.is_sideways else size
+
+
+def least_size(graph: Graph) -> complex:
+    """Of its nodes in the tightest arrangement. This takes a small part of the time of a layout."""
+    shapes = Person(graph).shapes(*_STRETCHES[0]).values()
+    return _size(graph, *_bounds(corners([shape.centre for shape in shapes], [shape.half for shape in shapes])))
 
 
 def lay_out(graph: Graph) -> Layout:

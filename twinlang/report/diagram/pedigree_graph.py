@@ -12,9 +12,12 @@ from sympy import Expr, S
 from twinlang.algebra.atoms import Column, Score
 from twinlang.algebra.factors import is_inherited
 from twinlang.algebra.structure import Structure
+from twinlang.algebra.translate import Translator
 from twinlang.language.pedigree import ROLES
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.graph import Graph, GraphBuilder, Link, Vertex
+from twinlang.report.diagram.labels import Numbers
+from twinlang.report.diagram.panels import Panel
 from twinlang.report.diagram.rows import generation_rows
 
 _ENOUGH = 2
@@ -28,8 +31,8 @@ def has_pedigree(spec: Spec) -> bool:
 class PedigreeGraphBuilder(GraphBuilder):
     """Those who are not observed are drawn like a member in the same role."""
 
-    def __init__(self, structure: Structure, values: Mapping[str, float]) -> None:
-        super().__init__(structure.spec, values)
+    def __init__(self, structure: Structure, numbers: Numbers, panel: Panel) -> None:
+        super().__init__(structure, numbers, panel)
         self._pedigrees = list(self.spec.pedigrees.values())
         alike = structure.alike
         self._left_out = {member: first for member, first in enumerate(alike) if alike[:member].count(first) >= _ENOUGH}
@@ -61,8 +64,14 @@ class PedigreeGraphBuilder(GraphBuilder):
         arcs = [link for link in plain.links if self._is_between(link) and self._is_drawn(link)]
         links = [*own, *arcs, *self._inheritance(), *self._twins(), *self._transmission(), *self._copaths()]
         notes = (*plain.notes, *self._pedigree_notes(plain, arcs))
-        return Graph(
-            spec.name, people, tuple(nodes), tuple(links), notes, self._rows, frozenset(people) - {*spec.members}
+        return replace(
+            plain,
+            members=people,
+            nodes=tuple(nodes),
+            links=tuple(links),
+            notes=notes,
+            rows=self._rows,
+            unobserved=frozenset(people) - {*spec.members},
         )
 
     def _member_like(self, person: int) -> int:
@@ -87,7 +96,7 @@ class PedigreeGraphBuilder(GraphBuilder):
         for (source, target), by_group in weights.items():
             if {source, target} <= self._nodes and any(by_group.values()):
                 formulas = [by_group.get(group, S.Zero) for group in range(len(self._pedigrees))]
-                yield self.link(source, target, formulas)
+                yield self.link(source, target, formulas, is_standard=True)
 
     def _inherited(self) -> list[str]:
         return [factor for factor, kind in self.spec.factors.items() if is_inherited(self.spec, kind)]
@@ -113,6 +122,8 @@ class PedigreeGraphBuilder(GraphBuilder):
                     yield Link(*ends, (label,), arc=True)
 
     def _transmission(self) -> Iterator[Link]:
+        """Each is labelled as the path from the term, such as `father(P)`, that it stands for."""
+        links = {}
         weights: dict[tuple[Vertex, Vertex], dict[int, Expr]] = defaultdict(dict)
         for target in sorted(self._nodes, key=lambda node: (node.member, node.name)):
             member = target.member if target.member < len(self.spec.members) else self._member_like(target.member)
@@ -122,12 +133,16 @@ class PedigreeGraphBuilder(GraphBuilder):
                     child = target.member if source.member == member else source.member
                     if term and child in pedigree.rearing:
                         parent = pedigree.rearing[child][ROLES.index(term.role)]
-                        weights[self._variable(term.operand.name, parent), target][group] = paths[group]
-        return self._links(weights)
+                        ends = self._variable(term.operand.name, parent), target
+                        weights[ends][group] = paths[group]
+                        links[ends] = self.link(source, replace(target, member=member), paths)
+        for link in self._links(weights):
+            yield replace(link, label=links[link.source, link.target].label) if self.numbers.standardised else link
 
     def _copaths(self) -> Iterator[Link]:
         weights: dict[tuple[Vertex, Vertex], dict[int, Expr]] = defaultdict(dict)
-        for group, (pedigree, translate) in enumerate(zip(self._pedigrees, self.translators, strict=True)):
+        for group, pedigree in enumerate(self._pedigrees):
+            translate = Translator(self.spec, self.symbols, self.spec.groups[group])
             for father, mother in pedigree.couples:
                 for (his, hers), correlation in self.spec.assortment.items():
                     weights[self._variable(his, father), self._variable(hers, mother)][group] = translate(
@@ -138,7 +153,7 @@ class PedigreeGraphBuilder(GraphBuilder):
     def _pedigree_notes(self, plain: Graph, arcs: list[Link]) -> Iterator[str]:
         if any(self._copaths()):
             yield "A thick line is a co-path, labelled with the correlation of the mates."
-        if self._inherited():
+        if self._inherited() and not self.numbers.standardised:
             yield "An inherited factor also gets segregation, of variance 1/2."
         if self.spec.parental:
             yield "Founders have such paths too, from parents who are not drawn."

@@ -16,7 +16,7 @@ Places = NDArray[np.complex128]
 
 NAME_SIZE, LABEL_SIZE, OWNER_SIZE = 11.0, 9.0, 7.5
 LINE_HEIGHT = 1.2
-_RADIUS = 16.0
+_RADIUS, _SMALL_RADIUS = 16.0, 11.0
 _PORT = 9.0
 """The room that an arrow needs on the side of a box."""
 
@@ -54,7 +54,12 @@ def text_width(text: str, size: float) -> float:
 def label_half(link: Link) -> complex:
     padding = 4 + 2.5j if link.moderators else 1.5 + 0.5j
     width = max(text_width(line, LABEL_SIZE) for line in link.label)
-    return complex(width, len(link.label) * LABEL_SIZE * LINE_HEIGHT) / 2 + padding
+    half = complex(width, len(link.label) * LABEL_SIZE * LINE_HEIGHT) / 2 + padding
+    return _turned(half) if link.is_sideways else half
+
+
+def _turned(half: complex) -> complex:
+    return complex(half.imag, half.real)
 
 
 def node_half(graph: Graph, node: Vertex) -> complex:
@@ -62,9 +67,14 @@ def node_half(graph: Graph, node: Vertex) -> complex:
         return 11 + 10j
     width = text_width(node.text, NAME_SIZE)
     if node.shape == "ellipse":
-        return complex(max(_RADIUS, width / 2 + 5), _RADIUS)
+        radius = _SMALL_RADIUS if node.shown and node.role == "factor" else _RADIUS
+        half = complex(max(radius, width / 2 + 4), radius)
+        return _turned(half) if graph.is_sideways else half
     arrows = sum(link.target == node and not link.copath for link in graph.links)
     owner = max(text_width(member, OWNER_SIZE) for member in graph.members) if graph.owner(node) else 0
+    if graph.is_sideways:
+        names = [each.text for each in graph.nodes if each.role == node.role]
+        return complex(max(14, min(arrows, 12) * _PORT / 3), max(text_width(name, NAME_SIZE) for name in names) / 2 + 8)
     least = 13 if node.role == "covariate" else max(22, min(arrows, 12) * _PORT / 2)
     return complex(max(least, width / 2 + 6, owner / 2 + 5), 12 if node.role == "covariate" else 18)
 
