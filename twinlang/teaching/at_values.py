@@ -51,7 +51,9 @@ def at_values(surface: Surface, given: Mapping[str, float]) -> AtValues:
     names = surface.model.names
     theta, blind = completed(surface, given)
     others = list(_with_the_same_data(surface, theta, blind))
-    moves = np.array([(other - theta) / np.abs(other - theta).max() for other in others]).reshape(-1, len(names))
+    moves = np.array([(other - theta) / np.abs(other - theta).max() for other in others]).reshape(
+        len(others), len(names)
+    )
     # Solutions are good to about 1e-11, and so a path at zero only to the root of that.
     has_moved = np.abs(moves).max(0, initial=0) > np.where(theta == 0, 1e-3, 1e-6)
     moved = {name for name, has in zip(names, has_moved, strict=True) if has}
