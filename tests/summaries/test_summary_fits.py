@@ -149,3 +149,13 @@ def test_every_output_works_on_a_summary(bivariate, kinds):
     assert "Normality had to be assumed" in fit.page()
     assert len(fit.tables()["moments"]) == fit.df + fit.n_parameters
     assert pickle.loads(pickle.dumps(fit)).minus2ll == pytest.approx(fit.minus2ll)
+
+
+def test_a_group_may_lack_members():
+    model = twinlang.load("ace_sibling")
+    raw = model.simulate({"mu": 5, "a": 0.7, "c": 0.5, "e": 0.5}, SIZES, seed=3)
+    raw = raw.filter(regex="zyg|P")
+    raw.loc[raw.zyg == "MZ", raw.columns[-1]] = np.nan
+    whole, fit = model.fit(raw, robust=False), model.fit(summary_of(raw))
+    assert (fit.minus2ll, fit.chi2, fit.df) == pytest.approx((whole.minus2ll, whole.chi2, 5 + 9 - 4), abs=1e-5)
+    assert model.fit(summary_of(raw, ("n", "corr"))).df == 1 + 3 - 2

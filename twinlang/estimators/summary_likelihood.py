@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
-from twinlang.algebra.compiled import Compiled
-from twinlang.arrays import Floats
+from twinlang.algebra.atoms import Column
+from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.diagnostics import Code, Diagnostic
 from twinlang.estimators.correlations import CorrelationLikelihood, GroupCorrelations
 from twinlang.estimators.interface import Estimator, FitTest, Implied, MomentRow, RegularPoint
 from twinlang.estimators.likelihood import NormalLikelihood
 from twinlang.estimators.sweep import LOG_2PI
-from twinlang.observed.interface import Observed
 from twinlang.observed.summary import Summary
 from twinlang.optimise.objective import Objective
 from twinlang.optimise.trust_region import Optimum
@@ -37,13 +36,23 @@ class SummaryLikelihood(NormalLikelihood):
 
     observed: Summary
 
-    @classmethod
-    def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
-        return cls(model, observed, peers)
+    @cached_property
+    def _columns(self) -> dict[int, dict[int, Column]]:
+        """For each group, the columns that it has, by their places in the model's layout."""
+        layouts, has = self.model.likelihood.groups, self.observed.has_column
+        return {
+            group: {at: column for at, column in enumerate(layouts[group].columns) if has(group, column)}
+            for group in self.observed.groups
+        }
+
+    def _slots(self, group: int) -> tuple[Ints, Ints]:
+        """Which coefficient each of those columns' means and covariances is."""
+        layout, places = self.model.likelihood.groups[group], list(self._columns[group])
+        return layout.mean.slots[places, 0], layout.covariance.slots[..., 0][np.ix_(places, places)]
 
     def _sample(self, group: int) -> Floats:
         """The covariances with divisor n, or else the correlations."""
-        sample = self.observed.covariance_of(group, self.model.likelihood.groups[group].columns)
+        sample = self.observed.covariance_of(group, list(self._columns[group].values()))
         return sample if self.observed.has_variances else _standardised(sample[..., None])[..., 0]
 
     @cached_property
@@ -52,7 +61,7 @@ class SummaryLikelihood(NormalLikelihood):
             return super().objective
         layout = self.model.likelihood
         groups = [
-            GroupCorrelations(each.size, self._sample(at), layout.groups[at].covariance.slots[..., 0])
+            GroupCorrelations(each.size, self._sample(at), self._slots(at)[1])
             for at, each in self.observed.groups.items()
         ]
         return CorrelationLikelihood(lambda theta, basis: layout.coefficients.at(theta, {}, basis), groups)
@@ -62,8 +71,7 @@ class SummaryLikelihood(NormalLikelihood):
         expansion = self.model.likelihood.coefficients.at(theta, {}, basis)
         both = np.column_stack([expansion.values, expansion.jacobian])
         for group in sorted(self.observed.groups, key=self.model.spec.groups.__getitem__):
-            layout = self.model.likelihood.groups[group]
-            mean, covariance = both[layout.mean.slots[:, 0]], both[layout.covariance.slots[..., 0]]
+            mean, covariance = (both[slots] for slots in self._slots(group))
             yield group, mean, covariance if self.observed.has_variances else _standardised(covariance)
 
     def implied(self, families: Families | None = None) -> Implied:
@@ -73,7 +81,7 @@ class SummaryLikelihood(NormalLikelihood):
         """Scaled so that their squared distance is that of the information, in an order that all models share."""
         rows = []
         for group, mean, covariance in self._expected(theta, basis):
-            columns = self.model.likelihood.groups[group].columns
+            columns = list(self._columns[group].values())
             order = sorted(range(len(columns)), key=columns.__getitem__)
             root = np.linalg.cholesky(self._sample(group)[np.ix_(order, order)])
             whitener = np.linalg.inv(root)
@@ -98,9 +106,10 @@ class SummaryLikelihood(NormalLikelihood):
         """The saturated model has the sample's own moments."""
         summary, saturated_value, dependence, rows = self.observed, 0.0, 0.0, {}
         for group, mean, covariance in self._expected(optimum.theta, np.zeros((len(optimum.theta), 0))):
-            name, columns = self.model.spec.groups[group], self.model.likelihood.groups[group].columns
+            name, columns = self.model.spec.groups[group], list(self._columns[group].values())
             own, sample = summary.groups[group], self._sample(group)
-            saturated_value += own.size * (np.linalg.slogdet(own.covariance)[1] + len(columns) * (LOG_2PI + 1))
+            _, log_determinant = np.linalg.slogdet(summary.covariance_of(group, columns))
+            saturated_value += own.size * (log_determinant + len(columns) * (LOG_2PI + 1))
             dependence += own.size * (np.log(sample.diagonal()).sum() - np.linalg.slogdet(sample)[1])
             errors = np.sqrt(sample.diagonal() / own.size)
             pair_errors = np.sqrt((np.outer(sample.diagonal(), sample.diagonal()) + sample**2) / own.size)

@@ -72,17 +72,21 @@ def pool(
 def from_moments(
     size: float, mean: Floats, covariance: Floats, mean_slots: Ints, covariance_slots: Ints
 ) -> SufficientStatistics:
-    """One complete pattern. Its triangle is the mean, a column, beside a root of the covariance with divisor n."""
-    columns = len(mean)
-    variances, axes = np.linalg.eigh(covariance)
+    """One pattern. Its triangle is the mean, a column, beside a root of the covariance with divisor n.
+
+    Both are NaN for a value that no family has.
+    """
+    columns, seen = len(mean), ~np.isnan(mean)
+    variances, axes = np.linalg.eigh(np.nan_to_num(covariance))
+    rows = np.concatenate([mean, axes * np.sqrt(variances.clip(0))], axis=1)
     return SufficientStatistics(
         mean_slots,
         covariance_slots,
         constant=np.ones(1),
         mean_terms=np.sqrt(size) * np.eye(1, columns + 1),
-        values=np.sqrt(size) * np.concatenate([mean, axes * np.sqrt(variances.clip(0))], axis=1),
+        values=np.sqrt(size) * np.where(seen, rows, 0.0),
         covariance_terms=np.ones((1, 1)),
-        seen=np.ones((columns, 1), dtype=bool),
+        seen=seen,
         counts=np.array([float(size)]),
         lengths=np.array([columns + 1]),
     )

@@ -33,6 +33,8 @@ class HigherMoments:
 
 @dataclass(frozen=True)
 class GroupSummary:
+    """A column that the group lacks, as a control family lacks birth parents, has NaN for all its moments."""
+
     size: float
     mean: Floats
     covariance: Floats
@@ -84,6 +86,9 @@ class Summary(Observed):
         first = np.concatenate([each.mean[rows] for each in groups])
         second = np.concatenate([each.mean[columns] for each in groups])
         within = np.concatenate([each.covariance[rows, columns] for each in groups])
+        weights, first, second, within = (each[~np.isnan(within)] for each in (weights, first, second, within))
+        if not len(weights):
+            return 0.0, 0.0
         mean = np.average(first, weights=weights)
         between = (first - mean) * (second - np.average(second, weights=weights))
         return float(mean), float(np.average(within + between, weights=weights))
@@ -100,6 +105,9 @@ class Summary(Observed):
 
     def regrouped(self, old: tuple[str, ...], new: tuple[str, ...]) -> Summary:
         return replace(self, groups={new.index(old[index]): each for index, each in self.groups.items()})
+
+    def has_column(self, group: int, column: Column) -> bool:
+        return not np.isnan(self.groups[group].mean[self.columns.index(column)])
 
     def covariance_of(self, group: int, columns: Sequence[Column]) -> Floats:
         order = [self.columns.index(column) for column in columns]
@@ -162,6 +170,10 @@ class Summary(Observed):
     def shortcomings(self, model: Compiled) -> Iterator[str]:
         groups = enumerate(model.spec.groups)
         yield from (f"group {name} has no families" for index, name in groups if index not in self.groups)
+        for index in self.groups:
+            lacking = {model.spec.members[each.member] for each in self.columns if not self.has_column(index, each)}
+            if lacking:
+                yield f"group {model.spec.groups[index]} lacks values of {', '.join(sorted(lacking))}"
         if not self.has_variances:
             yield "correlations alone do not show how variances differ between groups or members"
         elif not self.has_means:

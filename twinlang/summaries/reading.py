@@ -45,6 +45,12 @@ def read_summary(table: SourceTable, required: Requirements, options: DataOption
         if len(found) > 1:
             raise DataError(f"{table.source} gives the {what} of only some groups. Give them for all, or for none.")
     groups = {group: _pooled([each.summary() for each in samples[group]]) for group in sorted(samples)}
+    present = np.array([~np.isnan(each.mean) for each in groups.values()])
+    for trait, seen in zip(required.traits, np.split(present, len(required.traits), axis=1), strict=True):
+        if not seen.any():
+            raise DataError(
+                f"{table.source} has no numbers for {trait}. Check its columns, or name others with --bind."
+            )
     if not all(has_variances):
         groups = {group: _of_unit_variances(each.size, each.covariance) for group, each in groups.items()}
     warnings = (*rows.warnings, *_swapped_labels(groups, required))
@@ -78,7 +84,7 @@ def twin_correlations(correlations: Any, families: Any, required: Requirements, 
 
 def _of_unit_variances(size: float, matrix: Floats) -> GroupSummary:
     """From a multiple of a correlation matrix. The variances are 1 with divisor n - 1."""
-    return GroupSummary(size, np.zeros(len(matrix)), matrix / matrix[0, 0] * (size - 1) / size)
+    return GroupSummary(size, 0 * matrix.diagonal(), matrix / np.nanmax(matrix.diagonal()) * (size - 1) / size)
 
 
 def _columns(required: Requirements) -> list[Column]:
@@ -109,6 +115,8 @@ def _pooled(samples: Sequence[GroupSummary]) -> GroupSummary:
     """The moments of the samples' families taken as one set. Higher moments cannot be carried along."""
     if len(samples) == 1:
         return samples[0]
+    if len({np.isnan(each.mean).tobytes() for each in samples}) > 1:
+        raise DataError("--group joins samples that have different columns. Give each a group of its own in the model.")
     sizes = [each.size for each in samples]
     mean = np.average([each.mean for each in samples], axis=0, weights=sizes)
     scatters = [each.covariance + np.outer(each.mean - mean, each.mean - mean) for each in samples]

@@ -1,7 +1,8 @@
 """One sample's rows, put together and checked."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import combinations_with_replacement, product
+from dataclasses import replace
+from itertools import combinations_with_replacement, compress, product
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,19 @@ class SampleRows:
     """`where` opens each message, as in "table.csv, group MZ". `size` overrides the rows of type n."""
 
     def __init__(self, rows: Sequence[SummaryRow], headings: Sequence[str], where: str, size: float | None) -> None:
-        self._rows, self._headings, self._where = rows, headings, where
+        self._present = np.zeros(len(headings), dtype=bool)
+        for row in (row for row in rows if row.type != "n" and not np.isnan(row.numbers).all()):
+            self._present |= ~np.isnan(row.numbers)
+            self._present[list(row.name)] |= row.type in ("cov", "corr")
+        self._rows = [self._narrowed(row) for row in rows if self._present[[*row.name, *row.partner]].all()]
+        self._headings, self._where = list(compress(headings, self._present)), where
+        if not self._of_type("cov") and not self._of_type("corr"):
+            raise self._error("there are no rows of type cov or corr. Add the matrix.")
         self.size = self._count() if size is None else size
-        if self.size != round(self.size) or self.size <= len(headings):
+        if self.size != round(self.size) or self.size <= len(self._headings):
             raise self._error(
-                f"n is {self.size:g}. It is the number of families: a whole number above {len(headings)}, the number "
-                "of columns."
+                f"n is {self.size:g}. It is the number of families: a whole number above {len(self._headings)}, the "
+                "number of columns."
             )
         self.mean = self._vector("mean")
         self.covariance = self._covariance()
@@ -42,7 +50,19 @@ class SampleRows:
     def summary(self) -> GroupSummary:
         mean = self.mean if self.mean is not None and self.has_means else np.zeros(len(self._headings))
         covariance = self.covariance * (self.size - 1) / self.size
-        return GroupSummary(self.size, mean, covariance, self._higher(mean, covariance))
+        if self._present.all():
+            return GroupSummary(self.size, mean, covariance, self._higher(mean, covariance))
+        size = len(self._present)
+        whole = GroupSummary(self.size, np.full(size, np.nan), np.full((size, size), np.nan))
+        whole.mean[self._present] = mean
+        whole.covariance[np.ix_(self._present, self._present)] = covariance
+        return whole
+
+    def _narrowed(self, row: SummaryRow) -> SummaryRow:
+        """Without the columns that are empty in this sample."""
+        place = np.cumsum(self._present) - 1
+        name, partner = (tuple(place[list(each)].tolist()) for each in (row.name, row.partner))
+        return replace(row, name=name, partner=partner, numbers=row.numbers[self._present])
 
     def _error(self, message: str) -> DataError:
         return DataError(f"{self._where}: {message}")
@@ -120,8 +140,7 @@ class SampleRows:
         if correlation is not None and (np.abs(correlation.diagonal() - 1) > _SAME).any():
             raise self._error("the `corr` rows do not have 1 on the diagonal. Covariances have the type cov.")
         if covariance is None:
-            if correlation is None:
-                raise self._error("there are no rows of type cov or corr. Add the matrix.")
+            assert correlation is not None
             covariance = correlation if deviations is None else correlation * np.outer(deviations, deviations)
         if covariance.diagonal().min() <= 0:
             heading = self._headings[int(covariance.diagonal().argmin())]
