@@ -13,7 +13,7 @@ from_elsewhere <- function(script) {
   start <- pmin(pmax(start, table$lower, na.rm = TRUE), table$upper, na.rm = TRUE)
   fit <- mxRun(omxSetParameters(script$model, labels = table$label, values = start), silent = TRUE)
   gaps <- unlist(fit$output$constraintFunctionValues)
-  if (length(gaps) && max(abs(gaps)) > 1e-4) NA else fit$output$fit
+  if (length(gaps) && max(abs(gaps)) > 1e-6) NA else fit$output$fit
 }
 
 arguments <- commandArgs(trailingOnly = TRUE)

@@ -114,7 +114,7 @@ def minus2ll_of(folder):
     script, table = (folder / "model.R").read_text("utf-8"), pd.read_csv(folder / "model_data.csv")
     starts = {label: float(start) for label, start in re.findall(r'parameter\(".*", "(\w+)", ([^,)]+)', script)}
     observed = re.findall(r"y_\w+", script.partition("observed <- ")[2].partition(")")[0])
-    *groups, top = script.split("<- mxModel(")[1:]
+    *groups, top = script.split("<- mxModel(\n")[1:]
     total = 0
     for number, text in enumerate(groups, 1):
         for _, row in table[table.group == number].iterrows():
@@ -192,6 +192,7 @@ def test_other_fits_are_refused(tmp_path):
     data = simulated(ace, {}, 300)
     fits = {
         "summary": ace.fit(twinlang.describe(data).summary()),
+        "mixture": ace.fit(data.assign(p=np.where(data.zyg == "MZ", 0.9, 0.1)), group_probability={"MZ": "p"}),
         "least squares": ace.fit(data, estimator="uls"),
     }
     for reason, fit in fits.items():

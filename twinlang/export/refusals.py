@@ -14,7 +14,7 @@ EXPORTED_STATEMENTS = frozenset(
     assortment parameters fixed definitions equations covariances skew kurt coskew constraints derived
     inherited_derived outdated_derived sets untyped sources""".split()  # noqa: SIM905
 )
-EXPORTED_DATA = frozenset(["group", "values", "levels", "input_rows", "account", "warnings", "weights"])
+EXPORTED_DATA = frozenset(["group", "values", "levels", "input_rows", "source_rows", "account", "warnings", "weights"])
 """The fields of `Spec` and of `Families` that a script allows for. One that is added later is refused until it does."""
 
 

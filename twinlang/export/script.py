@@ -32,9 +32,9 @@ places <- file.path(c(dirname(script), "."), "{DATA}")
 families <- read.csv(c(places[file.exists(places)], "{DATA}")[1], colClasses = "numeric")"""
 
 _RUN = """\
-# First OpenMx only evaluates twinlang's estimates. That is without the bounds, or it would move an estimate off one.
-unbounded <- omxSetParameters(model, parameters$label, lbound = NA, ubound = NA)
-evaluated <- mxRun(unbounded, useOptimizer = FALSE, silent = TRUE)
+# First OpenMx only evaluates twinlang's estimates: without constraints, whose derivatives leave them a little moved.
+unconstrained <- mxModel(model, as.list(names(model$constraints)), remove = TRUE)
+evaluated <- mxRun(unconstrained, useOptimizer = FALSE, silent = TRUE)
 
 # Then it looks for the optimum, starting there. To start elsewhere, use mxTryHard(model), or change the start values.
 fit <- mxRun(model)
@@ -84,6 +84,9 @@ class _Script:
         yield from shared
         yield from (*wrapped(f"mxFitFunctionMultigroup({strings(list(self._groups.values()))})", "  "), ")")
         yield 'model <- mxOption(model, "Nudge zero starts", "No")'
+        if any("mxConstraint" in line for line in shared):
+            yield from paragraph("By default OpenMx may miss a constraint by 0.05, and so fit better than is possible.")
+            yield 'model <- mxOption(model, "Feasibility tolerance", 1e-7)'
         if self._spec.ordinal:
             yield from paragraph("OpenMx's default precision for ordinal data would show in the first decimal.")
             yield 'model <- mxOption(model, "mvnRelEps", 1e-5)'

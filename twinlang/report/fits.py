@@ -189,6 +189,9 @@ def moment_blocks(fit: FitResult) -> Iterator[Block]:
 
 
 def account_blocks(account: Account) -> Iterator[Block]:
+    if not account.rows:  # no table was read
+        yield from (Heading("Data"), Paragraph(f"Only {account.source} and the numbers of families were given."))
+        return
     source = account.source if account.sheet is None else f"{account.source}, sheet {account.sheet}"
     rows = [[f"{account.rows:,}", f"rows in {source}"], [f"{account.rows_used:,}", "used"]]
     rows += [[f"{count:,}", f"left out: {reason}"] for reason, count in account.left_out.items()]

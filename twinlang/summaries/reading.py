@@ -78,7 +78,7 @@ def twin_correlations(correlations: Any, families: Any, required: Requirements, 
             raise DataError(f"--families {name}={size:g}: give the number of pairs, a whole number of at least 3.")
         groups[group] = _of_unit_variances(size, np.array([[1, correlation], [correlation, 1]]))
     warnings = _swapped_labels(groups, required)
-    account = Account(TYPED, len(groups))
+    account = Account(TYPED)
     return Summary(_columns(required), groups, account, warnings, has_means=False, has_variances=False)
 
 
