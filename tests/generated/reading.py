@@ -72,6 +72,12 @@ def _tables(printed, model, presentation):
     def old(name):
         return original.get(name, name)
 
+    def old_level(name, label):
+        name = old(name)
+        if name in presentation.codes:
+            return name, dict(zip(presentation.codes[name], model.levels(name), strict=True))[float(label)]
+        return name, old(label)
+
     def place(row):
         """Whom a row of `shares_by` or `correlations_by` is about."""
         moderator, value = old(row["moderator"]), row["value"]
