@@ -84,7 +84,7 @@ class Coefficients:
         return ProductTable.of(_differentiate(self._entries), 2)
 
     @cached_property
-    def bends(self) -> ProductTable:
+    def second_derivatives(self) -> ProductTable:
         return ProductTable.of(_differentiate(_differentiate(self._entries)), 3)
 
     def at(self, theta: Floats, centres: Inputs, basis: Floats) -> Expansion:
@@ -113,7 +113,7 @@ class Expansion:
 
     def weighted_hessian(self, weights: Floats) -> Floats:
         """The weighted sum of the coefficients' Hessians. It is all the curvature left where a path is zero."""
-        table, count = self._source.bends, len(self._paths) - 1
+        table, count = self._source.second_derivatives, len(self._paths) - 1
         slot, first, second = table.places
         by_path = np.bincount(first * count + second, weights[slot] * table.products(self._paths), count * count)
         result = self._path_jacobian.T @ by_path.reshape(count, count) @ self._path_jacobian

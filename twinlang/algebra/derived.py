@@ -17,10 +17,10 @@ from sympy import Expr, S
 
 from twinlang.algebra import quantities
 from twinlang.algebra.atoms import FAMILY, Datum, Match, data_behind
-from twinlang.algebra.factors import relatedness_line
 from twinlang.algebra.family import Family
-from twinlang.algebra.given_levels import Level, at_levels, levels_behind
+from twinlang.algebra.given_levels import Level, Unnamed, at_levels, levels_behind
 from twinlang.algebra.moments import NotPolynomialError
+from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.terms import MAX_TERMS
 from twinlang.algebra.translate import Translator, UndefinedError
 from twinlang.errors import ModelError
@@ -34,6 +34,8 @@ _OTHERS = "others"
 
 Values = dict[tuple[str, ...], Expr]
 """By the labels that tell them apart. NaN where one is undefined."""
+_ROUNDING = 1e-12
+"""A constraint between plain numbers holds if only rounding keeps them apart."""
 
 
 class VariesError(ModelError):
@@ -80,7 +82,7 @@ def constraint_gaps(families: Sequence[Family]) -> list[Expr]:
         for gap in dict.fromkeys(values_of(families, difference).values()):
             if gap is S.NaN:
                 raise each.span.error("this is undefined for some people. Constrain a `derive` with `at` instead.")
-            if gap.is_number and abs(gap) > 1e-12:
+            if gap.is_number and abs(gap) > _ROUNDING:
                 raise each.span.error("this can never hold: no free parameter is left in it.")
             gaps.append(gap)
     return gaps
@@ -123,16 +125,17 @@ def values_of(families: Sequence[Family], node: syntax.Expression) -> Values:
     axes = _axes(formulas, levels, families[0])
     if math.prod(len(levels[axis[0]]) for axis in axes) > MOST_COMBINATIONS:
         raise VariesError(node.span.point("this differs between too many levels to list. Choose some with `at`."))
+    possible = PossibleFamilies(families)
     values: Values = {}
     known: dict[Expr, Expr] = {}
     for chosen in product(*(levels[axis[0]] for axis in axes)):
         given = {datum: level for axis, level in zip(axes, chosen, strict=True) for datum in axis}
-        possible = {family.group for family in families if _is_possible(family, given)}
+        groups = {family.group for family in families if possible.allows(given, family)}
         for (group, member), formula in formulas.items():
             value = at_levels(symbols, formula, given)
             if value not in known:
                 known[value] = _without_covariates(families[0], value, node)
-            if group in possible and not (None in chosen and known[value] is S.NaN):
+            if group in groups and not (Unnamed() in chosen and known[value] is S.NaN):
                 values[group, member, *map(_label, chosen)] = known[value]
     if all(value is S.NaN for value in values.values()):
         raise UndefinedError(node.span.point("this is not a finite real number. Look for a division by 0."))
@@ -175,18 +178,6 @@ def _axes(
     return list(axes.values())
 
 
-def _is_possible(family: Family, given: Mapping[Datum, Level]) -> bool:
-    """Identical members cannot differ in a covariate that they share."""
-    spec = family.spec
-    for one, other in combinations(given, 2):
-        if one.name == other.name and one.name in spec.same and given[one] != given[other]:
-            line = relatedness_line(spec, spec.same[one.name], one.member, other.member)
-            line = spec.pedigrees[family.group].for_pair(line, one.member, other.member)
-            if Translator(spec, family.symbols, family.group)(line, one.member) == 1:
-                return False
-    return True
-
-
 def _without_covariates(family: Family, value: Expr, node: syntax.Expression) -> Expr:
     if value.has(S.NaN, S.ComplexInfinity):
         return S.NaN
@@ -206,7 +197,9 @@ def _without_covariates(family: Family, value: Expr, node: syntax.Expression) ->
 
 
 def _label(level: Level) -> str:
-    return level_text(level) if isinstance(level, Fraction) else level or _OTHERS
+    if isinstance(level, Unnamed):
+        return _OTHERS
+    return level_text(level) if isinstance(level, Fraction) else level
 
 
 def _merged(values: Values, axis: int) -> Values:

@@ -19,9 +19,14 @@ from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 
 _ROUNDING = 1e-12
+"""A gap has the wrong sign only beyond this share of its terms' sizes."""
 """A value counts as having a sign if it exceeds this share of the terms that it is the sum of."""
 _INDEPENDENT = 1e-4
 """Of the largest curvature. An extreme is found only to about 1e-8, the root of the rounding error."""
+_ROOT = 1e-14
+"""A gap below this is zero to the machine's precision, for parameters of about 1."""
+_FLAT = 1e-6
+"""The root is known to about the square root of `_ROOT`, so a smaller second derivative may be zero."""
 
 
 def _bounds_that_bind(constraint: Expr, theta: Sequence[Symbol], lower: Floats) -> list[Expr]:
@@ -46,10 +51,12 @@ def _extreme(gap: Smooth, terms: Smooth, point: Floats) -> Floats | None:
             break
         step = value * slopes / (slopes @ slopes)
         point = point - step / max(2 * np.linalg.norm(step) / (np.linalg.norm(point[gap.involved]) + 1e-300), 1.0)
-    slopes, distances = gap.jacobian(best, {})[0], np.geomspace(1e-24, 1e-2, 45)
+    # At an extreme the gap keeps its sign beyond the root, however near or far one looks.
+    slopes = gap.jacobian(best, {})[0]
+    distances = np.geomspace(1e-24, 1e-2, 45)
     line = best[:, None] - side * np.outer(slopes / (np.linalg.norm(slopes) + 1e-300), distances)
     crosses = side * gap(line, {}, distances.shape)[0] < -_ROUNDING * np.abs(terms(line, {}, distances.shape)).sum(0)
-    return best if least < 1e-14 and not crosses.any() else None
+    return best if least < _ROOT and not crosses.any() else None
 
 
 def _independent_rows(hessian: Floats) -> list[int]:
@@ -67,7 +74,8 @@ def deflated(constraint: Expr, theta: Sequence[Symbol], symbols: Symbols, lower:
     """The equations that take an extreme constraint's place. Empty for an ordinary constraint."""
     if constraint.is_number:
         return []
-    if len(bound := _bounds_that_bind(constraint, theta, lower)) > 1:
+    bound = _bounds_that_bind(constraint, theta, lower)
+    if len(bound) > 1:
         return bound
     gap, terms = Smooth([constraint], theta, symbols), Smooth(Add.make_args(constraint), theta, symbols)
     start = np.random.default_rng(0).uniform(0.2, 0.6, len(theta)).clip(lower, upper)
@@ -75,7 +83,7 @@ def deflated(constraint: Expr, theta: Sequence[Symbol], symbols: Symbols, lower:
     if root is None:
         return []
     hessian = np.zeros((len(theta),) * 2) + gap.weighted_hessian(root, {}, np.ones(1), np.eye(len(theta)))
-    if not np.abs(hessian).max() > 1e-6:
+    if not np.abs(hessian).max() > _FLAT:
         formula = str(symbols.readable(constraint, 1)).replace("**", "^")
         raise ModelError(f"The constraint {formula} = 0 is too flat where it holds. Fix the parameters themselves.")
     return [constraint.diff(theta[row]) for row in _independent_rows(hessian)]

@@ -149,7 +149,8 @@ def translate_factors(spec: Spec, translate: Translator) -> Factors:
         for member in members
     }
     skew = shapes(spec.skew)
-    coskew = {f: value for f, node in spec.coskew.items() if (value := common(node)) != 0 or f in skew}
+    declared_coskew = {factor: common(node) for factor, node in spec.coskew.items()}
+    coskew = {factor: value for factor, value in declared_coskew.items() if value != 0 or factor in skew}
     return Factors(spec, translate.symbols, relatedness, within, skew, shapes(spec.kurt), coskew)
 
 

@@ -8,15 +8,13 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from twinlang.algebra.atoms import Centre, Datum, Input, Match
+from twinlang.algebra.complex_steps import gradient_and_hessian
 from twinlang.algebra.generations.program import Implied, compiled
 from twinlang.algebra.lambdas import COMPLEX_STEP
 from twinlang.algebra.symbols import Symbols
 from twinlang.arrays import Floats
 
 Inputs = Mapping[Input, Any]
-
-_NUDGE = 1e-5
-"""For a central difference of exact slopes. Its error is then about 1e-10, from rounding and from curvature alike."""
 
 
 class Formulas:
@@ -118,7 +116,8 @@ class Smooth(Formulas):
         return basis[first].T @ (values[:, None] * basis[second])
 
     def _differenced_hessian(self, theta: Floats, inputs: Inputs, weights: Floats, basis: Floats) -> Floats:
-        points = theta[:, None] + _NUDGE * np.concatenate([basis, -basis], axis=1)
-        slopes = np.tensordot(weights, self.slopes(points, basis, inputs, (points.shape[1],)), 1)
-        ahead, behind = np.split(slopes, 2)
-        return np.nan_to_num((ahead - behind + ahead.T - behind.T) / (4 * _NUDGE))
+        def weighted_sum(points: Floats) -> Floats:
+            return np.tensordot(weights, self(points, inputs, points.shape[1:]), 1)
+
+        _, hessian = gradient_and_hessian(weighted_sum, theta, basis)
+        return np.nan_to_num(hessian)

@@ -1,7 +1,11 @@
-"""An expression for people of known levels: its comparisons become 0 or 1."""
+"""A covariate's levels, and an expression for people of known levels, in which comparisons become 0 or 1.
+
+`possible` says which combinations of them a family can have.
+"""
 
 import operator
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -9,27 +13,42 @@ from sympy import Expr, Integer, Pow, Rational, S, Symbol
 
 from twinlang.algebra.atoms import Datum, Match, data_behind
 from twinlang.algebra.symbols import Symbols
-from twinlang.language.spec import Spec
+from twinlang.language.spec import Covariate, Spec
 
-Level: TypeAlias = str | Fraction | None
-"""None is any level that the model does not name."""
+
+@dataclass(frozen=True)
+class Unnamed:
+    """A level that the model does not name."""
+
+    place: int = 0
+
+
+Level: TypeAlias = str | Fraction | Unnamed
+"""A label, or a number that is compared with."""
+
+
+def named_levels(covariate: Covariate, matches: Iterable[Match]) -> tuple[Level, ...]:
+    """Its labels, and then the numbers that these comparisons set beside it."""
+    own = (match.right for match in matches if match.left.name == covariate.name)
+    return *covariate.levels, *dict.fromkeys(right for right in own if isinstance(right, Fraction))
 
 
 def at_levels(symbols: Symbols, expression: Expr, given: Mapping[Datum, Level]) -> Expr:
     """A covariate that is given a number takes it wherever it stands."""
     values: dict[Symbol, Expr] = {}
     for symbol, datum in symbols.find([expression], Datum).items():
-        if isinstance(number := given.get(datum), Fraction):
+        number = given.get(datum)
+        if isinstance(number, Fraction):
             values[symbol] = Rational(number.numerator, number.denominator)
     for symbol, match in symbols.find([expression], Match).items():
         sides = [given.get(side, side) if isinstance(side, Datum) else side for side in (match.left, match.right)]
         unknown = [side for side in sides if isinstance(side, Datum)]
         known = [side for side in sides if not isinstance(side, Datum)]
-        if known == [None, None]:
+        if known == [Unnamed(), Unnamed()]:
             continue  # two levels without a name may or may not be the same
         if not unknown:
             values[symbol] = Integer(known[0] == known[1])
-        elif known and known[0] is not None:
+        elif known and not isinstance(known[0], Unnamed):
             values[symbol] = symbols[Match(unknown[0], known[0])]
     absent = {symbol for symbol, value in values.items() if value == 0 and isinstance(symbols.atom(symbol), Match)}
     return _replaced(expression, values, absent) if values else expression
@@ -48,12 +67,12 @@ def _replaced(expression: Expr, values: Mapping[Symbol, Expr], absent: set[Symbo
 
 def levels_behind(spec: Spec, symbols: Symbols, expressions: Iterable[Expr]) -> dict[Datum, tuple[Level, ...]]:
     """The levels of each value that the expressions compare, in the order of the covariates and then the members."""
-    matches = symbols.find(expressions, Match).values()
+    matches = list(symbols.find(expressions, Match).values())
+    matches.sort(key=lambda match: match.right if isinstance(match.right, Fraction) else 0)
     data = {datum for match in matches for datum in data_behind(match)}
     levels: dict[Datum, tuple[Level, ...]] = {}
     for name, covariate in spec.covariates.items():
-        numbers = sorted({m.right for m in matches if m.left.name == name and isinstance(m.right, Fraction)})
-        named: tuple[Level, ...] = (*covariate.levels, *numbers)
+        named = named_levels(covariate, matches)
         for datum in sorted(datum for datum in data if datum.name == name):
-            levels[datum] = named if covariate.closed else (*named, None)
+            levels[datum] = named if covariate.closed else (*named, Unnamed())
     return levels

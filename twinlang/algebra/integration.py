@@ -61,7 +61,8 @@ def linear_forms(families: Sequence[Family]) -> list[LinearForm]:
             "density cannot be computed. Give each variable a unique factor that is neither squared nor under exp."
         )
     best = min(options, key=lambda forms: sum(len(form.nodes) for form in forms))
-    if (most := max(len(form.nodes) for form in best)) > MAX_DIMENSIONS:
+    most = max(len(form.nodes) for form in best)
+    if most > MAX_DIMENSIONS:
         raise ModelError(
             f"The products of factors need an integral in {most} dimensions, and the limit is {MAX_DIMENSIONS}. "
             "Drop a product or a member."

@@ -173,7 +173,8 @@ def _group_layout(
         pair: moments.moment(pair) for pair in combinations_with_replacement(range(size), 2)
     }
     mean, covariance = (_block(entries, size, slots, family, theta) for entries in (means, covariances))
-    if (pieces := len(covariances) * len(covariance.terms)) > MAX_PIECES:
+    pieces = len(covariances) * len(covariance.terms)
+    if pieces > MAX_PIECES:
         raise ModelError(
             f"A family's covariance matrix has {len(covariances)} entries in {len(covariance.terms)} terms of the "
             f"moderators: {pieces:,} pieces, over the limit of {MAX_PIECES:,}. Use fewer moderators or variables."

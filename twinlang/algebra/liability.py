@@ -22,6 +22,9 @@ from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.terms import split
 from twinlang.algebra.thresholds import threshold_formulas
 
+_TYPED = 1e-9
+"""How far fixed paths, typed as decimals, may miss a variance of 1."""
+
 
 @dataclass(frozen=True)
 class Liability:
@@ -83,7 +86,7 @@ def liability(possible: PossibleFamilies, name: str, binary: bool) -> Liability:
             taken |= parameters
             scaled.append(person)
     variances = [person.variance - 1 for person in scaled]
-    if any(each.is_number and abs(each) > 1e-9 for each in variances or [S.One]):
+    if any(each.is_number and abs(each) > _TYPED for each in variances or [S.One]):
         span = possible.families[0].spec.equations[name].span
         raise span.error(f"the liability of {name} must have variance 1, and no free parameter can make it so.")
     if has_intercept(possible, name, paths_may_move=False):

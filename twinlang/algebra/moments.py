@@ -1,7 +1,8 @@
 """Expected moments of any order, by one rule.
 
 Each variable is a polynomial in factor scores. The expectation of a product of scores is a sum over the ways of
-dividing them into sets, each set giving its joint cumulant. For `P = a*A + c*C` with a skewed C,
+dividing them into sets, each set giving its joint cumulant (Leonov and Shiryaev 1959). For `P = a*A + c*C` with a
+skewed C,
 
     E[P1 P1 P2] = a^3 k(A1, A1, A2) + ... + c^3 k(C1, C1, C2) = c^3 skew(C).
 
@@ -156,7 +157,8 @@ class Moments:
         total = self._ring.zero
         for these, one in left.items():
             for those, other in right.items():
-                if expected := self._expect(tuple(sorted(these + those))):
+                expected = self._expect(tuple(sorted(these + those)))
+                if expected:
                     for monomial, number in (one * other * expected).items():
                         total[monomial] = total.get(monomial, 0) + number
         total.strip_zero()

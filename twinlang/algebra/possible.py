@@ -9,7 +9,6 @@ length.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations, product
@@ -21,20 +20,12 @@ from sympy import Expr, Integer, S, Symbol
 from twinlang.algebra.atoms import FAMILY, Datum, Match, Score, data_behind
 from twinlang.algebra.exchange import facts_of
 from twinlang.algebra.family import Family
+from twinlang.algebra.given_levels import Level, Unnamed, named_levels
 from twinlang.errors import ModelError
 
 MAX_CASES = 100_000
 
 
-@dataclass(frozen=True)
-class Unnamed:
-    """A level that the model does not name."""
-
-    place: int = 0
-
-
-Level: TypeAlias = str | Fraction | Unnamed
-"""A label, or a number that is compared with."""
 Case: TypeAlias = dict[Symbol, Expr]
 """The outcome, 0 or 1, of each comparison."""
 Assignment: TypeAlias = dict[Datum, Level]
@@ -68,8 +59,7 @@ class PossibleFamilies:
         if covariate.closed:
             return covariate.levels
         own = {symbol: match.right for symbol, match in self._matches.items() if match.left.name == name}
-        numbers = dict.fromkeys(right for right in own.values() if isinstance(right, Fraction))
-        named: tuple[Level, ...] = (*covariate.levels, *numbers)
+        named = named_levels(covariate, self._matches.values())
         if not named:
             return _ANY_TWO
         none_of_them = {symbol: S.Zero for symbol, right in own.items() if not isinstance(right, Datum)}
@@ -129,6 +119,11 @@ class PossibleFamilies:
         if name in self._spec.same:
             return self._classes([self._spec.same[name]], family)
         return tuple(range(len(self._spec.members)))
+
+    def allows(self, assignment: Assignment, family: Family) -> bool:
+        """Identical members cannot differ in a covariate that they share."""
+        held: Assignment = {}
+        return all(held.setdefault(self._holder(datum, family), level) == level for datum, level in assignment.items())
 
     def _holder(self, datum: Datum, family: Family) -> Datum:
         if datum.member == FAMILY or datum.name not in self._spec.same:

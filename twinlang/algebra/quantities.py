@@ -29,6 +29,8 @@ REMAINDERS = frozenset([MIXED, COVARIANCE])
 """These may be negative, and the other shares may then add up to more than 1."""
 
 Matrix = dict[tuple[int, int], Expr]
+_SAME = 1e-13
+"""Values that are worked out to 30 digits and then rounded to 16 agree this closely if the formulas are the same."""
 
 
 def _of_kind(family: Family, expressions: Sequence[Expr], kind: str | None) -> list[Expr]:
@@ -77,7 +79,7 @@ def covariance_of(family: Family, left: Expr, right: Expr, kind: str | None) -> 
 
 
 def same_function(first: Expr, second: Expr) -> bool:
-    """Compared at a random point, which is far quicker than simplifying."""
+    """Compared at a random point (Schwartz 1980; Zippel 1979), which is far quicker than simplifying."""
     if first == second:
         return True
     random = Random(0)
@@ -85,7 +87,7 @@ def same_function(first: Expr, second: Expr) -> bool:
     size = 0.2 if first.has(Implied) or second.has(Implied) else 1.0  # strong transmission has no equilibrium
     point = {symbol: sympy.Float(size * random.uniform(0.2, 0.8), 30) for symbol in names}
     one, other = complex(first.xreplace(point)), complex(second.xreplace(point))
-    return abs(one - other) <= 1e-13 * (abs(one) + abs(other))
+    return abs(one - other) <= _SAME * (abs(one) + abs(other))
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ class Structure(Caching):
     """`origins` are central values of variables under exp: see `rescaling`."""
 
     def __init__(self, spec: Spec, origins: Mapping[str, float] | None = None) -> None:
-        if (size := len(spec.observed) * len(spec.members)) > MAX_VALUES:
+        size = len(spec.observed) * len(spec.members)
+        if size > MAX_VALUES:
             raise ModelError(f"A family has {size} observed values, and the limit is {MAX_VALUES}. Model fewer.")
         self.spec, self.symbols, self._origins = spec, Symbols(), origins
         for name in spec.parameters:
@@ -93,10 +94,10 @@ class Structure(Caching):
         """The same model, in parameters that suit these data where the declared ones do not."""
         origins = {}
         for name in dict.fromkeys(datum.name for datum in self.symbols.find(self._exponents.values(), Datum).values()):
-            if (
-                name not in self.spec.ordinal
-                and abs(centre := np.nanmean(values[name])) > 2 * (spread := np.nanstd(values[name])) > 0
-            ):
+            if name in self.spec.ordinal:
+                continue
+            centre, spread = np.nanmean(values[name]), np.nanstd(values[name])
+            if spread > 0 and abs(centre) > 2 * spread:
                 unit = 2.0 ** np.floor(np.log2(spread))
                 origins[name] = float(np.round(centre / unit) * unit)
         return self.once(tuple(origins.items()), lambda: Structure(self.spec, origins)) if origins else self

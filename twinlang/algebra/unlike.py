@@ -12,7 +12,7 @@ from itertools import product
 from sympy import Add, Expr, Mul, sqrt
 
 from twinlang.algebra.atoms import Datum, Match
-from twinlang.algebra.given_levels import Level, at_levels, levels_behind
+from twinlang.algebra.given_levels import Level, Unnamed, at_levels, levels_behind
 from twinlang.algebra.symbols import Symbols
 from twinlang.errors import ModelError
 from twinlang.language.spec import Spec
@@ -84,6 +84,6 @@ def _scale(one: Expr, other: Expr) -> Expr:
 
 
 def _indicator(symbols: Symbols, datum: Datum, level: Level, levels: tuple[Level, ...]) -> Expr:
-    if level is None:
-        return 1 - Add(*(symbols[Match(datum, named)] for named in levels if named is not None))
+    if isinstance(level, Unnamed):
+        return 1 - Add(*(symbols[Match(datum, named)] for named in levels if not isinstance(named, Unnamed)))
     return symbols[Match(datum, level)]

@@ -33,7 +33,8 @@ def check_family(family: Family, possible: PossibleFamilies) -> None:
         matrix = [[factors.related(kind, i, j) for j in members] for i in members]
         for case in possible.cases([entry for row in matrix for entry in row], family):
             chosen = [[entry.xreplace(case) for entry in row] for row in matrix]
-            if rows := _impossible(chosen):
+            rows = _impossible(chosen)
+            if rows:
                 names = " and ".join(spec.members[row] for row in rows)
                 problem = (
                     f"is {chosen[rows[0]][rows[1]]}, but a correlation lies between -1 and 1"
@@ -45,7 +46,8 @@ def check_family(family: Family, possible: PossibleFamilies) -> None:
 
     declared = [name for name in spec.factors if any(name in names for names in spec.covariances)]
     scores = [Score(name, 0) for name in declared]
-    if rows := _impossible([[S(factors.covariance(one, other)) for other in scores] for one in scores]):
+    rows = _impossible([[S(factors.covariance(one, other)) for other in scores] for one in scores])
+    if rows:
         chosen_names = {declared[row] for row in rows}
         culprit = [moment for names, moment in spec.covariances.items() if names <= chosen_names][-1]
         raise culprit.value.span.error(

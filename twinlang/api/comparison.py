@@ -25,8 +25,8 @@ from twinlang.inference.comparison import ComparisonResult
 from twinlang.inference.intervals import MAX_REPLICATES
 from twinlang.inference.nesting import Nesting, find_nestings
 from twinlang.language.spec import Spec
+from twinlang.observed.factory import as_observed
 from twinlang.observed.interface import Observed
-from twinlang.observed.raw import as_observed
 from twinlang.report.comparisons import comparison_blocks, comparison_data
 from twinlang.report.document import Block
 

@@ -7,7 +7,7 @@ or thresholds, and its interval allows for their coming from the same families.
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ import numpy as np
 from twinlang.arrays import Floats, Ints
 from twinlang.description.likelihood import LARGEST_R, Joint, cell_numbers, contingency, ordinal_part
 from twinlang.estimators.familywise import FamilyLikelihood
+from twinlang.inference.profile import Profile
+from twinlang.inference.quantity import Quantity
 from twinlang.optimise.trust_region import Optimum
 from twinlang.probability import Z
 
@@ -101,12 +103,12 @@ def polychoric(entries: Sequence[Floats]) -> Correlation:
     if perfect and len(tables) > 1:
         return Correlation(n, float(perfect))
     at = joint.names.index("r")
-    best = _at_edge(joint, perfect) if perfect else joint.fit()
+    best = _at_edge(joint, at, perfect) if perfect else joint.fit()
     if not (perfect or best.converged):
         return Correlation(n)
     r = float(perfect or best.theta[at])
     if len(tables) == 1:
-        return Correlation(n, r, *(r if sign == perfect else _profile_limit(joint, best, sign) for sign in (-1, 1)))
+        return Correlation(n, r, *_profile_limits(joint, best, at, perfect))
     steps = np.eye(len(joint.names))
     slopes = np.linalg.pinv(joint.evaluate(best.theta, steps, "observed").curvature)[at]
     influences = []
@@ -118,26 +120,34 @@ def polychoric(entries: Sequence[Floats]) -> Correlation:
     return _on_fishers_scale(n, r, np.sqrt(2 * slopes[at] * _dependence(influences)) / (1 - r * r))
 
 
-def _with_r(joint: Joint, theta: Floats, r: float) -> Floats:
-    return np.where([name == "r" for name in joint.names], r, theta)
+def _at_edge(joint: Joint, at: int, sign: int) -> Optimum:
+    """The best thresholds for a perfect correlation."""
+    start = joint.start.copy()
+    start[at] = sign * LARGEST_R
+    return joint.fit(start)
 
 
-def _at_edge(joint: Joint, sign: int) -> Optimum:
-    return joint.fit(_with_r(joint, joint.start, sign * LARGEST_R), hold="r")
+def _off_the_edge(joint: Joint, best: Optimum, at: int) -> Floats:
+    """A point within the interval of a perfect correlation. At the edge itself the curvature has no bound."""
+    theta = best.theta.copy()
+    for r in (0.9, 0.99, 0.999, 0.9999, 0.99999):
+        theta[at] = math.copysign(r, best.theta[at])
+        if joint.value(theta) - best.value < Z**2:
+            break
+    return theta
 
 
-def _profile_limit(joint: Joint, best: Optimum, sign: int) -> float:
-    from scipy.optimize import brentq
-
-    @cache
-    def excess(z: float) -> float:
-        found = joint.fit(_with_r(joint, joint.start, math.tanh(z)), hold="r")
-        return math.sqrt(min(max(found.value - best.value, 0.0), 1e12)) - Z
-
-    inside, edge = math.atanh(best.theta[joint.names.index("r")]), math.atanh(LARGEST_R)
-    step = 0.25
-    while excess(outside := float(np.clip(inside + sign * step, -edge, edge))) < 0:
-        if outside == sign * edge:
-            return float(sign)
-        inside, step = outside, 2 * step
-    return math.tanh(brentq(excess, inside, outside, xtol=1e-5))
+def _profile_limits(joint: Joint, best: Optimum, at: int, perfect: int) -> list[float]:
+    """The profile is followed on Fisher's scale, where it is nearly quadratic however close to 1 the correlation is."""
+    edge = math.atanh(LARGEST_R)
+    fishers_z = Quantity(("z",), lambda theta: np.arctanh(theta[at]), [at], -edge, edge)
+    start = _off_the_edge(joint, best, at) if perfect else None
+    if start is not None:
+        best = replace(best, curvature=joint.evaluate(start, joint.space.basis, "expected").curvature)
+    profile = Profile(joint, joint.space.basis, best)
+    guess = edge - 1 if perfect else 0.25  # at the distance to a limit
+    limits = []
+    for side in (-1, 1):
+        z = side * edge if side == perfect else profile.limit(fishers_z, joint.space, side * guess, Z**2, start).value
+        limits.append(float(side) if side * z >= edge else math.tanh(z))
+    return limits

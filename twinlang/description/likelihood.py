@@ -14,14 +14,14 @@ from statistics import NormalDist
 import numpy as np
 
 from twinlang.algebra.structure import Structure
-from twinlang.arrays import Bools, Floats, Ints
+from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimators.familywise import FamilyLikelihood
 from twinlang.estimators.saturated import Saturated
 from twinlang.language.load import parse_spec
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units
-from twinlang.optimise.objective import Curvature, Evaluation, Objective
+from twinlang.optimise.objective import Objective
 from twinlang.optimise.space import Space
 from twinlang.optimise.sums import Sum
 from twinlang.optimise.trust_region import Optimum, minimise
@@ -127,28 +127,5 @@ class Joint(Sum):
         self.space = Space.unconstrained(np.eye(len(upper)), upper)
         super().__init__([part.objective for part in parts], self.places)
 
-    def fit(self, start: Floats | None = None, hold: Hashable = None) -> Optimum:
-        """The parameter that `hold` names stays at its start."""
-        theta, space = self.start if start is None else start, self.space
-        if hold is None:
-            return minimise(self, space, theta, 1e-7, 200, confirm=False, radius=0.3)
-        free = np.array([name != hold for name in self.names])
-        space = replace(space, basis=np.eye(free.sum()), lower=space.lower[free], upper=space.upper[free])
-        found = minimise(_Held(self, theta, free), space, theta[free], 1e-6, 100, confirm=False, radius=0.1)
-        return replace(found, theta=_placed(theta, free, found.theta))
-
-
-def _placed(theta: Floats, free: Bools, values: Floats) -> Floats:
-    whole = theta.copy()
-    whole[free] = values
-    return whole
-
-
-class _Held(Objective):
-    def __init__(self, joint: Joint, theta: Floats, free: Bools) -> None:
-        self._joint, self._theta, self._free = joint, theta, free
-        self.has_quick_hessian, self.noise = joint.has_quick_hessian, joint.noise
-
-    def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
-        steps = np.eye(len(self._free))[:, self._free] @ basis
-        return self._joint.evaluate(_placed(self._theta, self._free, theta), steps, curvature)
+    def fit(self, start: Floats | None = None) -> Optimum:
+        return minimise(self, self.space, self.start if start is None else start, 1e-7, 200, confirm=False, radius=0.3)

@@ -76,12 +76,14 @@ class Batch:
         intervals = None
         if self.limits.rows:
             block = self.layout.thresholds
-            if (intervals := self.limits.intervals(coefficients[block.slots] @ terms[2] if block else None)) is None:
+            intervals = self.limits.intervals(coefficients[block.slots] @ terms[2] if block else None)
+            if intervals is None:
                 return None, terms
         return density(rows.values - mean, covariance, rows.both_seen, intervals), terms
 
     def evaluate(self, theta: Floats, basis: Floats, expansion: Expansion) -> Contribution | None:
-        if (rows := self.rows(theta, expansion.values)) is None:
+        rows = self.rows(theta, expansion.values)
+        if rows is None:
             return None
         found, terms = self.density(theta, expansion.values, rows)
         if found is None:

@@ -8,6 +8,9 @@ import numpy as np
 from twinlang.arrays import Floats
 from twinlang.estimators.sweep import hide_missing, is_positive, sweep
 
+_LEAST_PROBABILITY = 1e-190
+"""A family that is less likely counts as impossible: quotients by its probability would come near overflow."""
+
 
 class Intervals(NamedTuple):
     """The ordinal and censored columns, and the limits on either side of each family's values."""
@@ -68,7 +71,7 @@ def _add_intervals(continuous: Density, swept: Floats, mean: Floats, u: Floats, 
     if not is_positive(sweep(conditional.copy(), range(len(rows)))):
         return None
     probability, *slopes = rectangle(intervals.lower - mean, intervals.upper - mean, conditional)
-    if not probability.min() > 1e-190:
+    if not probability.min() > _LEAST_PROBABILITY:
         return None
     by_lower, by_upper, by_conditional = (-2 * each / probability for each in slopes)
     residual_map = -swept[rows]

@@ -61,7 +61,7 @@ class FamilyLikelihood(Objective):
     """`level` is the fineness of the quadrature, where the model needs one: for all families, or for each."""
 
     has_quick_hessian = False
-    noise = 1e-8
+    noise = 1e-8  # a differenced Hessian keeps about half of the digits
 
     def __init__(self, layout: LikelihoodLayout, families: Families, units: Units, level: int | Ints = 0) -> None:
         if layout.integrates and families.group_chances is not None:
@@ -70,6 +70,7 @@ class FamilyLikelihood(Objective):
         self._centres = units.inputs(layout.coefficients.paths.inputs, {})
         cases, copies, chances = _in_every_group(families)
         asked = np.zeros(len(cases), dtype=int) + (level if layout.integrates else 0)
+        # A family's quadrature error is taken as 0.001 under the coarsest rule, and a fifth with each refinement.
         self.roughness = float((1e-3 / 5.0**asked).sum()) if layout.integrates else 0.0
         self._own = Densities(layout, cases, censored_sides(spec.censoring, cases), units, asked)
         self._selection = Densities(layout, *selection_event(spec, cases), units, asked) if spec.ascertainment else None
@@ -86,13 +87,15 @@ class FamilyLikelihood(Objective):
 
     def _distinct_families(self, theta: Floats, basis: Floats) -> tuple[Floats, Floats] | None:
         expansion = self._layout.coefficients.at(theta, self._centres, basis)
-        if (found := self._own.distinct(theta, basis, expansion)) is None:
+        found = self._own.distinct(theta, basis, expansion)
+        if found is None:
             return None
         values, scores = _mixed(*found, self._own.place[self._copies], self._chances)
         rule = self._layout.spec.ascertainment
         if self._selection is None or rule is None:
             return values, scores
-        if (found := self._selection.distinct(theta, basis, expansion)) is None:
+        found = self._selection.distinct(theta, basis, expansion)
+        if found is None:
             return None
         if len(rule.members) > 1:
             selected = -np.expm1(-found[0] / 2)
@@ -108,7 +111,8 @@ class FamilyLikelihood(Objective):
         return None if found is None else (found[0][self._place], found[1][self._place])
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
-        if (found := self._distinct_families(theta, basis)) is None:
+        found = self._distinct_families(theta, basis)
+        if found is None:
             return IMPOSSIBLE
         values, scores = found
         gradient, information = self._counts @ scores, (scores.T * self._counts) @ scores / 2

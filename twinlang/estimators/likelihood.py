@@ -63,7 +63,8 @@ class MaximumLikelihood(Estimator):
                 f"Maximum likelihood needs normal factors, and {structure.skewed[0]} is not normal. "
                 "Use --estimator adf, or drop the skew and kurt lines."
             )
-        if (ordinal := ordinal_values(structure.spec)) > MAX_LIMITS:
+        ordinal = ordinal_values(structure.spec)
+        if ordinal > MAX_LIMITS:
             raise ModelError(
                 f"A family has {ordinal} ordinal values, and maximum likelihood allows {MAX_LIMITS}. Use --estimator "
                 "dwls, or model fewer traits or members."

@@ -36,6 +36,10 @@ _SMALL = 300_000
 """Multiplications in a Hessian, below which calling NumPy once for each group costs more than merging them."""
 _LONGER_WITH_GAPS = 12
 """Gathered patterns are small, so that many more of them fit into the cache."""
+_SINGLE_RANGE = 1e8
+"""Terms within this factor of 1 can be multiplied in pairs in single precision, far from overflow or underflow."""
+_SINGLE_NARROWEST = 1e-3
+"""For a covariance matrix that is closer to singular, seven digits are too few even for a rough Hessian."""
 
 
 class Differentiated(Protocol):
@@ -133,7 +137,7 @@ class _Chunk:
         self.lengths: Ints | None = lengths if has_several_rows else None
         self.starts: Ints | None = lengths.cumsum() - lengths if has_several_rows else None
         sizes = np.abs(self.covariance_terms).max(1)
-        suits_single_precision = len(lengths) > 100 and sizes.min() > 1e-8 and sizes.max() < 1e8
+        suits_single_precision = len(lengths) > 100 and sizes.min() > 1 / _SINGLE_RANGE and sizes.max() < _SINGLE_RANGE
         self.short_terms = self.covariance_terms.astype(np.float32) if suits_single_precision else self.covariance_terms
         self.mean_squares = self._by_pattern(_outer(self.mean_terms, self.mean_terms))
         self._gathered = Gathered(statistics.seen[:, patterns], lengths) if has_gaps else None
@@ -174,11 +178,12 @@ class _Chunk:
         log_determinants, narrowest, u, w, scatter = inverted
         expected_scatter = w if self.counts_once else w * self.counts
         value = log_determinants @ self.counts + np.vdot(u, residuals)
-        by_mean, by_covariance = u @ self.mean_terms.T, (expected_scatter - scatter) @ self.covariance_terms.T
+        by_mean = u @ self.mean_terms.T
+        by_covariance = (expected_scatter - scatter) @ self.covariance_terms.T
         if curvature == "none":
             return _Sums(value, by_mean, by_covariance)
 
-        terms = self.short_terms if rough and narrowest > 1e-3 else self.covariance_terms
+        terms = self.short_terms if rough and narrowest > _SINGLE_NARROWEST else self.covariance_terms
         middle = expected_scatter if curvature == "expected" else 2 * scatter - expected_scatter
         weighted = self._times(terms, w)
         covariance_covariance = weighted @ (weighted if middle is w else self._times(terms, middle)).T
@@ -276,7 +281,8 @@ class PooledLikelihood(Objective):
     def roughly(self) -> Objective:
         """The curvature's matrix product is most of an evaluation, and takes half the time in single precision."""
         other = copy(self)
-        other._rough, other.noise = True, 1e-8
+        other._rough = True
+        other.noise = 1e-8  # about the rounding of single precision
         return other
 
     def narrowest(self, theta: Floats) -> float:

@@ -104,7 +104,8 @@ class IntegratedBatch(Batch):
             return None
         hidden, residuals = covariance[self._hidden], ((rows.values - mean) * self._seen)[known]
         centre = (mean[self._hidden] + np.einsum("abn,bn->an", hidden[:, known], residuals)).T
-        if (root := cholesky(hidden[:, self._hidden])) is None:
+        root = cholesky(hidden[:, self._hidden])
+        if root is None:
             return None
         volumes = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(1)
         return self._rows_at(centre[..., None] + root @ self._nodes, volumes)

@@ -21,6 +21,8 @@ from twinlang.optimise.trust_region import Optimum, minimise
 
 _NUMBERS = 2_000_000
 """Scores that are held in memory at once."""
+_RIDGE = 1e-10
+"""Added to the information, as a share of its largest entry, since a pair never seen together has none."""
 
 
 class _Itself(NamedTuple):
@@ -73,8 +75,8 @@ class Saturated:
         """Fisher scoring comes first: with many values missing, the Hessian far from the optimum leads astray."""
         theta, basis = start, np.diag(self.units)
         point = self.objective.evaluate(theta, basis, "expected")
-        for _ in range(200):
-            ridge = 1e-10 * point.curvature.diagonal().max() * np.eye(len(theta))
+        for _ in range(200):  # with step halving
+            ridge = _RIDGE * point.curvature.diagonal().max() * np.eye(len(theta))
             step = -np.linalg.solve(point.curvature + ridge, point.gradient)
             for share in 0.5 ** np.arange(12):
                 trial = self.objective.evaluate(theta + share * self.units * step, basis, "expected")

@@ -24,8 +24,8 @@ from twinlang.identification.rank import verdict
 from twinlang.identification.slips import likely_slips
 from twinlang.identification.supplied import check_supplied
 from twinlang.language.mistakes import did_you_mean
+from twinlang.observed.factory import as_observed
 from twinlang.observed.interface import Observed
-from twinlang.observed.raw import as_observed
 from twinlang.search.multistart import Search, search
 from twinlang.search.problem import Problem
 

@@ -11,6 +11,11 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.identification.generic import generic_problem
 
+_NO_SLOPE = 1e-13
+"""A statistic whose slope in a random direction is below this share of its size depends on no parameter."""
+_SAME = 1e-12
+"""Two statistics whose values and slopes agree this closely at a random point differ only by rounding."""
+
 
 @dataclass(frozen=True)
 class Statistic:
@@ -49,11 +54,12 @@ def count(model: Compiled) -> Counts | None:
     problem, random = generic_problem(model), np.random.default_rng(0)
     theta = next(problem.start_values.scattered(3, reach=0.2))
     expansion = layout.coefficients.at(theta, {}, problem.space.basis @ random.uniform(0.5, 1.5, (len(theta), 1)))
+    # Each coefficient's value and slope, as one complex number, so that both are compared at once.
     points = expansion.values + 1j * expansion.jacobian[:, 0]
     equations: dict[int, list[Statistic]] = {}
     for each in statistics:
-        if abs(points[each.slot].imag) > 1e-13 * abs(points[each.slot]):
-            same = np.abs(points - points[each.slot]) <= 1e-12 * abs(points[each.slot])
+        if abs(points[each.slot].imag) > _NO_SLOPE * abs(points[each.slot]):
+            same = np.abs(points - points[each.slot]) <= _SAME * abs(points[each.slot])
             equations.setdefault(int(same.argmax()), []).append(each)
     variances = [each.columns[0].name for each in statistics if each.columns == each.columns[:1] * 2]
     return Counts(

@@ -50,7 +50,8 @@ def _in_domain(model: Compiled, name: str, values: Floats) -> Floats:
 def _within_limits(spec: Spec, name: str, values: Floats) -> Floats:
     """The values, moved to where a censored or selected trait is seen."""
     limits = {rule.is_above: rule.limit for rule in spec.censoring if rule.trait == name and rule.limit is not None}
-    if (selected := spec.ascertainment) and selected.trait == name:
+    selected = spec.ascertainment
+    if selected and selected.trait == name:
         limits[not selected.is_above] = selected.value
     floor, ceiling = limits.get(False), limits.get(True)
     if floor is None:

@@ -1,4 +1,7 @@
-"""The rank of the moments' Jacobian in exact arithmetic, at a random point of a large prime field."""
+"""The rank of the moments' Jacobian in exact arithmetic, at a random point of a large prime field.
+
+A minor that is not identically zero vanishes there with a chance of at most its degree over the prime (Schwartz 1980).
+"""
 
 import numpy as np
 from sympy import Expr, Integer
@@ -43,7 +46,8 @@ def undetermined(matrix: Ints) -> tuple[int, list[int]]:
     matrix, pivots = matrix.copy(), list[int]()
     for column in range(matrix.shape[1]):
         row = len(pivots)
-        if len(candidates := matrix[row:, column].nonzero()[0]):
+        candidates = matrix[row:, column].nonzero()[0]
+        if len(candidates):
             matrix[[row, row + candidates[0]]] = matrix[[row + candidates[0], row]]
             matrix[row] = matrix[row] * pow(int(matrix[row, column]), -1, PRIME) % PRIME
             others = [other for other in matrix[:, column].nonzero()[0] if other != row]

@@ -24,6 +24,10 @@ from twinlang.identification.generic import generic_points, generic_problem
 from twinlang.optimise.space import Space
 from twinlang.search.problem import Problem
 
+_MOVED = 1e-4
+"""A parameter takes part in a null direction if it moves by this share of its natural size. A direction is known only
+to its Jacobian's precision over the next singular value, so this lies well above rounding."""
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -48,7 +52,8 @@ def _exact(model: Compiled) -> Verdict | None:
     layout = model.layout
     results = []
     for seed in range(2):  # a chance zero can only lower the rank
-        if (matrix := modular.jacobian(layout.coefficients, model.theta, seed)) is None:
+        matrix = modular.jacobian(layout.coefficients, model.theta, seed)
+        if matrix is None:
             return None
         results.append(modular.undetermined(matrix[layout.listed_slots]))
         if results[0][0] == len(model.names):
@@ -59,15 +64,18 @@ def _exact(model: Compiled) -> Verdict | None:
 
 def null_directions(problem: Problem, theta: Floats, jacobian: Floats) -> Floats:
     """The steps, as columns, that keep the constraints and that the implied numbers do not show."""
-    tangent, sizes = problem.space.tangent(theta), np.linalg.norm(jacobian, axis=1, keepdims=True)
-    rows = (jacobian / np.maximum(sizes, 1e-3 * np.median(sizes) + 1e-8 * sizes.max(initial=0) + 1e-300)) @ tangent
+    tangent = problem.space.tangent(theta)
+    sizes = np.linalg.norm(jacobian, axis=1, keepdims=True)
+    # Rows are brought to unit length, except those so short that this would blow their rounding up.
+    shortest = 1e-3 * np.median(sizes) + 1e-8 * sizes.max(initial=0) + 1e-300
+    rows = (jacobian / np.maximum(sizes, shortest)) @ tangent
     _, strengths, directions = np.linalg.svd(np.concatenate([rows, np.zeros((len(theta), rows.shape[1]))]), False)
     return tangent @ directions[strengths <= problem.estimator.tolerances.rank * strengths.max(initial=1.0)].T
 
 
 def moved_by(space: Space, directions: Floats) -> list[int]:
     """The parameters that change along any of these steps."""
-    return (np.linalg.norm(space.basis @ directions, axis=1) > 1e-4 * space.sizes).nonzero()[0].tolist()
+    return (np.linalg.norm(space.basis @ directions, axis=1) > _MOVED * space.sizes).nonzero()[0].tolist()
 
 
 def relying_on_discordance(model: Compiled) -> list[str]:

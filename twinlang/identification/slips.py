@@ -28,7 +28,8 @@ def _factors_without_kinds(structure: Structure) -> Iterator[str]:
     kindless = [name for name, kind in spec.factors.items() if kind == UNRELATED]
     named = [name for name in kindless if name in _USUAL_KINDS and _USUAL_KINDS[name] not in spec.factors.values()]
     crowded = any(len(set(names_in(equation)).intersection(kindless)) > 1 for equation in spec.equations.values())
-    if suspects := kindless if crowded and len(kindless) == len(spec.factors) else named:
+    suspects = kindless if crowded and len(kindless) == len(spec.factors) else named
+    if suspects:
         lines = [f"latent {name} ~ {_USUAL_KINDS[name]}" for name in named] or [f"latent {suspects[0]} ~ additive"]
         yield (
             f"No kind is given for {listed(suspects)}, and relatives share nothing of such a factor, whatever its "
@@ -41,7 +42,8 @@ def _a_variable_for_each_member(structure: Structure) -> Iterator[str]:
     spec = structure.spec
     by_stem = defaultdict(list)
     for name in spec.observed:
-        if match := re.fullmatch(r"(.+?)(_?(?:twin|tw)_?|_T|_?)[0-9]", name):
+        match = re.fullmatch(r"(.+?)(_?(?:twin|tw)_?|_T|_?)[0-9]", name)
+        if match:
             by_stem[match.groups()].append(name)
     for (stem, joint), names in by_stem.items():
         if len(names) == len(spec.members) and (joint.strip("_").startswith("tw") or _share_paths(structure, names)):
@@ -60,7 +62,8 @@ def _share_paths(structure: Structure, variables: list[str]) -> bool:
 
 def _no_unique_factor(structure: Structure) -> Iterator[str]:
     for name in structure.spec.observed:
-        if groups := list(dict.fromkeys(_groups_with_copies(structure, name))):
+        groups = list(dict.fromkeys(_groups_with_copies(structure, name)))
+        if groups:
             yield (
                 f"`{name}` has no unique factor, so the model says that two members of a family in {listed(groups)} "
                 f"have exactly the same {name}, and no likelihood exists. Add a term such as `e*E`, with "

@@ -18,6 +18,11 @@ from twinlang.observed.representative import representative
 from twinlang.optimise.objective import Evaluation
 from twinlang.search.problem import Problem
 
+_CLEARLY_INFORMED = 1e-8
+"""Where the information has no smaller relative eigenvalue at the start, no further look is needed."""
+_UNINFORMED = 1e-13
+"""At a random point, a relative eigenvalue below this is rounding: the information holds the Jacobian's squares."""
+
 
 def _uninformed(problem: Problem, theta: Floats, information: Floats, threshold: float) -> Floats:
     tangent = problem.space.tangent(theta)
@@ -32,7 +37,7 @@ def check_supplied(problem: Problem) -> Evaluation | None:
     first = None if start is None else objective.evaluate(start, space.basis, "expected")
     if start is not None and first is not None and first.value < np.inf and np.isfinite(first.curvature.sum()):
         doubted = problem.estimator.budget.is_costly and any(problem.observed.shortcomings(problem.model))
-        if not doubted and not _uninformed(problem, start, first.curvature, 1e-8).size:
+        if not doubted and not _uninformed(problem, start, first.curvature, _CLEARLY_INFORMED).size:
             return first
     else:
         first = None
@@ -82,4 +87,4 @@ def _nulls(problem: Problem) -> Iterator[Floats]:
     for theta in random_points(problem):
         point = problem.estimator.objective.evaluate(theta, problem.space.basis, "expected")
         if point.value < np.inf and np.isfinite(point.curvature.sum()):
-            yield _uninformed(problem, theta, point.curvature, 1e-13)
+            yield _uninformed(problem, theta, point.curvature, _UNINFORMED)

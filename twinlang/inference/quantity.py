@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from twinlang.algebra.complex_steps import gradient_and_hessian
 from twinlang.algebra.lambdas import COMPLEX_STEP
 from twinlang.arrays import Floats
-from twinlang.optimise.differences import STEP
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,5 @@ class Quantity:
     def derivatives(self, theta: Floats, directions: Floats) -> tuple[Floats, Floats]:
         """The gradient and Hessian along `directions`, computed at once in the few that this quantity depends on."""
         reduced, _ = np.linalg.qr(directions[list(self.involved)].T)
-        steps = directions @ reduced
-        points = theta[:, None] + STEP * np.concatenate([np.zeros((len(theta), 1)), steps, -steps], axis=1)
-        slopes = self.function(points[..., None] + 1j * COMPLEX_STEP * steps[:, None]).imag / COMPLEX_STEP
-        ahead, behind = np.split(slopes[1:], 2)
-        difference = (ahead - behind) / (2 * STEP)
-        return reduced @ slopes[0], reduced @ (difference + difference.T) @ reduced.T / 2
+        gradient, hessian = gradient_and_hessian(self.function, theta, directions @ reduced)
+        return reduced @ gradient, reduced @ hessian @ reduced.T

@@ -12,7 +12,6 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import GroupLayout, GroupMoments, MomentLayout
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
-from twinlang.data.pedigree_people import PedigreePeople
 from twinlang.errors import DataError
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
@@ -20,14 +19,6 @@ from twinlang.observed.sample_moments import SampleMoments, sample_statistics
 from twinlang.observed.sufficient import SufficientStatistics, pool
 from twinlang.observed.units import Units
 from twinlang.observed.usable import usable
-
-
-def as_observed(data: Families | Observed) -> Observed:
-    if isinstance(data, PedigreePeople):
-        from twinlang.observed.pedigrees import PedigreeData  # which builds on this module
-
-        return PedigreeData(data)
-    return RawData(data) if isinstance(data, Families) else data
 
 
 def with_groups(families: Families, old: tuple[str, ...], new: tuple[str, ...]) -> Families:

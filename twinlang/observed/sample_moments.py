@@ -18,6 +18,8 @@ from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units
 
 _CHUNK = 20_000
+_DEPENDENT = 1e-9
+"""Terms of unit size count as dependent below this singular value: well above rounding, far below real ones."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def orthonormal(terms: Floats) -> Floats:
     if not varying.any():
         return np.ones((1, count))
     _, strengths, rows = np.linalg.svd(varying, full_matrices=False)
-    return np.concatenate([np.ones((1, count)), np.sqrt(count) * rows[strengths > 1e-9 * np.sqrt(count)]])
+    return np.concatenate([np.ones((1, count)), np.sqrt(count) * rows[strengths > _DEPENDENT * np.sqrt(count)]])
 
 
 def _padded(statistics: Sequence[tuple[int, ...]]) -> Ints:

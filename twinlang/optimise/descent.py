@@ -16,6 +16,10 @@ ROUGH = 1e-3
 """The gain at which a rough descent stops: a tenth of the difference at which two optima count as one."""
 _WELL_CONDITIONED = 1e4
 """The ratio of largest to smallest curvature up to which a differenced Hessian keeps about four digits."""
+_SAME_VALUE = 1e-9
+"""A true symmetry changes the objective by rounding alone, which is far below this share of it."""
+_UNINFORMED = 1e-15
+"""An eigenvalue of the information below this share of the largest is rounding."""
 
 UsualSigns = Callable[[Floats], Floats]
 """Picks one of the solutions that differ only in sign."""
@@ -59,7 +63,9 @@ def mirrored(solution: Solution, theta: Floats) -> Solution:
     """The solution at `theta`, which differs from its optimum only in signs, provided that the data confirm it."""
     found, space = solution.optimum, solution.space
     flipped = theta != found.theta
-    if not flipped.any() or not abs(solution.objective.value(theta) - found.value) < 1e-9 * (1 + abs(found.value)):
+    if not flipped.any():
+        return solution
+    if not abs(solution.objective.value(theta) - found.value) < _SAME_VALUE * (1 + abs(found.value)):
         return solution
     mirror = space.inverse @ np.where(flipped[:, None], -space.basis, space.basis)
     return replace(solution, optimum=replace(found, theta=theta, curvature=mirror.T @ found.curvature @ mirror))
@@ -80,7 +86,7 @@ def _preconditioned(objective: Objective, space: Space, found: Optimum, families
     informations, directions = np.linalg.eigh(point.curvature)
     steps = tangent @ directions
     curves = informations + np.abs(np.einsum("ij,ik,kj->j", steps, found.curvature, steps)) * found.converged
-    informed = informations > 1e-15 * informations[-1]
+    informed = informations > _UNINFORMED * informations[-1]
     factors = np.where(informed, np.sqrt(families / np.abs(curves)).clip(max=100), 1.0)
     stretch = np.eye(len(steps)) + (steps * (factors - 1)) @ steps.T
     return replace(space, basis=space.basis @ stretch), float(factors.max() / factors.min()) ** 2

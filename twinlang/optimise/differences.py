@@ -4,11 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from twinlang.algebra.complex_steps import STEP
 from twinlang.arrays import Floats
-
-STEP = 1e-5
-"""Along a direction whose unit is about one SD. Near the cube root of the machine's precision, it balances a central
-difference's truncation against rounding (Nocedal and Wright 2006, section 8.1)."""
 
 
 def differenced_hessian(

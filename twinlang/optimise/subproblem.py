@@ -10,9 +10,15 @@ import numpy as np
 
 from twinlang.arrays import Floats
 
+_TINY_SLOPE = 1e-9
+"""Given to a saddle, as a share of its curvature: enough to choose a side, and too little to change the step's gain."""
+
 
 class Quadratic:
-    """Over the directions in `free`. Curvature below `noise` counts as flat, and a saddle is left towards `lean`."""
+    """Over the directions in `free`. Curvature below `noise` counts as flat, and a saddle is left towards `lean`.
+
+    `curves` are the eigenvalues in ascending order, `directions` their vectors, and `slopes` the gradient along those.
+    """
 
     def __init__(
         self, gradient: Floats, hessian: Floats, free: Floats | None, noise: float, lean: Floats | None
@@ -26,9 +32,9 @@ class Quadratic:
             floor = noise * max(self.curves[-1], -self.curves[0], 1.0)
             if self.curves[0] < floor:
                 self.curves[np.abs(self.curves) < floor] = floor
-            if self.curves[0] < 0 and abs(self.slopes[0]) < -1e-9 * self.curves[0]:  # a saddle: leave it inwards
+            if self.curves[0] < 0 and abs(self.slopes[0]) < -_TINY_SLOPE * self.curves[0]:  # a saddle
                 outward = lean is not None and lean @ self.directions[:, 0] < 0
-                self.slopes[0] = (-1e-9 if outward else 1e-9) * self.curves[0]
+                self.slopes[0] = (-_TINY_SLOPE if outward else _TINY_SLOPE) * self.curves[0]
 
     def step(self, radius: float, slack: float = 1.05) -> Floats:
         """The best step no longer than `radius`, in the coordinates of `directions`."""

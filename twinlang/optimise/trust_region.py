@@ -28,6 +28,17 @@ _CLOSE_ENOUGH = 1e-5
 """The gain that may be left at convergence. The estimates are then within 0.003 standard errors of the optimum."""
 _TEST_RADIUS = 0.1
 """Convergence is judged over at least this distance, so that a region that has collapsed cannot pass for it."""
+_SCORING_ITERATIONS = 12
+"""After so many steps on the information (Fisher scoring), the Hessian takes over however much they gain."""
+_POOR, _GOOD, _ACCEPTABLE = 0.25, 0.7, 1e-3
+"""Of the real gain to the promised one: below the first the region shrinks, above the second it grows, and above the
+third the step is taken. They are about the usual ones (Nocedal and Wright 2006, algorithm 4.1)."""
+_SMALLEST_RADIUS, _LARGEST_RADIUS = 1e-8, 1e3
+"""In standard deviations. A shorter step changes the value by less than rounding, and a longer one is a runaway."""
+_NEGLIGIBLE = 1e-9
+"""A multiplier, singular value or component below this share of its scale is rounding."""
+_SR1_SKIP = 1e-8
+"""The update is skipped where the squared cosine in its denominator is smaller (Nocedal and Wright, section 6.2)."""
 
 Enough = Callable[[Floats, float, float], bool]
 """Given where a full Newton step would end, the value now and the gain to come: whether the outcome is clear."""
@@ -54,17 +65,22 @@ def local_model(
     held = inward != 0
     if not len(space.constraints) and not held.any():
         return Quadratic(gradient, hessian, None, noise, None), hessian, held
-    normals, walls = space.normals(theta), space.basis * (inward / space.sizes)[:, None]
-    sizes = np.linalg.norm(normals, axis=1) + 1e-300
-    pulls = np.linalg.lstsq(np.concatenate([normals / sizes[:, None], walls[held]]).T, gradient, rcond=1e-9)[0]
+    normals = space.normals(theta)
+    walls = space.basis * (inward / space.sizes)[:, None]  # the inward normal of each bound that is touched
+    sizes = np.linalg.norm(normals, axis=1) + 1e-300  # so that a gradient of 0 stays 0
+    # Least-squares Lagrange multipliers, the constraints' before the bounds'. A bound binds if its own is positive.
+    active = np.concatenate([normals / sizes[:, None], walls[held]])
+    multipliers = np.linalg.lstsq(active.T, gradient, rcond=_NEGLIGIBLE)[0]
     if len(normals):
-        hessian = hessian - space.constraints.weighted_hessian(theta, {}, pulls[: len(normals)] / sizes, space.basis)
-    held[held] = pulls[len(normals) :] > 1e-9 * np.abs(hessian).max()
+        hessian = hessian - space.constraints.weighted_hessian(
+            theta, {}, multipliers[: len(normals)] / sizes, space.basis
+        )
+    held[held] = multipliers[len(normals) :] > _NEGLIGIBLE * np.abs(hessian).max()
     while True:
         rows = np.concatenate([normals, walls[held]])
         model = Quadratic(gradient, hessian, null_space(rows) if len(rows) else None, noise, walls.sum(0))
         step = model.directions @ model.step(radius)
-        leaving = (walls @ step < -1e-9 * sqrt(step @ step)) & ~held
+        leaving = (walls @ step < -_NEGLIGIBLE * sqrt(step @ step)) & ~held
         if not leaving.any():
             return model, hessian, held
         held[np.argmin(np.where(leaving, walls @ step, 0))] = True
@@ -86,7 +102,9 @@ def _secant(hessian: Floats, step: Floats, change: Floats) -> Floats:
     """The symmetric rank-one (SR1) update, which can learn negative curvature."""
     error = change - hessian @ step
     along = error @ step
-    return hessian + np.outer(error, error) / along if along**2 > 1e-8 * (error @ error) * (step @ step) else hessian
+    if along**2 > _SR1_SKIP * (error @ error) * (step @ step):
+        return hessian + np.outer(error, error) / along
+    return hessian
 
 
 def _with_hessian(objective: Objective, space: Space, theta: Floats, point: Evaluation) -> Evaluation:
@@ -121,21 +139,25 @@ def minimise(
     point = objective.evaluate(theta, basis, "expected") if first is None else first
     if not point.value < np.inf or not len(theta):
         return Optimum(theta, point.value, point.value < np.inf, np.zeros((len(theta),) * 2), theta != theta)
-    observed, far, converged = exact, not exact, False
-    rounding = 1e-13 * abs(point.value) + 1e-11
+    observed = exact  # whether `point` holds the true Hessian
+    far = not exact
+    converged = False
+    rounding = 1e-13 * abs(point.value) + 1e-11  # of a sum of many terms: some hundred times the machine's precision
     for iteration in range(limit + 1):
         if not np.isfinite(point.gradient.sum() + point.curvature.sum()):
             return Optimum(theta, point.value, False, np.zeros((len(theta),) * 2), theta != theta)
         model, hessian, held = local_model(space, theta, point, objective.noise, radius)
         step = model.step(radius)
         gain = model.gain(step)
-        stuck = radius < 1e-8 or iteration == limit
+        stuck = radius < _SMALLEST_RADIUS or iteration == limit
         within_reach = enough is not None and not far and step @ step < 0.8 * radius**2
         if enough is not None and within_reach and enough(theta + basis @ (model.directions @ step), point.value, gain):
             break
         if gain < tolerance or stuck:
             if not observed and (quick or confirm) and iteration < limit:
-                point, observed, far = _with_hessian(objective, space, theta, point), True, False
+                # An approximate curvature cannot show a saddle, so look again with the true one.
+                point = _with_hessian(objective, space, theta, point)
+                observed, far = True, False
                 radius = max(radius, 1e-3)
                 continue
             promised = model.gain(model.step(max(radius, _TEST_RADIUS)))
@@ -143,8 +165,10 @@ def minimise(
                 converged = promised < max(tolerance, _CLOSE_ENOUGH + rounding) and (observed or not confirm)
                 break
         trial, share = _advance(space, theta, model.directions @ step, held)
-        gain, length = model.gain(share * step) if share < 1 else gain, share * sqrt(step @ step)
-        far = far and gain > _FAR and iteration < 12
+        if share < 1:
+            gain = model.gain(share * step)
+        length = share * sqrt(step @ step)
+        far = far and gain > _FAR and iteration < _SCORING_ITERATIONS
         wanted: Curvature = "expected" if far else "observed" if quick else "none"
         found = None if trial is None else objective.evaluate(trial, basis, wanted)
         if trial is None or found is None or not found.value < np.inf:
@@ -152,20 +176,23 @@ def minimise(
             continue
         gained = point.value - found.value
         if max(gain, abs(gained)) < objective.roughness:
+            # The values are too rough to show so small a gain, so it comes from the slopes, by the trapezoid rule.
             gained = float(-space.step_between(theta, trial) @ (point.gradient + found.gradient) / 2)
         ratio = (gained + rounding) / (gain + rounding)
-        if ratio < 0.25:
+        if ratio < _POOR:
             radius = length / (2.5 if ratio > -1 else 5)
-        elif ratio > 0.7:
-            radius = min(max(radius, 2.5 * length), 1e3)
+        elif ratio > _GOOD:
+            radius = min(max(radius, 2.5 * length), _LARGEST_RADIUS)
         if wanted == "none":
+            # A structured secant update: the information is exact, and only the rest of the Hessian is learnt.
             drift = found.information - point.information if point.information.size else 0.0
             midway = _secant(
                 point.curvature + drift / 2, space.step_between(theta, trial), found.gradient - point.gradient
             )
             found = found._replace(curvature=midway + drift / 2)
-            if -3 < ratio <= 1e-3 and not observed:
+            if -3 < ratio <= _ACCEPTABLE and not observed:
                 point = point._replace(curvature=midway - drift / 2)
-        if ratio > 1e-3:
-            theta, point, observed = trial, found, wanted == "observed"
+        if ratio > _ACCEPTABLE:
+            theta, point = trial, found
+            observed = wanted == "observed"
     return Optimum(theta, point.value, converged, hessian, held)

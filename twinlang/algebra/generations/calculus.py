@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from sympy import Add, Expr, S, Symbol
 
-if TYPE_CHECKING:
-    from twinlang.algebra.generations.program import Program, Solver
+from twinlang.arrays import Floats
 
 
-def solution(program: Program, rows: Sequence[Sequence[Expr]]) -> list[Expr]:
+class Solver(Protocol):
+    """Finds the steps that are defined in terms of each other."""
+
+    parameters: Sequence[Symbol]
+    unknowns: Sequence[Symbol]
+
+    def __call__(self, *values: Any) -> Floats: ...
+
+    def __hash__(self) -> int: ...
+
+
+class Steps(Protocol):
+    """What this module uses of a `Program`."""
+
+    definitions: dict[Symbol, Expr]
+
+    @property
+    def solvers(self) -> Mapping[Symbol, Solver]: ...
+
+    def step(self, definition: Expr) -> Expr: ...
+
+
+def solution(program: Steps, rows: Sequence[Sequence[Expr]]) -> list[Expr]:
     """By Gauss-Jordan elimination, with no exchange of rows. The right sides are in the last column."""
     table = [list(row) for row in rows]
     for at in range(len(table)):
@@ -27,7 +48,7 @@ def solution(program: Program, rows: Sequence[Sequence[Expr]]) -> list[Expr]:
 class Derivatives:
     """As formulas, for algebra that needs them. A fit takes complex steps instead, which is quicker."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Steps) -> None:
         self._program = program
         self._slope = cache(self._derive)
         self._of_unknowns = cache(self._solve)

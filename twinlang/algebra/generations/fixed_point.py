@@ -61,7 +61,8 @@ class FixedPoint:
             return np.zeros((len(self.unknowns), *given.shape[1:]), given.dtype)
         real = given.real.astype(float)
         for axis in range(1, real.ndim):  # complex steps in many directions share one real point
-            if (real == (first := real.take([0], axis))).all():
+            first = real.take([0], axis)
+            if (real == first).all():
                 real = first
         solution, sensitivity = self._solved(real.reshape(len(real), -1) if real.size else np.zeros((0, 1)))
         solution = solution.reshape(-1, *real.shape[1:])

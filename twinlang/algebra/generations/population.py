@@ -25,7 +25,8 @@ def at_equilibrium(families: Sequence[Family]) -> tuple[Family, ...]:
     """Groups with the same paths share one equilibrium, so equal covariances are the same expression."""
     program, equilibria, result = Program(), list[Equilibrium](), []
     for family in families:
-        if heredity := read_heredity(family):
+        heredity = read_heredity(family)
+        if heredity:
             if not any(each.heredity == heredity for each in equilibria):
                 equilibria.append(Equilibrium(program, heredity))
             population = Population(family, next(each for each in equilibria if each.heredity == heredity))

@@ -10,29 +10,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from sympy import AtomicExpr, Basic, Expr, Float, Function, S, Symbol, expand
 
-from twinlang.algebra.generations.calculus import Derivatives
+from twinlang.algebra.generations.calculus import Derivatives, Solver
 from twinlang.algebra.lambdas import Lambda, lambdified
 from twinlang.algebra.terms import expanded_size
-from twinlang.arrays import Floats
 
 _MOST_IF_NAMED, _MOST_WRITTEN = 6, 40
 """Within another formula, a step with more terms is shown to readers by its name, or else by its number."""
-
-
-class Solver(Protocol):
-    """Finds the steps that are defined in terms of each other."""
-
-    parameters: Sequence[Symbol]
-    unknowns: Sequence[Symbol]
-
-    def __call__(self, *values: Any) -> Floats: ...
-
-    def __hash__(self) -> int: ...
 
 
 def _in_order(symbols: Iterable[Symbol]) -> list[Symbol]:

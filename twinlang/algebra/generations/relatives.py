@@ -149,7 +149,8 @@ class Relatives:
     def _parts(self, person: int, form: Form) -> Iterator[tuple[Expr, _Node, Form]]:
         """The variable as a sum, but for what a founder has from parents outside the pedigree."""
         for factor, path in form:
-            if couple := self._givers(person, factor):
+            couple = self._givers(person, factor)
+            if couple:
                 for weight, role, source in self._heredity.sources(factor):
                     yield path * weight, _Node(couple[role]), source
         yield S.One, _Node(person, True), form

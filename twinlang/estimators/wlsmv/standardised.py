@@ -96,7 +96,8 @@ class StandardisedDistance(Objective):
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         expansion = self._moments.expansion(theta, basis)
-        if (found := self._moments.ratios(expansion)) is None:
+        found = self._moments.ratios(expansion)
+        if found is None:
             return IMPOSSIBLE
         residuals, jacobian = (found.values - self._observed) / self._errors, found.jacobian / self._errors[:, None]
         hessian = NOTHING if curvature == "none" else 2 * jacobian.T @ jacobian
