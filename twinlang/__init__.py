@@ -20,12 +20,11 @@ if TYPE_CHECKING:
     from twinlang.api.description import describe
     from twinlang.api.fit import Fit
     from twinlang.api.library import models, new
-    from twinlang.api.model import Model, load, parse
+    from twinlang.api.model import Model, load, parse, power
     from twinlang.api.notebook import load_ipython_extension
-    from twinlang.api.power import power
     from twinlang.api.study import study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",
@@ -53,9 +52,8 @@ _HOMES = {
     "description": ("describe",),
     "fit": ("Fit",),
     "library": ("models", "new"),
-    "model": ("Model", "load", "parse"),
+    "model": ("Model", "load", "parse", "power"),
     "notebook": ("load_ipython_extension",),
-    "power": ("power",),
     "study": ("study",),
 }
 

@@ -28,6 +28,6 @@ def test_an_ordinal_trait_under_the_exp_of_a_year(year):
     text = FACTORS + "ordinal P\ncovariate M per family\nparam a, c, e, b\nP = a*exp(b*{})*A + c*C + e*E"
     frame = sample("use ace", ACE)
     frame = frame.assign(P1=frame["P1"] > 1, P2=frame["P2"] > 1, M=1970 + frame.index % 21)
-    with pytest.raises(twinlang.DataError, match="--define 'centred = M - 1980' --bind M=centred"):
+    with pytest.raises(twinlang.DataError, match='define="centred = M - 1980" bind={"M": "centred"}'):
         fit(text.format(year), frame)
     assert fit(text.format("M"), frame, define="centred = M - 1980", bind={"M": "centred"}, ci="wald").converged

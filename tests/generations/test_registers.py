@@ -284,7 +284,7 @@ FAMILY = "id,father,mother,mz,P\n1,0,0,,0.1\n2,0,0,,0.7\n3,1,2,,0.4\n"
         ("4,4,2,,1", "line 5: 4 is their own ancestor"),
         ("3,1,2,,1", "line 5: id 3 is already on line 4"),
         ("4,2,9,,1", "line 5: 2 is the father here, and the mother on line 4"),
-        ("4,1,2,7,1\n5,1,8,7,1", "line 6: --identical makes 5 the twin of 4 on line 5"),
+        ("4,1,2,7,1\n5,1,8,7,1", "line 6: `identical` makes 5 the twin of 4 on line 5"),
         (",1,2,,1", "line 5: id is empty"),
         ("0,1,2,,1", "line 5: id is 0"),
         ("\n".join(f"{id},1,2,,{id % 7}" for id in range(4, 4000)), "limit is 3,000"),
@@ -305,7 +305,7 @@ def test_an_impossible_pedigree_is_refused(tmp_path, rows, cause):
         ("P = mu + a*A + e*E + c*cotwin(P)", "names a member or a co-twin"),
         ("P = mu + a*A + e*E + c*A*E", "a product of factors"),
         ("covariate age\nP = mu + a*A + e*exp(c*age)*E", "inside a function"),
-        ("assort P = 0.2", "cannot be fitted with `--pedigree`"),
+        ("assort P = 0.2", "cannot be fitted with `pedigree`"),
     ],
 )
 def test_a_model_that_needs_members_is_refused(lines, cause):
@@ -316,10 +316,10 @@ def test_a_model_that_needs_members_is_refused(lines, cause):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: ACE.fit(SMALL), "--pedigree id,father,mother"),
+        (lambda: ACE.fit(SMALL), 'pedigree="id,father,mother"'),
         (lambda: twinlang.load("ace").fit(SMALL, **LINKS), "pedigree_ace"),
         (lambda: ACE.fit(SMALL, estimator="adf", **LINKS), "ml only"),
-        (lambda: ACE.fit(SMALL, ci="bootstrap", **LINKS).parameters, "--pedigree"),
+        (lambda: ACE.fit(SMALL, ci="bootstrap", **LINKS).parameters, "`pedigree`"),
         (lambda: twinlang.compare([ACE, ACE.fix("c = 0")], SMALL, bootstrap=20, jobs=1, **LINKS).tests, "pedigree"),
         (lambda: ACE.simulate({"mu": 0, "a": 1, "c": 1, "e": 1}), "what families to draw"),
     ],

@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 
 from twinlang import ModelError, load
+from twinlang.api.flags import command_line
 
 FOLDER = Path(__file__).parents[1] / "bad_models"
 
 
 def outcome(path):
     try:
-        load(path).check()
+        with command_line():
+            load(path).check()
     except ModelError as error:
         return f"{error}\n"
     return "accepted"

@@ -43,7 +43,7 @@ def test_every_coding_gives_one_fit():
 
 
 def test_an_undeclared_level_in_the_data_is_named():
-    with pytest.raises(DataError, match=r'sex1 is "M".*--levels'):
+    with pytest.raises(DataError, match=r'sex1 is "M".*with levels='):
         twinlang.parse(MODEL.format('"female", "male"', '"male"')).fit(pairs(["female", "M"]))
 
 

@@ -111,7 +111,7 @@ def test_faults_are_named(message, tmp_path):
         ("ace", {"adjust": "age"}, "is a summary"),
         ("acde_skew_ce", {}, "--moments 3"),
         ("ace", {"estimator": "dwls"}, "--moments 2"),
-        ("ace", {"family": "id"}, "--family has nothing"),
+        ("ace", {"family": "id"}, "`family` has nothing"),
         ("ace", {"where": "P > 3", "decimal": "point"}, "only their moments"),
     ],
 )

@@ -93,7 +93,7 @@ def test_a_profile_reaches_the_noncentrality_that_power_gives():
     ("arguments", "words"),
     [
         (({"aa": 1},), "no parameter aa"),
-        ((None, 100), "Give them with --set"),
+        ((None, 100), "Give them with `values`"),
         (({"a": 0.5, "c": 0.5, "e": 0},), "no possible data"),
     ],
 )

@@ -83,7 +83,7 @@ def test_ordinal_traits_and_covariates_have_formulas_too():
 @pytest.mark.parametrize(
     ("model", "truth", "values", "message"),
     [
-        ("ae", "ace", None, "--set mu="),
+        ("ae", "ace", None, 'values={"mu": '),
         ("ace", "sibling_interaction", None, "No formula"),
         ("acde", "ace", None, "not identified"),
         ("chol", "ace", None, "needs the variable M"),

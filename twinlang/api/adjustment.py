@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
+from twinlang.api.extendable import AnyModel
 from twinlang.errors import DataError, TwinlangError
 from twinlang.language.adjustment import adjust_line
 from twinlang.language.levels import quoted
@@ -14,7 +15,6 @@ from twinlang.language.parser import pattern
 from twinlang.language.spec import Spec
 
 if TYPE_CHECKING:
-    from twinlang.api.model import Model
     from twinlang.data.options import DataOptions
     from twinlang.data.sources import Data
 
@@ -59,7 +59,7 @@ def levels_by_covariate(adjustments: Adjustments) -> dict[str, list[str]]:
     return levels
 
 
-def with_levels_from(data: Data, models: Sequence[Model], reading: DataOptions) -> tuple[list[Model], Data]:
+def with_levels_from(data: Data, models: Sequence[AnyModel], reading: DataOptions) -> tuple[list[AnyModel], Data]:
     """The models, with levels declared for each adjusting covariate that holds labels, and the data, opened once.
 
     Where one of the models says what a covariate is, that holds for all.
@@ -81,7 +81,7 @@ def with_levels_from(data: Data, models: Sequence[Model], reading: DataOptions) 
     return [_with_levels(model, levels) for model in models], table
 
 
-def with_stated_levels(model: Model, distributions: object) -> Model:
+def with_stated_levels(model: AnyModel, distributions: object) -> AnyModel:
     """The same for data to be drawn, as from `{"sex": "choice(female, male)"}`. The labels are sorted."""
     if not model.spec.untyped or not isinstance(distributions, Mapping):
         return model
@@ -98,7 +98,7 @@ def with_stated_levels(model: Model, distributions: object) -> Model:
     return _with_levels(model, {name: own for name, own in levels.items() if not all(map(is_number, own))})
 
 
-def _with_levels(model: Model, levels: Mapping[str, Sequence[str]]) -> Model:
+def _with_levels(model: AnyModel, levels: Mapping[str, Sequence[str]]) -> AnyModel:
     lines = [_declaration(name, levels[name]) for name in model.spec.untyped if levels.get(name)]
     return model.extend("\n".join(lines)) if lines else model
 
@@ -110,7 +110,7 @@ def _declaration(name: str, levels: Sequence[str]) -> str:
     return f"covariate {name} in {quoted(levels)}"
 
 
-def _levels_in(data: Data, models: Sequence[Model], names: list[str], reading: DataOptions) -> dict[str, list[str]]:
+def _levels_in(data: Data, models: Sequence[AnyModel], names: list[str], reading: DataOptions) -> dict[str, list[str]]:
     from twinlang.data.arrange import read_families
     from twinlang.data.numerals import is_number
     from twinlang.fitting.data_request import requirements_of

@@ -24,7 +24,7 @@ class Bias(Shown):
         truth: Structure,
         values: Mapping[str, float] | None = None,
         *,
-        families: Mapping[str, float] | None = None,
+        families: Mapping[str, float] | float | None = None,
         covariates: Mapping[str, object] | None = None,
     ) -> None:
         self._biased = bias(structure, truth, values, families, covariates)

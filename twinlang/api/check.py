@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from twinlang.algebra.structure import Structure
+from twinlang.api.public import public
 from twinlang.api.shown import Shown
 from twinlang.errors import TwinlangError
 from twinlang.report.check_at_values import at_values_blocks, at_values_data, precision_blocks
@@ -29,6 +30,7 @@ class Check(Diagnosis, Shown):
         super().__init__(structure)
         self._details = details
 
+    @public
     def ridge(self, along: str | None = None, families: FamilyCounts = None) -> Ridge:
         """The picture of the ridge at ordinary values. `along` is the parameter to vary: by default the weakest.
 
@@ -71,6 +73,7 @@ class CheckAtValues(Shown):
         self.warnings += source.covariates.warnings
         return precision(source, family_counts(source.model.spec, families))
 
+    @public
     def ridge(self, along: str | None = None, families: FamilyCounts = None) -> Ridge:
         """The picture of the ridge at these values. `along` is the parameter to vary: by default the weakest.
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Unpack
 
 from twinlang.api.adjustment import Adjustments
 from twinlang.api.fit import Fit
-from twinlang.api.model import Fixes, Model, ModelLike, as_model, by_name, fix_lines, for_sets, split_options
+from twinlang.api.keywords import FitKeywords
+from twinlang.api.model import Fixes, Model, ModelLike, as_model, fix_lines, for_sets, split_options
 from twinlang.api.observed import ByGroup, for_summary, is_summary, open_data, refuse_resampling
+from twinlang.api.public import public_like
 from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
 from twinlang.api.submodels import with_submodels
@@ -75,12 +76,12 @@ class Comparison(ComparisonResult, Reported):
         return [path for fit in self.fits for path in fit._inputs()]
 
 
-def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Model]:
+def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike] | ModelLike) -> dict[str, Model]:
     """A name that is taken gets a number."""
     if isinstance(models, Mapping):
         return {str(name): as_model(model) for name, model in models.items()}
     result: dict[str, Model] = {}
-    for model in map(as_model, [models] if isinstance(models, str | Model) else models):
+    for model in map(as_model, [models] if isinstance(models, str | os.PathLike | Model) else models):
         names = (model.name if number == 1 else f"{model.name} ({number})" for number in range(1, len(result) + 2))
         result[next(name for name in names if name not in result)] = model
     return result
@@ -110,9 +111,9 @@ def _own_start(spec: Spec, start: Mapping[str, float]) -> dict[str, float]:
     return {name: value for name, value in for_sets(spec, start).items() if name in spec.parameters}
 
 
-@np.errstate(all="ignore")
+@public_like(Model.fit)
 def compare(
-    models: Sequence[ModelLike] | Mapping[str, ModelLike],
+    models: Sequence[ModelLike] | Mapping[str, ModelLike] | ModelLike,
     data: Data | None = None,
     *,
     correlations: ByGroup = None,
@@ -123,18 +124,24 @@ def compare(
     start: Mapping[str, float] | None = None,
     estimator: str | None = None,
     bootstrap: int = 0,
-    **options: Any,
+    **options: Unpack[FitKeywords],
 ) -> Comparison:
-    """Fits the models to the same observations and tests those that are nested. The options are those of `fit`.
+    """Fits the models to the same observations, and tests those that are nested.
 
-    A fix or a start value goes to each model that has the parameter. `bootstrap` is a number of samples to draw from
-    each fitted null. `adjust` names covariates to add to every mean. `submodels` adds the models that leave out kinds
-    of factor, such as AE, CE and E.
+    Its other keywords are those of `Model.fit`. A fix or a start value goes to each model that has the parameter.
+
+    models: Each is a Model, a .twin file or a library model's name. A dict gives them names of your own.
+    submodels: Add the models that leave out kinds of factor, such as AE, CE and E.
+    bootstrap: Take the p-values from this many samples of each fitted null.
+
+    >>> result = twinlang.compare(["ace", "ae"], "examples/bmi.csv", bind={"P": "bmi"})
+    >>> [fit.name for fit in result.fits]
+    ['ace', 'ae']
     """
-    named, start = _named(models), by_name("start", start)
+    named = _named(models)
     if len(named) < (1 if submodels else 2):
         raise TwinlangError("compare needs at least two models, then the data. For one, use fit, or add --submodels.")
-    if bootstrap is True or not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_REPLICATES:
+    if not 0 <= bootstrap <= MAX_REPLICATES:
         raise TwinlangError(f"--bootstrap is a number of samples up to {MAX_REPLICATES:,}, such as 999.")
     reading, inference = split_options(options)
     adjusted, table = open_data([model.adjust(adjust) for model in named.values()], data, correlations, reading)
@@ -172,11 +179,12 @@ def compare(
         f"another model cannot use ({'; '.join(observed.account.values_left_out)})."
     ] * bool(losers)
     given = {"start": start, "estimator": estimator, "bootstrap": bootstrap}
-    given |= {"correlations": by_name("correlations", correlations), "families": by_name("families", families)}
-    options |= {name: value for name, value in given.items() if value}
+    given |= {"correlations": correlations, "families": families}
+    repeating = {**options, **{name: value for name, value in given.items() if value}}
     fits = [
-        Fit(each, inference, options, name) for each, name in zip(never_worse(estimated, nestings), names, strict=True)
+        Fit(each, inference, repeating, name)
+        for each, name in zip(never_worse(estimated, nestings), names, strict=True)
     ]
-    comparison = Comparison(fits, nestings, notes, bootstrap, options)
+    comparison = Comparison(fits, nestings, notes, bootstrap, repeating)
     warn(comparison.first_warnings)
     return comparison

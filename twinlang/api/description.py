@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
-import numpy as np
 from pandas import DataFrame
 
 from twinlang.api.adjustment import Adjustments, levels_by_covariate
+from twinlang.api.keywords import DataKeywords
+from twinlang.api.public import public
 from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
 from twinlang.data.options import DataOptions, as_list
@@ -17,7 +17,6 @@ from twinlang.data.sources import Data
 from twinlang.description.reading import Pairs, Traits, read_pairs
 from twinlang.description.result import TABLES, DescriptionResult
 from twinlang.errors import TwinlangError
-from twinlang.language.mistakes import did_you_mean
 from twinlang.report.descriptions import description_blocks, description_data
 from twinlang.report.document import Block
 from twinlang.summaries.writing import summary_table
@@ -31,10 +30,11 @@ class Description(DescriptionResult, Reported):
         super().__init__(pairs)
         self._pairs = pairs
 
+    @public
     def summary(self, moments: int | None = None) -> DataFrame:
         """The complete pairs' sizes, means and covariances, as a table that `fit` takes in place of the data.
 
-        `moments=3` adds the third moments, and the sampling covariance of all moments up to that order.
+        moments: Add the moments up to this order with their sampling covariance. 3 serves models with skewness.
         """
         if self.adjusted_for:
             raise TwinlangError("A summary holds the moments as observed. Leave out --adjust.")
@@ -66,28 +66,31 @@ class Description(DescriptionResult, Reported):
         return [self.data.source]
 
 
-@np.errstate(all="ignore")
+@public
 def describe(
     data: Data,
-    traits: Sequence[str] | str = (),
+    traits: Sequence[str] | str | None = (),
     *,
-    ordinal: Sequence[str] | str = (),
-    continuous: Sequence[str] | str = (),
+    ordinal: Sequence[str] | str | None = (),
+    continuous: Sequence[str] | str | None = (),
     adjust: Adjustments = None,
     by_sex: bool = True,
-    **options: Any,
+    **options: Unpack[DataKeywords],
 ) -> Description:
-    """Counts, distributions, correlations and tests of the usual assumptions. `options` are the data options of `fit`.
+    """Counts, distributions, twin correlations and tests of the usual assumptions.
 
-    With no `traits` and no `bind`, it describes the traits that it finds. `ordinal` and `continuous` overrule the
-    scale that a trait's number of values suggests. `adjust` names covariates, as in `["age", "sex"]`. A variable named
-    sex or gender divides the groups and orders opposite-sex pairs, unless `by_sex` is false.
+    data: A DataFrame or the path of a table.
+    traits: Stems or columns. With no `traits` and no `bind`, it describes those that it finds.
+    ordinal: Traits to treat as ordered categories (default: those with up to 5 values).
+    continuous: Traits to treat as continuous, though they have few values.
+    adjust: Covariates whose effects are removed, as in ["age", "sex"].
+    by_sex: Whether a variable named sex or gender divides the groups and orders opposite-sex pairs.
+
+    >>> twinlang.describe("examples/bmi.csv", "bmi").n_families
+    800
     """
-    known = sorted(field.name for field in fields(DataOptions))
-    for name in options.keys() - known:
-        raise TwinlangError(f"There is no option `{name}`.{did_you_mean(name, known)}")
     lists = as_list("traits", traits), as_list("ordinal", ordinal), as_list("continuous", continuous)
     chosen = Traits(*lists, levels_by_covariate(adjust), by_sex)
-    description = Description(read_pairs(data, chosen, DataOptions(**options)))
+    description = Description(read_pairs(data, chosen, DataOptions(**cast(dict[str, Any], options))))
     warn(description.warnings)
     return description

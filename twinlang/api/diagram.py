@@ -11,6 +11,7 @@ from numbers import Real
 from typing import TYPE_CHECKING
 
 from twinlang.algebra.structure import Structure
+from twinlang.api.public import public
 from twinlang.errors import TwinlangError
 from twinlang.files import save_file
 from twinlang.language.mistakes import did_you_mean
@@ -76,9 +77,11 @@ class Diagram:
     def dot(self) -> str:
         return dot_text(self.panels)
 
+    @public
     def to_bytes(self, format: str) -> bytes:
         return self.dot.encode() if checked_format(format, DIAGRAM_FORMATS) == "dot" else picture(self.figure(), format)
 
+    @public
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """As svg, png, pdf or dot: by default, as the file's name ends."""
         kind = format_of(path, DIAGRAM_FORMATS, format)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from twinlang.api.public import public
 from twinlang.api.reported import Reported
 from twinlang.errors import TwinlangError
 from twinlang.files import Place, save_file
@@ -45,6 +46,7 @@ class Fit(ExtendedResult, Reported):
     def _data(self) -> dict[str, Any]:
         return fit_data(self)
 
+    @public
     def diagram(
         self,
         *,
@@ -72,6 +74,7 @@ class Fit(ExtendedResult, Reported):
         diagram.inputs = self._inputs()
         return diagram
 
+    @public
     def save_scores(self, path: Place) -> None:
         """Writes `factor_scores()` as a CSV file."""
         save_file(path, table_csv(self.factor_scores()), "csv", self._inputs())
@@ -94,6 +97,7 @@ class Fit(ExtendedResult, Reported):
 
         return fit_tables(self, self.agreement)
 
+    @public
     def export(self, folder: Place) -> list[Path]:
         """Writes an OpenMx script of this fit, and the data as it reads them, and returns those two files."""
         from twinlang.export.folder import export_to

@@ -1,8 +1,8 @@
 """The models that come with twinlang, and those that it can write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from twinlang.errors import TwinlangError
+from twinlang.api.public import public
 from twinlang.language import library, templates
 
 
@@ -11,13 +11,14 @@ def models() -> dict[str, str]:
     return {name: library.summary(name) for name in library.names()}
 
 
+@public
 def new(
     kind: str,
-    traits: Sequence[str],
+    traits: Sequence[str] | str,
     *,
     sources: str = "ACE",
-    ordinal: Sequence[str] = (),
-    adjust: Sequence[str] = (),
+    ordinal: Sequence[str] | str = (),
+    adjust: Sequence[str] | str = (),
 ) -> str:
     """The text of a model of these traits, to save or to `parse`.
 
@@ -26,10 +27,8 @@ def new(
     ordinal: the traits that hold ordered categories.
     adjust: the covariates to add to every mean.
     """
-    return templates.new_model(kind, _names(traits), str(sources), _names(ordinal), _names(adjust))
+    return templates.new_model(kind, _names(traits), sources, _names(ordinal), _names(adjust))
 
 
-def _names(names: Sequence[str]) -> list[str]:
-    if not isinstance(names, Iterable):
-        raise TwinlangError(f'Give names in a list, as in ["height", "weight"], not {names!r}.')
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+def _names(names: Sequence[str] | str) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from html import escape
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 from twinlang.algebra.structure import Structure
 from twinlang.api.adjustment import Adjustments, adjustment_lines, with_stated_levels
+from twinlang.api.flags import flag_of
+from twinlang.api.keywords import (
+    CovariateKeywords,
+    FitKeywords,
+    InferenceKeywords,
+    PopulationKeywords,
+    PowerKeywords,
+    SimulateKeywords,
+)
+from twinlang.api.public import public, public_like
 from twinlang.errors import TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
-from twinlang.language.mistakes import did_you_mean
 from twinlang.language.spec import Spec
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from twinlang.api.bias import Bias
-    from twinlang.api.check import Check, CheckAtValues, FamilyCounts
+    from twinlang.api.check import Check, CheckAtValues
     from twinlang.api.diagram import Diagram
     from twinlang.api.explanation import Explanation
     from twinlang.api.fit import Fit
@@ -67,17 +73,18 @@ class Model:
 
         return f"<b>{escape(self.name)}</b>{highlighted(self.text)}"
 
+    @public
     def extend(self, *statements: str) -> Model:
         """This model with further lines, as if in a file that uses it."""
-        if not all(isinstance(each, str) for each in statements):
-            raise TwinlangError('`extend` takes lines of a model, as in extend("ordinal P", "fix c = 0").')
         if statements and statements not in self._extended:
             self._extended[statements] = Model(extend_spec(self.spec, statements))
         return self._extended[statements] if statements else self
 
+    @public
     def fix(self, fixes: Fixes) -> Model:
         return self.extend(*fix_lines(fixes))
 
+    @public
     def adjust(self, covariates: Adjustments) -> Model:
         """This model with covariates in every mean: `adjust(["age", "sex"])`.
 
@@ -92,50 +99,70 @@ class Model:
     def check(
         self,
         values: Mapping[str, float] | None,
-        families: FamilyCounts = None,
+        families: Mapping[str, float] | float | None = None,
         *,
         details: bool = False,
-        **options: Any,
+        **options: Unpack[PopulationKeywords],
     ) -> Check | CheckAtValues: ...
 
+    @public
     def check(
         self,
         values: Mapping[str, float] | None = None,
-        families: FamilyCounts = None,
+        families: Mapping[str, float] | float | None = None,
         *,
         details: bool = False,
-        **options: Any,
+        **options: Unpack[PopulationKeywords],
     ) -> Check | CheckAtValues:
-        """Whether the model is identified, and why. `details` prints every equation, count and cure.
+        """Whether the model is identified, and why. `check().ridge()` draws the values that fit equally well.
 
-        `values` give the verdict there, and `families` the standard errors to expect from such a sample. `options`
-        say how it is drawn, as for `simulate`. `check().ridge()` draws the values that fit equally well.
+        values: Give the verdict at these values.
+        families: Also give the standard errors to expect from so many, by group or in all.
+        details: Print every equation, count and cure.
+
+        >>> twinlang.load("ace").check().identified
+        True
         """
         from twinlang.api.check import Check, CheckAtValues
 
         if families is not None and values is None:
             raise TwinlangError("Precision depends on the true values. Give them with --set, as in --set a=0.7 e=0.7.")
         if options and values is None:
-            raise TwinlangError(f"`{next(iter(options))}` describes a sample. Give its true values too, with --set.")
+            raise TwinlangError(f"{flag_of(next(iter(options)))} describes a sample. Give its true values with --set.")
         model = with_stated_levels(self, options.get("covariates"))
         general = Check(model.structure, details)
         if values is None:
             return general
-        return CheckAtValues(general, for_sets(model.spec, by_name("values", values)), families, **options)
+        return CheckAtValues(general, for_sets(model.spec, values), families, **options)
 
+    @public
     def explain(self, values: Mapping[str, float] | None = None, moment: str | None = None) -> Explanation:
         """The expected moments: as numbers given `values`, and derived term by term for one `moment`."""
         from twinlang.api.explanation import Explanation
 
-        return Explanation(self.structure, for_sets(self.spec, by_name("values", values)), moment)
+        return Explanation(self.structure, for_sets(self.spec, values), moment)
 
-    def bias(self, truth: ModelLike, values: Mapping[str, float] | None = None, **options: Any) -> Bias:
-        """What this model estimates when `truth` made the data."""
+    @public
+    def bias(
+        self,
+        truth: ModelLike,
+        values: Mapping[str, float] | None = None,
+        *,
+        families: Mapping[str, float] | float | None = None,
+        **options: Unpack[CovariateKeywords],
+    ) -> Bias:
+        """What this model estimates in large samples when another made the data.
+
+        truth: The model that makes the data.
+        values: Its parameters' values, for limits as numbers in place of formulas.
+        families: The groups' sizes, in proportion (default: equal).
+        """
         from twinlang.api.bias import Bias
 
         model, truth = (with_stated_levels(each, options.get("covariates")) for each in (self, as_model(truth)))
-        return Bias(model.structure, truth.structure, for_sets(truth.spec, by_name("values", values)), **options)
+        return Bias(model.structure, truth.structure, for_sets(truth.spec, values), families=families, **options)
 
+    @public
     def diagram(
         self, values: Mapping[str, float] | None = None, *, one_twin: bool | None = None, means: bool | None = None
     ) -> Diagram:
@@ -148,37 +175,58 @@ class Model:
         from twinlang.report.diagram.labels import Numbers
         from twinlang.report.diagram.page_fit import View
 
-        numbers = Numbers(for_sets(self.spec, by_name("values", values)) or {})
+        numbers = Numbers(for_sets(self.spec, values) or {})
         return Diagram(self.structure, numbers, View(one_twin, means))
 
+    @public
     def simulate(
         self,
         values: Mapping[str, float],
         families: Mapping[str, float] | float = 1000,
         seed: int | None = None,
-        **options: Any,
+        **options: Unpack[SimulateKeywords],
     ) -> DataFrame:
-        """A wide table of families drawn at these values. `options`: `covariates`, `covariates_from`, `missing`, and
+        """A wide table of families drawn from this model, which `fit` reads with no options.
 
-        limits: the distribution of each person's own limit, by censored trait, as in {"P": "uniform(10, 18)"}.
-        sample: each family's chance of being kept, as in "1 if P1 > 1 else 0.25". Adds the column `weight`.
-        group_accuracy: how often the likelier zygosity is the true one. Gives `pMZ` in place of the group.
-        tabulate: one row for each distinct family, with its frequency `n`.
+        values: The true value of each parameter. Thresholds are P_t1, P_t2 and so on.
+        families: How many, by group, or a total to divide equally.
+        seed: The same seed gives the same data (default: a new one).
+
+        >>> values = {"mu": 0, "a": 0.7, "c": 0.4, "e": 0.6}
+        >>> twinlang.load("ace").simulate(values, {"MZ": 200, "DZ": 300}, seed=1).shape
+        (500, 3)
         """
         from twinlang.api.simulate import simulate
 
         model = with_stated_levels(self, options.get("covariates"))
         return simulate(model.structure, for_sets(model.spec, values), families, seed, **options)
 
+    @public
     def power(
-        self, null: ModelLike, values: Mapping[str, float], families: Mapping[str, float] | float = 1000, **options: Any
+        self,
+        null: ModelLike,
+        values: Mapping[str, float],
+        families: Mapping[str, float] | float = 1000,
+        **options: Unpack[PowerKeywords],
     ) -> Power:
-        """The power to reject `null` where this model is true, and the families needed. See `twinlang.power`."""
-        from twinlang.api.power import power
+        """The power to reject a smaller model where this one is true, and the families needed.
 
-        return power(self, null, values, families, **options)
+        null: The smaller model: a Model, a .twin file or a library model's name.
+        values: The true value of each parameter.
+        families: How many, by group or in all. It also sets the groups' proportions in the sizes needed.
 
-    @np.errstate(all="ignore")
+        >>> result = twinlang.load("ace").power("ae", {"mu": 0, "a": 0.6, "c": 0.5, "e": 0.6}, 500)
+        >>> round(result.power, 2)
+        0.77
+        """
+        from twinlang.api.power import find_power
+
+        settings: dict[str, Any] = dict(options)
+        adjust, covariates = settings.pop("adjust", None), options.get("covariates")
+        small, large = (with_stated_levels(each.adjust(adjust), covariates) for each in (as_model(null), self))
+        return find_power(large.structure, small.structure, for_sets(large.spec, values), families, **settings)
+
+    @public
     def fit(
         self,
         data: Data | None = None,
@@ -189,13 +237,21 @@ class Model:
         adjust: Adjustments = None,
         start: Mapping[str, float] | None = None,
         estimator: str | None = None,
-        **options: Any,
+        **options: Unpack[FitKeywords],
     ) -> Fit:
-        """`data` is a DataFrame or a path. `options` say how to read it (`bind`, `groups`, ...) and which intervals
-        to give (`ci`, `robust`, `replicates`, `seed`, `jobs`). `adjust` names covariates to add to every mean.
+        """Fits the model, and gives estimates with their intervals.
 
-        The data may be a summary. Or give twin `correlations` in their place, with the numbers of `families`:
-        `fit(correlations={"MZ": 0.8, "DZ": 0.5}, families={"MZ": 100, "DZ": 100})`.
+        data: A DataFrame or the path of a table: raw families, or a summary of their means and covariances.
+        correlations: Twin correlations in place of the data, as in {"MZ": 0.8, "DZ": 0.5}.
+        families: The numbers of pairs behind them, or behind a table of covariances, as in {"MZ": 100, "DZ": 100}.
+        fix: Parameters to hold, as in {"c": 0}, or what follows `fix` in a model file, as in "var(F) = 1".
+        adjust: Covariates to add to every mean, as in ["age", "sex"].
+        start: Start values, tried besides the automatic ones.
+        estimator: "ml", "adf", "dwls" or "uls" (default: the one that suits the model and the sample).
+
+        >>> fit = twinlang.load("ace").fit("examples/bmi.csv", bind={"P": "bmi"})
+        >>> fit.converged, round(fit.minus2ll, 1)
+        (True, 7891.6)
         """
         from twinlang.api.fit import Fit
         from twinlang.api.observed import for_summary, is_summary, open_data, refuse_resampling
@@ -209,7 +265,7 @@ class Model:
         [adjusted], table = open_data([self.adjust(adjust)], data, correlations, reading)
         model = adjusted.fix(fix)
         structure = model.structure
-        start = for_sets(structure.spec, by_name("start", start))
+        start = for_sets(structure.spec, start)
         chosen = choose_method(structure, estimator)
         if not structure.spec.ordinal:
             require_identified(chosen.compile(structure))
@@ -218,11 +274,12 @@ class Model:
             refuse_resampling(inference)
             [model], observed, chosen = for_summary([model], chosen, table, reading, correlations, families)
         else:
-            observed = read_families(table, structure.once("needs", lambda: requirements_of([structure])), reading)
-        given = {"start": start, "estimator": estimator}
-        given |= {"correlations": by_name("correlations", correlations), "families": by_name("families", families)}
-        options |= {name: value for name, value in given.items() if value}
-        fit = Fit(estimate(model.structure, observed, chosen, start, real=True), inference, options)
+            observed = read_families(
+                table, structure.once("requirements", lambda: requirements_of([structure])), reading
+            )
+        given = {"start": start, "estimator": estimator, "correlations": correlations, "families": families}
+        repeating = {**options, **{name: value for name, value in given.items() if value}}
+        fit = Fit(estimate(model.structure, observed, chosen, start, real=True), inference, repeating)
         warn(fit.first_warnings)
         return fit
 
@@ -230,13 +287,13 @@ class Model:
 ModelLike: TypeAlias = Model | str | os.PathLike[str]
 
 
+@public
 def load(source: str | os.PathLike[str]) -> Model:
     """A model from a .twin file, or from the library by name."""
-    if not isinstance(source, str | os.PathLike):
-        raise TwinlangError(f"A model is a path or a library name here, not a {type(source).__name__}.")
     return Model(load_spec(source))
 
 
+@public
 def parse(text: str, name: str = "model") -> Model:
     return Model(parse_spec(text, name))
 
@@ -245,11 +302,23 @@ def as_model(model: ModelLike) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
-def by_name(keyword: str, values: Any) -> dict[str, float] | None:
-    """From a dict, or from a Series such as `fit.parameters.estimate`."""
-    if values is not None and not hasattr(values, "items"):
-        raise TwinlangError(f'`{keyword}` takes a dict such as {{"a": 0.7}}, not a {type(values).__name__}.')
-    return None if values is None else dict(values.items())
+@public_like(Model.power)
+def power(
+    model: ModelLike,
+    null: ModelLike,
+    values: Mapping[str, float],
+    families: Mapping[str, float] | float = 1000,
+    **options: Unpack[PowerKeywords],
+) -> Power:
+    """The power to reject a smaller model, and the families needed. The keywords are those of `Model.power`.
+
+    model: The true model: a Model, a .twin file or a library model's name.
+
+    >>> result = twinlang.power("ace", "ae", {"mu": 0, "a": 0.6, "c": 0.5, "e": 0.6}, power=0.8)
+    >>> int(result.needed.families[0.8])
+    544
+    """
+    return as_model(model).power(null, values, families, **options)
 
 
 def for_sets(spec: Spec, values: Any) -> Any:
@@ -272,10 +341,9 @@ def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, Inference]:
     from twinlang.data.options import DataOptions
     from twinlang.inference.intervals import Inference
 
-    reading, inference = ({field.name for field in fields(kind)} for kind in (DataOptions, Inference))
-    for name in options.keys() - reading - inference:
-        raise TwinlangError(f"There is no option `{name}`.{did_you_mean(name, sorted(reading | inference))}")
-    if options.get("pedigree") and options.get("ci") == "bootstrap":
+    about_inference = {name: value for name, value in options.items() if name in InferenceKeywords.__annotations__}
+    reading = DataOptions(**{name: value for name, value in options.items() if name not in about_inference})
+    inference = Inference(**about_inference)
+    if reading.pedigree and inference.ci == "bootstrap":
         raise TwinlangError("--ci bootstrap cannot resample the families of --pedigree. Use --ci profile.")
-    chosen = [{name: value for name, value in options.items() if name in each} for each in (reading, inference)]
-    return DataOptions(**chosen[0]), Inference(**{name: v for name, v in chosen[1].items() if v is not None})
+    return reading, inference

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from twinlang.api.adjustment import with_levels_from
+from twinlang.api.extendable import AnyModel
 from twinlang.data.extract import SourceTable
 from twinlang.data.options import DataOptions
 from twinlang.data.sources import Data, open_table
@@ -19,15 +19,12 @@ from twinlang.observed.summary import Summary
 from twinlang.summaries.reading import TYPED, read_summary, twin_correlations
 from twinlang.summaries.suiting import require_only_moments, require_supplied, suiting_lines
 
-if TYPE_CHECKING:
-    from twinlang.api.model import Model
-
 ByGroup = Mapping[str, float] | None
 
 
 def open_data(
-    models: Sequence[Model], data: Data | None, correlations: ByGroup, reading: DataOptions
-) -> tuple[list[Model], SourceTable | None]:
+    models: Sequence[AnyModel], data: Data | None, correlations: ByGroup, reading: DataOptions
+) -> tuple[list[AnyModel], SourceTable | None]:
     """The models with the levels that `adjust` takes from the data, and the table. None stands for `correlations`."""
     if data is None and correlations is None:
         raise DataError("Name the data, or give twin correlations with --correlations and --families.")
@@ -54,13 +51,13 @@ def refuse_resampling(inference: Inference, bootstrap: int = 0) -> None:
 
 
 def for_summary(
-    models: Sequence[Model],
+    models: Sequence[AnyModel],
     method: Method,
     table: SourceTable | None,
     reading: DataOptions,
     correlations: ByGroup,
     families: ByGroup,
-) -> tuple[list[Model], Summary, Method]:
+) -> tuple[list[AnyModel], Summary, Method]:
     """The summary, with the models and the method as they suit it."""
     for model in models:
         require_only_moments(model.structure, method, TYPED if table is None else f"the summary in {table.source}")

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinlang.api.adjustment import Adjustments, with_stated_levels
-from twinlang.api.model import ModelLike, as_model, for_sets
+from twinlang.algebra.structure import Structure
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.estimators.factory import default_method
@@ -96,14 +95,12 @@ class Power(Shown):
         return vars(self) | {"needed": self.needed.reset_index().to_dict("records")}
 
 
-@np.errstate(all="ignore")
-def power(
-    model: ModelLike,
-    null: ModelLike,
+def find_power(
+    model: Structure,
+    null: Structure,
     values: Mapping[str, float],
-    families: Mapping[str, float] | float = 1000,
+    families: Mapping[str, float] | float,
     *,
-    adjust: Adjustments = None,
     alpha: float = 0.05,
     power: float | Sequence[float] = (0.7, 0.8, 0.9),
     estimator: str | None = None,
@@ -112,11 +109,7 @@ def power(
     jobs: int | None = None,
     **options: Any,
 ) -> Power:
-    """`model` is true at `values`. `families` also sets the groups' proportions in the sizes needed.
-
-    `simulate` is a number of replicates to fit as well. `options` are those of `Model.simulate`.
-    `adjust` names covariates to add to every mean of both models, as `Model.adjust` does.
-    """
+    """The keywords are described in `PowerKeywords`."""
     alpha = probability("alpha", alpha)
     powers = [probability("The power", each) for each in np.ravel(power).tolist()]
     if not powers or min(powers) <= alpha:
@@ -125,11 +118,8 @@ def power(
     if replicates > MAX_REPLICATES:
         raise TwinlangError(f"Simulate {MAX_REPLICATES:,} replicates at most.")
     jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
-    null, model = (
-        with_stated_levels(as_model(each).adjust(adjust), options.get("covariates")) for each in (null, model)
-    )
     pair = _pair(null, model, estimator)
-    source = population(pair[1].structure, for_sets(model.spec, values), [pair[0].structure], **options)
+    source = population(pair[1].structure, values, [pair[0].structure], **options)
     counts, seed = family_counts(source.model.spec, families), whole_number("The seed", seed, 0)
     cell = Cell(
         pair[1].name, source, counts, pair, seed, intervals=None, tests=True, replicates=replicates, fingerprint=""
@@ -145,15 +135,14 @@ def power(
     return result
 
 
-def _pair(null: ModelLike, model: ModelLike, estimator: str | None) -> tuple[Candidate, Candidate]:
-    small, large = as_model(null), as_model(model)
-    names = [small.name + " (null)" * (small.name == large.name), large.name]
-    chosen = common_method([small.structure, large.structure], names, estimator or default_method(large.structure).name)
+def _pair(null: Structure, model: Structure, estimator: str | None) -> tuple[Candidate, Candidate]:
+    names = [null.spec.name + " (null)" * (null.spec.name == model.spec.name), model.spec.name]
+    chosen = common_method([null, model], names, estimator or default_method(model).name)
     if not (chosen.is_efficient or chosen.has_power):
         raise TwinlangError(
             f"{chosen.name} has no power analysis here. That is for ml, adf, and dwls with ordinal traits."
         )
-    return Candidate(names[0], small.structure, chosen), Candidate(names[1], large.structure, chosen)
+    return Candidate(names[0], null, chosen), Candidate(names[1], model, chosen)
 
 
 def _nesting(plan: Plan, null: str, model: str) -> Nesting:

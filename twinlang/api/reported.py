@@ -6,6 +6,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from twinlang.api.public import public
 from twinlang.api.shown import Shown
 from twinlang.files import Place, save_file, save_folder
 from twinlang.report.figures import picture
@@ -34,16 +35,19 @@ class Reported(Shown):
     def _inputs(self) -> list[str]:
         """The files that the result came from, which no output may replace."""
 
+    @public
     def report(self, path: Place) -> None:
         """Writes one self-contained HTML page."""
         save_file(path, self.page(), "html", self._inputs())
 
+    @public
     def save_plots(self, folder: Place, format: str = "png") -> list[Path]:
         """Writes each plot as png, svg or pdf, and returns the files."""
         checked_format(format, PICTURE_FORMATS)
         contents = {name: picture(figure, format) for name, figure in self.plots().items()}
         return save_folder(folder, by_file_name(contents, format), self._inputs())
 
+    @public
     def save_tables(self, folder: Place, format: str = "csv") -> list[Path]:
         """Writes each table as csv, markdown or latex, and returns the files."""
         from twinlang.report.export import table_text

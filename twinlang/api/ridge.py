@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from twinlang.api.public import public
 from twinlang.errors import TwinlangError
 from twinlang.files import save_file
 from twinlang.language.mistakes import did_you_mean
@@ -80,6 +81,7 @@ class Ridge:
         """A new matplotlib figure, which the caller may change."""
         return ridge_figure(self.profiles, self.along, self.values[self.along], self._paths, self.families)
 
+    @public
     def save(self, path: str | os.PathLike[str]) -> None:
         """As svg, png or pdf, as the file's name ends."""
         kind = format_of(path, PICTURE_FORMATS)

@@ -1,11 +1,16 @@
 """What every result can do: print, render in a notebook, and turn into JSON, Markdown or LaTeX."""
 
+import inspect
 import json
+import os
+import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
+from twinlang.api.flags import for_caller
 from twinlang.errors import TwinlangWarning
 from twinlang.report.document import Block, Paragraph, render
 from twinlang.report.numbers import plain
@@ -43,6 +48,9 @@ class Shown(ABC):
 
 
 def warn(messages: Iterable[str]) -> None:
-    """A script that reads only the numbers must still hear these."""
+    """A script that reads only the numbers must still hear these. They point at its own line."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    own_frames = len(list(takewhile(lambda frame: frame.f_code.co_filename.startswith(package + os.sep), frames)))
     for message in messages:
-        warnings.warn(message, TwinlangWarning, stacklevel=4)
+        warnings.warn(for_caller(message), TwinlangWarning, stacklevel=own_frames + 1)

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from twinlang.api.public import public
 from twinlang.api.shown import Shown, warn
 from twinlang.errors import TwinlangError
 from twinlang.files import save_folder
@@ -83,6 +83,7 @@ class Study(Shown):
 
         return study_figures(self.tables)
 
+    @public
     def write(self, folder: str | os.PathLike[str], plots: bool = True) -> None:
         """Writes CSV tables and PNG plots into the study's own folder, or into one that holds nothing else."""
         target = Path(os.path.expanduser(folder))
@@ -97,7 +98,7 @@ class Study(Shown):
         save_folder(target, contents, own=own)
 
 
-@np.errstate(all="ignore")
+@public
 def study(
     path: str | os.PathLike[str],
     replicates: int | None = None,
@@ -106,7 +107,15 @@ def study(
     output: str | os.PathLike[str] | None = None,
     plots: bool = True,
 ) -> Study:
-    """Runs what a study file's folder of results still lacks. Given such a folder, sums up what it holds."""
+    """Runs what a study file's folder of results still lacks. Given such a folder, sums up what it holds.
+
+    path: The study file, or a folder of results.
+    replicates: For each cell, in place of the file's number.
+    jobs: The processes to use (default: every core).
+    scheduler: The address of a Dask cluster to run on.
+    output: The folder of results (default: the file's name with .results).
+    plots: Whether to write the plots beside the tables.
+    """
     path = Path(os.path.expanduser(path))
     jobs = None if jobs is None else whole_number("The number of jobs", jobs, 1)
     if os.path.isdir(path):

@@ -6,10 +6,13 @@ import argparse
 import math
 import re
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, get_args
 
+from twinlang.api.flags import keyword_of
+from twinlang.api.keywords import InferenceKeywords, descriptions
 from twinlang.errors import TwinlangError
+from twinlang.estimators.names import ESTIMATORS
 
 if TYPE_CHECKING:
     from twinlang.api.model import Model
@@ -17,6 +20,18 @@ if TYPE_CHECKING:
 
 MODEL_HELP = "a .twin file, or the name of a library model"
 DATA_HELP = "a CSV, text, Excel, SPSS, Stata, SAS, R or Parquet file, or - for standard input"
+
+
+def described_adder(parser: argparse._ActionsContainer, keywords: type) -> Callable[..., None]:
+    """Like `add_argument`. Unless it is given, the help is the description of the flag's keyword."""
+
+    def add(flag: str, **settings: Any) -> None:
+        if "help" not in settings:
+            text = descriptions(keywords)[keyword_of(flag)].removesuffix(".").replace("%", "%%")
+            settings["help"] = text[0].lower() + text[1:]
+        parser.add_argument(flag, **settings)
+
+    return add
 
 
 def add_fix(parser: argparse.ArgumentParser) -> None:
@@ -90,27 +105,17 @@ def join_values(arguments: Sequence[str]) -> list[str]:
 
 
 def add_estimation(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("estimation")
-    group.add_argument(
-        "--estimator",
-        metavar="NAME",
-        help="ml, adf, dwls or uls; by default, the one that suits the model and the sample",
-    )
-    group.add_argument(
-        "--ci",
-        choices=("auto", "wald", "profile", "bootstrap"),
-        help="default: auto, the profile where that is affordable",
-    )
-    group.add_argument(
-        "--robust", action=argparse.BooleanOptionalAction, help="allow for non-normality (default), or assume normality"
-    )
-    group.add_argument("--replicates", type=int, metavar="N", help="for --ci bootstrap (default: 1000)")
-    group.add_argument("--seed", type=int, metavar="N", help="for any bootstrap (default: 0)")
-    group.add_argument("--jobs", type=int, metavar="N", help="processes for any bootstrap (default: every core)")
+    add = described_adder(parser.add_argument_group("estimation"), InferenceKeywords)
+    text = f"{', '.join(ESTIMATORS)}; by default, the one that suits the model and the sample"
+    add("--estimator", metavar="NAME", help=text)
+    add("--ci", choices=get_args(InferenceKeywords.__annotations__["ci"]))
+    add("--robust", action=argparse.BooleanOptionalAction)
+    for flag in ("--replicates", "--seed", "--jobs"):
+        add(flag, type=int, metavar="N")
 
 
 def estimation_options(args: argparse.Namespace) -> dict[str, Any]:
-    names = ("estimator", "ci", "robust", "replicates", "seed", "jobs")
+    names = ("estimator", *InferenceKeywords.__annotations__)
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 

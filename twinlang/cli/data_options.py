@@ -3,6 +3,9 @@
 import argparse
 from typing import Any
 
+from twinlang.api.flags import keyword_of
+from twinlang.api.keywords import DataKeywords
+from twinlang.cli.common import described_adder
 from twinlang.data.options import GENUINE, KEEP_ONE
 from twinlang.errors import DataError
 
@@ -20,35 +23,34 @@ _SINGLE = (
     "decimal",
 )
 
-_OPTIONS = (
-    ("--bind", "NAME=COLUMN", "a variable's columns: a stem (bmi finds bmi1, bmi2), or x,y with one for each member"),
-    ("--group-column", "COLUMN", "the column of group labels (default: zyg, zygosity or group)"),
-    ("--group", "GROUP=CODES", "the codes that make a group, as in MZ=1,2; other rows are left out"),
-    ("--family", "COLUMN", "the family identifier, for data with one row a person"),
-    ("--member-column", "COLUMN", "the column that says which member a row is"),
-    ("--member", "MEMBER=CODES", "the codes that mark a member, as in sib=200"),
-    ("--pedigree", "ID,FATHER,MOTHER", "the columns of a pedigree, for data with one row a person"),
-    ("--identical", "COLUMN", "in a pedigree, the column whose value identical twins share"),
-    ("--weight", "COLUMN", "each family's sampling weight"),
-    ("--frequency", "COLUMN", "how many families each row stands for"),
-    ("--group-probability", "GROUP=COLUMN", "each family's chance of being in a group; the last takes the rest"),
-    ("--where", "CONDITION", "keep only these rows, as in 'sex == \"female\" and age >= 18'"),
-    ("--define", "'NAME = VALUE'", "a new column, or a set from a stem, as in 'lbmi = log(bmi)'; may be repeated"),
-    ("--missing", "[NAME=]CODES", "missing codes, as in --missing=-99, or --missing age=0 for one variable"),
-    ("--genuine", "VALUES", "real values that look like missing codes, as in --genuine=-9"),
-    ("--levels", "NAME=LABELS", "a variable's categories in order, as in P=no,yes"),
-    ("--double-entry", f"{KEEP_ONE}|{GENUINE}", "keep one row of each pair entered twice, or keep mirrored rows"),
-    ("--columns", "NAMES", "the names of the columns of a file with no header"),
-    ("--sheet", "NAME", "the sheet of a workbook, the data frame of an .RData file, or the file in a zip"),
-    ("--decimal", "point|comma", "the decimal mark, where a number such as 1,234 can be read in two ways"),
-)
+_FORMS = {
+    "--bind": "NAME=COLUMN",
+    "--group-column": "COLUMN",
+    "--group": "GROUP=CODES",
+    "--family": "COLUMN",
+    "--member-column": "COLUMN",
+    "--member": "MEMBER=CODES",
+    "--pedigree": "ID,FATHER,MOTHER",
+    "--identical": "COLUMN",
+    "--weight": "COLUMN",
+    "--frequency": "COLUMN",
+    "--group-probability": "GROUP=COLUMN",
+    "--where": "CONDITION",
+    "--define": "'NAME = VALUE'",
+    "--missing": "[NAME=]CODES",
+    "--genuine": "VALUES",
+    "--levels": "NAME=LABELS",
+    "--double-entry": f"{KEEP_ONE}|{GENUINE}",
+    "--columns": "NAMES",
+    "--sheet": "NAME",
+    "--decimal": "point|comma",
+}
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading the data")
-    for flag, metavar, text in _OPTIONS:
-        single = flag[2:].replace("-", "_") in _SINGLE
-        group.add_argument(flag, metavar=metavar, help=text, action="store" if single else "append")
+    add = described_adder(parser.add_argument_group("reading the data"), DataKeywords)
+    for flag, form in _FORMS.items():
+        add(flag, metavar=form, action="store" if keyword_of(flag) in _SINGLE else "append")
 
 
 def data_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -78,8 +80,7 @@ def _by_name(flag: str, texts: list[str] | None, once: bool = False) -> dict[str
     for text in texts or []:
         name, _, items = (part.strip() for part in text.partition("="))
         if not name or not items.strip(","):
-            form = next(metavar for option, metavar, _ in _OPTIONS if option == flag)
-            raise DataError(f"{flag} {text}: write it as {flag} {form}.")
+            raise DataError(f"{flag} {text}: write it as {flag} {_FORMS[flag]}.")
         if once and name in lists:
             raise DataError(f"{flag} is given twice for {name}.")
         lists[name] = f"{lists[name]},{items}" if name in lists else items

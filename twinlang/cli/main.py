@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from twinlang import __version__
+from twinlang.api.flags import command_line
 from twinlang.cli.common import join_values
 from twinlang.cli.streams import guard_streams
 from twinlang.errors import ModelError, TwinlangError, TwinlangWarning
@@ -60,7 +61,7 @@ def main(arguments: Sequence[str]) -> int:
         parser.parse_intermixed_args(join_values(arguments[1:])) if name in COMMANDS else parser.parse_args(arguments)
     )
     try:
-        with warnings.catch_warnings():
+        with command_line(), warnings.catch_warnings():
             warnings.simplefilter("ignore", TwinlangWarning)  # each command prints its result's warnings itself
             return int(args.run(args))
     except TwinlangError as error:

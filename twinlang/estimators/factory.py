@@ -1,4 +1,6 @@
-"""Which estimator a model gets. This is the only place that names them all."""
+"""Which estimator a model gets. Only this module chooses between them."""
+
+from pkgutil import resolve_name
 
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.layouts import LikelihoodLayout
@@ -6,26 +8,20 @@ from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.estimators.densities import MAX_LIMITS
 from twinlang.estimators.interface import Estimator
-from twinlang.estimators.least_squares import DiagonallyWeighted, DistributionFree, Unweighted, WeightedToSuit
+from twinlang.estimators.least_squares import DiagonallyWeighted, Unweighted, WeightedToSuit
 from twinlang.estimators.likelihood import MaximumLikelihood, ordinal_values
+from twinlang.estimators.names import ESTIMATORS
 from twinlang.estimators.pedigree_likelihood import PedigreeLikelihood
 from twinlang.estimators.wlsmv.estimator import CategoricalLeastSquares
 
 Method = type[Estimator]
 
-METHODS: tuple[Method, ...] = (
-    MaximumLikelihood,
-    DistributionFree,
-    DiagonallyWeighted,
-    Unweighted,
-)
-
 
 def method_named(name: object) -> Method:
-    for method in METHODS:
-        if method.name == str(name).lower():
-            return method
-    raise TwinlangError(f"The estimator is one of {', '.join(method.name for method in METHODS)}, not {name}.")
+    place = ESTIMATORS.get(str(name).lower())
+    if place is None:
+        raise TwinlangError(f"The estimator is one of {', '.join(ESTIMATORS)}, not {name}.")
+    return resolve_name(f"twinlang.estimators.{place}")
 
 
 def default_method(structure: Structure) -> Method:

@@ -51,14 +51,9 @@ def population(
     **reading: Any,
 ) -> Population:
     """Its samples also hold the covariates that the `fitted` models read. `reading` is for `covariates_from`."""
-    for name in reading:
-        if name not in READING or covariates_from is None:
-            known = f"`{name}` says how to read a table of covariates, and none is given."
-            raise TwinlangError(known if name in READING else f"There is no option `{name}`.")
-    if not isinstance(covariates, Mapping | None):
-        raise TwinlangError(
-            '`covariates` takes a dict such as {"age": "normal(40, 10)"}; a table is `covariates_from`.'
-        )
+    if reading and covariates_from is None:
+        flag = "--" + next(iter(reading)).replace("groups", "group").replace("_", "-")
+        raise TwinlangError(f"{flag} says how to read a table of covariates. Name that with --covariates-from.")
     for each in fitted:
         _check_alike(truth, each)
     model, theta = true_values(truth, values)

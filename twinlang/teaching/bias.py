@@ -55,7 +55,7 @@ def bias(
     fitted: Structure,
     truth: Structure,
     values: Mapping[str, float] | None = None,
-    families: Mapping[str, float] | None = None,
+    families: Mapping[str, float] | float | None = None,
     covariates: Mapping[str, object] | None = None,
 ) -> Biased:
     _check_comparable(fitted, truth)

@@ -1,6 +1,7 @@
 """Count pairs, and give twin correlations, skewness and tests of equal means and variances."""
 
 import argparse
+from typing import Any
 
 from twinlang.cli import common, outputs
 from twinlang.cli.data_options import add_data_options, data_options
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from twinlang.api.description import describe
 
     outputs.check_outputs(args)
-    lists = {name: ",".join(getattr(args, name)) for name in ("traits", *_SCALES)}
+    lists: dict[str, Any] = {name: ",".join(getattr(args, name)) for name in ("traits", *_SCALES)}
     check_summary_output(args)
     description = describe(args.data, **lists, adjust=args.adjust, by_sex=not args.no_sex, **data_options(args))
     write_summary(description, args)

@@ -2,6 +2,7 @@
 
 import argparse
 
+from twinlang.api.keywords import PowerKeywords
 from twinlang.cli import common
 from twinlang.cli.commands.simulate import add_population, population_options
 from twinlang.errors import TwinlangError
@@ -9,16 +10,16 @@ from twinlang.errors import TwinlangError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
-    add = parser.add_argument
+    add = common.described_adder(parser, PowerKeywords)
     add("--null", metavar="MODEL", help="the smaller model")
     add("--null-fix", action="append", metavar="NAME=VALUE", help="make the null by fixing a parameter, as in c=0")
     add_population(parser)
-    add("--alpha", type=float, help="default: 0.05")
-    add("--power", type=float, action="append", help="to find the families for (default: 0.7, 0.8 and 0.9)")
-    add("--estimator", choices=("ml", "adf"), help="default: ml, or adf with skewness")
+    add("--alpha", type=float)
+    add("--power", type=float, action="append")
+    add("--estimator", metavar="NAME")
     add("--simulate", type=int, nargs="?", const=1000, metavar="N", help="also fit N samples (default: 1000)")
-    add("--seed", type=int, metavar="N", help="default: 0")
-    add("--jobs", type=int, metavar="N", help="processes for --simulate (default: every core)")
+    add("--seed", type=int, metavar="N")
+    add("--jobs", type=int, metavar="N")
     common.add_format(parser)
 
 

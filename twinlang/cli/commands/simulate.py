@@ -6,6 +6,7 @@ import sys
 import warnings
 from typing import Any
 
+from twinlang.api.keywords import SimulateKeywords
 from twinlang.cli import common
 from twinlang.errors import TwinlangError, TwinlangWarning
 from twinlang.files import check_file, save_file
@@ -15,31 +16,31 @@ from twinlang.report.saving import model_files
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
     add_population(parser)
-    add = parser.add_argument
-    add("--sample", metavar="CHANCE", help="keep each family with this chance, as in '1 if P1 > 1 else 0.25'")
-    add("--group-accuracy", type=float, metavar="P", help="write pMZ in place of zygosity, right this often, as in 0.9")
-    add("--tabulate", action="store_true", help="write one row for each distinct family, with its frequency n")
+    add = common.described_adder(parser, SimulateKeywords)
+    add("--sample", metavar="CHANCE")
+    add("--group-accuracy", type=float, metavar="P")
+    add("--tabulate", action="store_true")
     parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same data (default: a new one)")
     parser.add_argument("-o", "--output", metavar="FILE.csv", help="default: standard output")
 
 
 def add_population(parser: argparse.ArgumentParser, default_families: str = "1000") -> None:
     common.add_values(parser, "--set", "the true value of each parameter; thresholds are P_t1, P_t2, ...")
-    add = parser.add_argument
+    add = common.described_adder(parser, SimulateKeywords)
     add(
         "--families",
         action="append",
         metavar="GROUP=N",
         help=f"as in MZ=1000,DZ=1000, or a total to divide equally (default: {default_families})",
     )
-    add("--covariate", action="append", metavar="NAME=DISTRIBUTION", help="as in 'age=normal(40, 10) per family'")
-    add("--covariates-from", metavar="DATA", help="draw the other covariates from the families in this wide table")
+    add("--covariate", action="append", metavar="NAME=DISTRIBUTION")
+    add("--covariates-from", metavar="DATA")
     add("--bind", action="append", metavar="NAME=COLUMN", help="a covariate's columns in that table")
     add("--define", action="append", metavar="'NAME = VALUE'", help="a new column of that table, as for fit")
     add("--group-column", metavar="COLUMN", help="that table's column of group labels")
     add("--group", action="append", metavar="GROUP=CODES", help="the codes that make a group in that table")
-    add("--limit", action="append", metavar="NAME=DISTRIBUTION", help="each person's own, as in 'P=uniform(10, 18)'")
-    add("--missing-rate", action="append", metavar="[NAME=]CHANCE", help="as in 0.1 for every trait, or 'P[sib]=0.6'")
+    add("--limit", action="append", metavar="NAME=DISTRIBUTION")
+    add("--missing-rate", action="append", metavar="[NAME=]CHANCE")
 
 
 def population_options(args: argparse.Namespace) -> dict[str, Any]:
