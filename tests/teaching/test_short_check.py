@@ -1,5 +1,7 @@
 """The default check: its length, the cures that courses teach, and the slips that it warns of."""
 
+import re
+
 import pytest
 
 import twinlang
@@ -110,3 +112,12 @@ def test_a_hint_names_what_was_meant(text, hint):
     with pytest.raises(twinlang.ModelError) as error:
         twinlang.parse(text)
     assert hint in str(error.value) and "no equation uses it" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "marked"), [("ace", set()), ("acde", {"a", "c", "d"}), ("nuclear_twin_family", {"a", "d", "s", "m"})]
+)
+def test_the_diagram_marks_the_paths_that_no_data_could_determine(name, marked):
+    diagram = twinlang.load(name).diagram()
+    assert set(re.findall(r'-> \w+ \[label="(.*?)".*style=dashed', diagram.dot)) == marked
+    assert ("stroke-dasharray" in diagram.svg) == ("No data could determine" in diagram.dot) == bool(marked)

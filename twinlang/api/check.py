@@ -12,7 +12,8 @@ from twinlang.api.public import public
 from twinlang.api.shown import Shown
 from twinlang.errors import TwinlangError
 from twinlang.report.check_at_values import at_values_blocks, at_values_data, precision_blocks
-from twinlang.report.checks import check_data, detailed_blocks
+from twinlang.report.check_data import check_data
+from twinlang.report.checks import detailed_blocks
 from twinlang.report.document import Block
 from twinlang.report.short_check import pointer_to_details, short_blocks
 from twinlang.teaching.at_values import at_values, surface_for

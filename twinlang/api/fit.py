@@ -109,7 +109,7 @@ class Fit(ExtendedResult, Reported):
         from twinlang.api.check import Check
         from twinlang.report.page import Exhibits
 
-        identification = list(Check(self.estimated.problem.model.structure.as_written).blocks())
+        identification = list(Check(self.estimated.problem.model.structure.as_written, details=True).blocks())
 
         def draw(standardised: bool) -> Figure:
             return self.diagram(standardised=standardised, intervals=standardised).figure()

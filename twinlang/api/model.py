@@ -19,7 +19,7 @@ from twinlang.api.keywords import (
     SimulateKeywords,
 )
 from twinlang.api.public import public, public_like
-from twinlang.errors import TwinlangError
+from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
 from twinlang.language.spec import Spec
 
@@ -166,7 +166,7 @@ class Model:
     def diagram(
         self, values: Mapping[str, float] | None = None, *, one_twin: bool | None = None, means: bool | None = None
     ) -> Diagram:
-        """The path diagram, with numbers for the parameters that have `values`.
+        """The path diagram, with numbers for the parameters that have `values`, and unidentified paths marked.
 
         `one_twin` draws one member for all, and `means` draws intercepts and covariates. By default the picture has as
         much as fits a page.
@@ -175,8 +175,17 @@ class Model:
         from twinlang.report.diagram.labels import Numbers
         from twinlang.report.diagram.page_fit import View
 
-        numbers = Numbers(for_sets(self.spec, values) or {})
+        numbers = Numbers(for_sets(self.spec, values) or {}, unidentified=self._unidentified())
         return Diagram(self.structure, numbers, View(one_twin, means))
+
+    def _unidentified(self) -> tuple[str, ...]:
+        from twinlang.identification.counts import checked_form
+        from twinlang.identification.rank import verdict
+
+        try:
+            return verdict(checked_form(self.structure)).unidentified
+        except ModelError:  # a model that has no likelihood can still be drawn, which may show why
+            return ()
 
     @public
     def simulate(

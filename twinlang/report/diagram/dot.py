@@ -35,4 +35,5 @@ def _statements(graph: Graph, prefix: str) -> Iterator[str]:
         style = ", arrowtail=odiamond, dir=both" if link.moderators else ""
         if link.arc or link.copath:
             style = ", dir=none, penwidth=3, constraint=false" if link.copath else ", dir=both, constraint=false"
+        style += ", style=dashed" if link.is_unidentified else ""
         yield f"{names[link.source]} -> {names[link.target]} [label={_quoted(link.label)}{style}]"

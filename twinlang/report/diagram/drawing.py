@@ -26,6 +26,7 @@ _NOTE_SIZE, _TITLE_SIZE, _TITLE_ROOM = 8.0, 10.5, 22.0
 _NARROWEST = 220.0
 """Of a figure with notes, so that they take few lines."""
 _GREY = "#f1f2f3"
+_MARKER = "#ffe873"
 _HEAD = np.array([0, -6.5 + 2.3j, -6.5 - 2.3j])
 _BOX = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
 _TRIANGLE = np.array([-1 - 1j, 1 - 1j, 1j])
@@ -97,6 +98,7 @@ class _Painter:
             self._curve(route)
         for route, place in zip(self._layout.routes, self._layout.labels, strict=True):
             frame = {"fc": _GREY, "ec": FAINT, "lw": 0.6} if route.link.moderators else {"fc": "white", "ec": "none"}
+            frame |= {"fc": _MARKER} if route.link.is_unidentified else {}
             self._polygon(place + _scaled(_BOX, label_half(route.link)), **frame)
             _write(self._axes, self._on_page(place), route.link.label, LABEL_SIZE)
         for shape in self._layout.shapes:
@@ -105,7 +107,8 @@ class _Painter:
     def _curve(self, route: Route) -> None:
         link, colour = route.link, self._colour(route.link.source)
         path = Path(_pairs(self._on_page(route.controls)), [Path.MOVETO, *[Path.CURVE4] * 3])
-        self._axes.add_artist(PathPatch(path, fill=False, ec=colour, lw=2.2 if link.copath else 0.9, clip_on=False))
+        width, dashes = 2.2 if link.copath else 0.9, (0, (3, 2)) if link.is_unidentified else "-"
+        self._axes.add_artist(PathPatch(path, fill=False, ec=colour, lw=width, ls=dashes, clip_on=False))
         places = route.at(np.linspace(0, 1, 401))
         for line in (places[::-1], places)[: 0 if link.copath else 1 + link.arc]:
             towards = line[0] - line[np.argmax(abs(line - line[0]) > 6)]

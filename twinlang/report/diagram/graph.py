@@ -9,11 +9,13 @@ from typing import Literal
 
 from sympy import Expr, Mul, S
 
-from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Score, data_behind
+from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.paths import Source, Term, Variable, paths_of
 from twinlang.algebra.structure import Structure
 from twinlang.report.diagram.labels import Numbers, Wording, number
 from twinlang.report.diagram.panels import Panel
+
+_MOST_NAMED = 8
 
 Role = Literal["factor", "composite", "term", "observed", "liability", "categories", "covariate", "constant"]
 """A composite is a `let` made of factors. A term is a product or a function of factors."""
@@ -53,6 +55,8 @@ class Link:
     copath: bool = False
     """It joins mates, and has no head."""
     is_sideways: bool = False
+    is_unidentified: bool = False
+    """Its label holds a parameter that no data could determine."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +178,9 @@ class GraphBuilder:
             return Link(source, target, self.wording.estimates(found), arc=arc)
         formulas = self._in_panel(formulas)
         label = self.wording.label(formulas, None if is_between else target.member, arc and source != target)
-        return Link(source, target, label, self.wording.moderators(formulas), arc)
+        unidentified = {self.symbols[Param(name)] for name in self.numbers.unidentified}
+        is_unidentified = any(not unidentified.isdisjoint(formula.free_symbols) for formula in formulas)
+        return Link(source, target, label, self.wording.moderators(formulas), arc, is_unidentified=is_unidentified)
 
     def _thresholds(self, liability: Vertex) -> Link:
         own = self.spec.thresholds[liability.name]
@@ -202,6 +208,11 @@ class GraphBuilder:
     def _notes(self, factors: list[Vertex], links: list[Link]) -> Iterator[str]:
         """What the picture alone would not say."""
         yield from self.numbers.notes
+        if names := self.numbers.unidentified:
+            some = ", ".join(names[:_MOST_NAMED]) + (
+                f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+            )
+            yield f"No data could determine {some}. Their paths are dashed, with labels on yellow."
         if moderators := dict.fromkeys(name for link in links for name in link.moderators):
             yield f"A framed label changes with {', '.join(moderators)}."
         if any(link.source.role == "term" for link in links):

@@ -38,6 +38,8 @@ class Numbers:
     standardised: Callable[[Variable, Variable, Panel], Mapping[str, Sequence[float]]] | None = None
     """From one variable to another: the estimate and any limits, by the words that say where they hold."""
     notes: tuple[str, ...] = ()
+    unidentified: tuple[str, ...] = ()
+    """The parameters that no data could determine."""
 
 
 def number(value: float) -> str:
