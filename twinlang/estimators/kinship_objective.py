@@ -25,7 +25,7 @@ from twinlang.arrays import Bools, Floats, Ints
 from twinlang.estimators.sweep import LOG_2PI, SMALLEST_VARIANCE, sweep
 from twinlang.optimise.objective import IMPOSSIBLE, Curvature, Evaluation, Objective
 
-_SWEPT = 8
+_SWEPT = 18
 """Up to this size, eliminating in many matrices at once is quicker than a call of LAPACK for each."""
 
 
@@ -52,7 +52,7 @@ class PedigreeStack:
         return by_shape if len(self.shape) == len(by_shape) else by_shape[self.shape]
 
 
-def _inverted(covariance: Floats) -> tuple[Floats, Floats] | None:
+def inverted(covariance: Floats) -> tuple[Floats, Floats] | None:
     """The inverses, and each value's variance given those before it. None unless all are positive."""
     if covariance.shape[1] <= _SWEPT:
         swept = covariance.transpose(1, 2, 0).copy()
@@ -157,7 +157,7 @@ class KinshipObjective(Objective):
         seen = stack.seen.reshape(shapes, -1)
         # A missing value becomes an independent standard normal, which changes no determinant.
         both_seen = None if seen.all() else seen[:, :, None] & seen[:, None]
-        found = _inverted(covariance if both_seen is None else np.where(both_seen, covariance, np.eye(seen.shape[1])))
+        found = inverted(covariance if both_seen is None else np.where(both_seen, covariance, np.eye(seen.shape[1])))
         if found is None:
             return None
         inverse, pivots = found

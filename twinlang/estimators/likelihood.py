@@ -21,11 +21,13 @@ from twinlang.estimators import refinement
 from twinlang.estimators.densities import MAX_LIMITS
 from twinlang.estimators.divergence import kullback_leibler
 from twinlang.estimators.familywise import FamilyLikelihood
+from twinlang.estimators.gaps import is_mostly_gaps
 from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, RegularPoint, Tolerances
 from twinlang.estimators.normal_fit import normal_test_of_fit
 from twinlang.estimators.ordinal_fit import ordinal_test_of_fit
 from twinlang.estimators.pooled import PooledLikelihood
 from twinlang.estimators.saturated import Saturated
+from twinlang.estimators.shared_shapes import SharedShapes
 from twinlang.language.spec import Spec
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
@@ -168,9 +170,11 @@ class NormalLikelihood(MaximumLikelihood):
     def objective(self) -> Objective:
         layout = self.model.likelihood
         centres = self.units.inputs(layout.coefficients.paths.inputs, {})
-        return PooledLikelihood(
+        groups = list(self._statistics.values())
+        shares_shapes = layout.is_moment_list and any(is_mostly_gaps(group.seen) for group in groups)
+        return (SharedShapes if shares_shapes else PooledLikelihood)(
             lambda theta, basis: layout.coefficients.at(theta, centres, basis),
-            list(self._statistics.values()),
+            groups,
             *self.units.of_columns(layout.groups[0].columns),
         )
 

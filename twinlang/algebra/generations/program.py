@@ -16,6 +16,7 @@ import numpy as np
 from sympy import AtomicExpr, Basic, Expr, Float, Function, S, Symbol, expand
 
 from twinlang.algebra.generations.calculus import Derivatives, Solver
+from twinlang.algebra.generations.residues import residue
 from twinlang.algebra.lambdas import Lambda, lambdified
 from twinlang.algebra.terms import expanded_size
 
@@ -38,7 +39,8 @@ class Program:
         """Of the equilibrium's own quantities, which readers always see by name."""
         self.names: dict[Symbol, str] = {}
         """Of other steps that mean something, for use where they are long."""
-        self._step_for: dict[tuple[Expr, str | None], Symbol] = {}
+        self._step_for: dict[tuple[int, str | None], Symbol] = {}
+        self._residues: dict[Symbol, int] = {}
         self.solvers: dict[Symbol, Solver] = {}
         self._behind: dict[Symbol, frozenset[Symbol]] = {}
         self._implied: dict[Symbol, Expr] = {}
@@ -54,12 +56,14 @@ class Program:
         return step
 
     def step(self, definition: Expr, label: str | None = None) -> Expr:
-        """A short stand-in for the definition. Equal definitions get the same one."""
+        """A short stand-in for the definition. Equal definitions get the same one, however they are written."""
         if definition.is_number or definition.as_coeff_Mul()[1].is_Symbol:
             return definition
-        if (definition, label) not in self._step_for:
-            self._step_for[definition, label] = self._add(definition, label)
-        return self._step_for[definition, label]
+        value = residue(definition, self._residues)
+        if (value, label) not in self._step_for:
+            step = self._add(definition, label)
+            self._step_for[value, label], self._residues[step] = step, value
+        return self._step_for[value, label]
 
     def unknown(self, label: str) -> Symbol:
         """It gets its definition and its solver later."""
