@@ -17,8 +17,10 @@ from twinlang.estimators.sweep import sweep
 
 _FAR = 35.0
 """Standard deviations, beyond which the normal distribution has nothing that a float can hold."""
-_SMALL = 1e-6
-"""A probability above this keeps five digits when its corners have eleven decimals."""
+_SMALL, _TINY = 1e-5, 1e-9
+"""A probability above these keeps six digits when its corners have 11 decimals, or 15 from a rule twice as fine."""
+_FEW = 150
+"""Corners, below which NumPy's cost for each call outweighs the arithmetic."""
 
 
 class Rectangle(NamedTuple):
@@ -33,6 +35,18 @@ def _pairs(size: int) -> list[tuple[int, ...]]:
     return list(combinations(range(size), 2))
 
 
+@cache
+def _pair_rows(size: int) -> tuple[Ints, ...]:
+    return np.triu_indices(size, 1)
+
+
+@cache
+def _pair_places(size: int) -> Ints:
+    places = np.zeros((size, size), dtype=int)
+    places[_pair_rows(size)] = range(len(_pairs(size)))
+    return places
+
+
 def _with_slopes(below: Orthant, limits: Floats, correlation: Floats) -> Floats:
     """Rows: the orthant, its derivative by each limit, and that by each correlation."""
     size = len(limits)
@@ -45,15 +59,19 @@ def _at_corners(below: Orthant, limits: Floats, correlation: Floats) -> Floats:
     size, count = limits.shape
     table = np.zeros((1 + size + len(_pairs(size)), count))
     table[0] = 1.0
-    kinds = 2 ** np.arange(size) @ (limits < _FAR)
-    for kind in np.bincount(kinds)[1:].nonzero()[0] + 1:
-        rows, which = [row for row in range(size) if kind >> row & 1], (kinds == kind).nonzero()[0]
-        own = correlation[rows][:, rows]
-        found = in_passes(
-            partial(_with_slopes, below), limits[rows][:, which], own if own.shape[-1] == 1 else own[..., which]
-        )
-        pairs = [1 + size + _pairs(size).index(pair) for pair in combinations(rows, 2)]
-        table[np.array([0, *(1 + row for row in rows), *pairs])[:, None], which] = found
+    is_finite, is_shared = limits < _FAR, correlation.shape[-1] == 1
+    kinds = 2 ** np.arange(size) @ is_finite
+    # Corners with the same variables share their correlations. A few are better done with all of their dimension.
+    sets = np.where(is_shared & (np.bincount(kinds)[kinds] > _FEW), size + kinds, is_finite.sum(0))
+    for each in np.unique(sets[kinds > 0]):
+        which = (sets == each).nonzero()[0]
+        rows = is_finite[:, which].T.nonzero()[1].reshape(len(which), -1).T
+        if is_shared and (rows == rows[:, :1]).all():
+            rows = rows[:, :1]
+        own = correlation[rows[:, None], rows, 0 if is_shared else which]
+        first, second = _pair_rows(len(rows))
+        places = np.concatenate([0 * rows[:1], 1 + rows, 1 + size + _pair_places(size)[rows[first], rows[second]]])
+        table[places, which] = in_passes(partial(_with_slopes, below), limits[rows, which], own)
     return table
 
 
@@ -99,7 +117,7 @@ def _small(sides: Floats, correlation: Floats) -> tuple[Floats, Floats, Floats]:
     signs = _reflections(sides[0], sides[1], correlation)
     flips = signs[:, None] * signs
     probability, by_sides, by_pairs = _standard(small_orthant, np.sort(sides * signs, axis=0), correlation * flips)
-    by_pairs *= flips[np.triu_indices(len(signs), 1)]
+    by_pairs *= flips[_pair_rows(len(signs))]
     return probability, np.where(signs > 0, by_sides, -by_sides[::-1]), by_pairs
 
 
@@ -113,9 +131,10 @@ def rectangle(lower: Floats, upper: Floats, covariance: Floats) -> Rectangle:
     areas = unit[:, None] * unit
     correlation, sides = covariance * areas, (np.array([lower, upper]) * unit).clip(-_FAR, _FAR)
     probability, by_sides, by_pairs = _standard(orthant, sides, correlation)
-    if (small := probability < _SMALL).any():
-        own = np.broadcast_to(correlation, (size, size, count))[..., small]
-        probability[small], by_sides[..., small], by_pairs[:, small] = _small(sides[..., small], own)
+    for least, method in ((_SMALL, partial(_standard, partial(orthant, fineness=2))), (_TINY, _small)):
+        if (again := probability < least).any():
+            own = np.broadcast_to(correlation, (size, size, count))[..., again]
+            probability[again], by_sides[..., again], by_pairs[:, again] = method(sides[..., again], own)
 
     by_covariance = np.zeros((size, size, count))
     for (first, second), slope in zip(_pairs(size), by_pairs / 2, strict=True):
