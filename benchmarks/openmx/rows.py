@@ -27,6 +27,8 @@ class Line(NamedTuple):
     target: int
     ours: Timed
     theirs: Timed
+    same: float = 0.01
+    """Optima that differ by less are equal. lavaan counts n - 1 families in a group, which moves its chi-square."""
 
 
 @contextmanager
@@ -109,6 +111,22 @@ def _pedigrees(folder: Path | None) -> Iterator[Line]:
     yield Line("AE in pedigrees, against lmekin", families, 5, repeated(partial(call, fit)), Timed(seconds, value))
 
 
+def _items(folder: Path | None) -> Iterator[Line]:
+    model, frame = samples.items()
+
+    def fit() -> tuple[float, bool]:
+        found = model.fit(frame)
+        assert len(found.parameters) and found.chi2 is not None
+        return found.chi2, found.converged
+
+    fit()
+    with _saved(frame) as path:
+        _, output = process(["Rscript", "items.R", path], _R)
+    seconds, value, status = map(float, output.splitlines()[-1].split())
+    ours = repeated(partial(call, fit))
+    yield Line("WLSMV, ten items, against lavaan", len(frame), 3, ours, Timed(seconds, value, not status), same=0.5)
+
+
 def _model(source: str | Path) -> Callable[[], twinlang.Model]:
     return partial(twinlang.load, source)
 
@@ -118,6 +136,7 @@ def _six_traits() -> twinlang.Model:
 
 
 _AGE_SEX, _BINARY, _KINSHIP = (_model(samples.MODELS / f"{name}.twin") for name in ("ace_age_sex", "binary", "kinship"))
+_TWO_ORDINAL = _model(samples.MODELS / "two_ordinal.twin")
 
 ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
     "moderation": partial(_fits, "Moderation, model (3)", 500, _model("chol_gxm"), samples.moderation, "moderation.R"),
@@ -125,6 +144,8 @@ ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
     "ace": partial(_fits, "ACE", 10, _model("ace"), samples.ace, "cholesky.R"),
     "covariates": partial(_fits, "ACE with age and sex", 100, _AGE_SEX, samples.covariates, "covariates.R"),
     "binary": partial(_fits, "Binary ACE with sex", 3, _BINARY, samples.binary, "binary.R"),
+    "ordinal": partial(_fits, "Two ordinal traits with age", 10, _TWO_ORDINAL, samples.two_ordinal, "ordinal.R"),
+    "items": _items,
     "kinship": partial(_fits, "Twin kinships of 18", 100, _KINSHIP, samples.kinships, "kinship.R"),
     "pedigrees": _pedigrees,
     "command": _command,

@@ -2,8 +2,8 @@
 
 Times are CPU seconds: the median of the runs that fit into three seconds, or else one run. twinlang's is a default
 `model.fit(frame).parameters` of a model that is already compiled, and OpenMx's is one default `mxRun` of a model
-that is already built. The row `command` times whole processes. The row `adf` has SciPy as its peer, and
-the row `pedigrees` has coxme's `lmekin`.
+that is already built. The row `command` times whole processes. The row `adf` has SciPy as its peer, `items` has
+lavaan, and `pedigrees` has coxme's `lmekin`.
 """
 
 import os
@@ -17,9 +17,6 @@ from pathlib import Path
 from rows import ROWS, Line
 from samples import PUBLIC_FILES
 
-SAME = 0.01
-"""Optima that differ by less are equal."""
-
 HEADER = """\
 | Work | Families | twinlang, ms | Peer, ms | Ratio | Target | -2LL or χ², twinlang | The same, peer | Verdict |
 |:--|--:|--:|--:|--:|--:|--:|--:|:--|"""
@@ -29,11 +26,11 @@ def verdict(line: Line) -> str:
     ours, theirs = line.ours, line.theirs
     if not ours.converged:
         return "**does not count: twinlang did not converge**"
-    if not ours.value <= theirs.value + SAME:
+    if not ours.value <= theirs.value + line.same:
         return "**does not count: twinlang's optimum is worse**"
     remarks = {
         "met" if theirs.seconds >= line.target * ours.seconds else "missed": True,
-        "the peer's optimum is worse": theirs.value > ours.value + SAME,
+        "the peer's optimum is worse": theirs.value > ours.value + line.same,
         "the peer doubts its convergence": not theirs.converged,
     }
     return "; ".join(remark for remark, holds in remarks.items() if holds)

@@ -1,5 +1,6 @@
 """The benchmark's data, with one row a family: simulated, or from a folder of public files."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,30 @@ def cholesky(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
     table = pd.read_csv(folder / "gff.csv")
     columns = {f"{trait}{twin}": table[f"{trait}_T{twin}"] for twin in (1, 2) for trait in TRAITS}
     return _observed(pd.DataFrame({"zyg": table.zyg_2grp, **columns}))
+
+
+def two_ordinal(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
+    if folder is None:
+        values = {"b_x": 0.02, "b_y": -0.01, "a11": 0.6, "a21": 0.4, "a22": 0.4, "c11": 0.3, "c21": 0.2, "c22": 0.2}
+        values |= {"e21": 0.3, "x_t1": -0.1, "x_t2": 0.8, "y_t1": -0.6, "y_t2": 0.3}
+        given = {"age": "choice(13, 14, 15, 16, 17, 18, 19, 20)"}
+        frame = model.simulate(values, {"MZ": 1171, "DZ": 1936}, SEED, covariates=given, missing=0.2)
+        return frame.dropna(how="all", subset=["x1", "x2", "y1", "y2"])
+    table = pd.read_csv(folder / "gff.csv")
+    columns = {}
+    for name, trait in (("x", "gff"), ("y", "sat")):
+        both = table[[f"{trait}_T1", f"{trait}_T2"]]
+        cuts = [-np.inf, *both.stack().quantile([1 / 3, 2 / 3]), np.inf]
+        columns |= {f"{name}{twin}": pd.cut(both.iloc[:, twin - 1], cuts, labels=False) for twin in (1, 2)}
+    return _observed(pd.DataFrame({"zyg": table.zyg_2grp, **columns})).assign(age=table.age_T1).dropna(subset="age")
+
+
+def items() -> tuple[twinlang.Model, pd.DataFrame]:
+    """Always simulated: ten items of three categories, with a common factor."""
+    sys.path.append(str(Path(__file__).parents[2] / "tests"))
+    from item_samples import item_model, item_sample
+
+    return twinlang.parse(item_model(10)), item_sample(10, 5000, SEED).drop(columns="age")
 
 
 def moderation(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:

@@ -3,6 +3,7 @@
     description   what a model is, in plain Python
     core          a random model without covariates or constraints
     additions     what may be added to it; a new kind of model starts here
+    outcomes      further additions: thresholds, censoring, selection and weights
     implied       the means and covariances that a description implies
     sample        data drawn from a description
     density       -2LL, family by family

@@ -11,15 +11,17 @@ import numpy as np
 
 from generated.core import core_model, pick, random_shares
 from generated.description import GROUP, MEMBER, Covariate, FixedVariance, Term
+from generated.outcomes import OUTCOMES
 
 SITES = "oslo lima bern kyiv rome doha baku riga suva apia cairo quito accra hanoi dakar tunis".split()  # noqa: SIM905
 
 
 def random_model(rng):
     model = core_model(rng)
-    for addition, chance in ADDITIONS:
-        if rng.random() < chance and addition(model, rng):
-            model.tags.append(addition.__name__.replace("_", " "))
+    for additions, own_rng in ((ADDITIONS, rng), (OUTCOMES, rng.spawn(1)[0])):
+        for addition, chance in additions:
+            if own_rng.random() < chance and addition(model, own_rng):
+                model.tags.append(addition.__name__.replace("_", " "))
     return model
 
 

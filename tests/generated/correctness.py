@@ -30,7 +30,7 @@ def failures(model, sample, flips, result):
 
 
 def _likelihood(model, sample, result):
-    tolerance = INTEGRATION if model.scale_constraints else ROUNDING
+    tolerance = INTEGRATION if model.scale_constraints or model.selection or sample.sides.any() else ROUNDING
     at_estimates = density.minus2ll(model, result.values, sample)
     if not abs(at_estimates - result.minus2ll) <= tolerance:
         yield WRONG_ESTIMATES, f"{result.minus2ll:.6f}, but they give {at_estimates:.6f}"
@@ -40,7 +40,9 @@ def _likelihood(model, sample, result):
 
 
 def _counts(model, sample, result):
-    expected = {"n_parameters": model.n_parameters(), "n_families": usable(model, sample).any(axis=(1, 2)).sum()}
+    in_fit = usable(model, sample).any(axis=(1, 2))
+    families = sample.weights[in_fit].sum() if model.weighting == "frequency" else in_fit.sum()
+    expected = {"n_parameters": model.n_parameters(), "n_families": families}
     for name, count in expected.items():
         if result.counts[name] != count:
             yield f"wrong {name}", f"{result.counts[name]}, not {count}"
@@ -52,14 +54,18 @@ def average_variances(model, sample, values, trait):
     A person is in the fit if any value of theirs is. One whose level is missing has no variance to average.
     """
     in_fit = usable(model, sample).any(axis=2)
-    design = dict(sample.design)
+    design, weights = dict(sample.design), np.broadcast_to(sample.weights[:, None], in_fit.shape)
     for name in model.moderators():
-        design[name] = np.full(in_fit.shape, np.nanmean(design[name][in_fit]))
+        known = in_fit & ~np.isnan(design[name])
+        design[name] = np.full(in_fit.shape, np.average(design[name][known], weights=weights[known]))
     for name in model.variance_depends_on(trait):
         in_fit &= ~np.isnan(design[name])
     t = list(model.traits).index(trait)
     covariances = {kind: implied.kind_covariance(model, kind, values, design)[:, :, t, :, t] for kind in model.kinds}
-    return {kind: np.einsum("fmm->fm", covariance)[in_fit].mean() for kind, covariance in covariances.items()}
+    return {
+        kind: np.average(np.einsum("fmm->fm", each)[in_fit], weights=weights[in_fit])
+        for kind, each in covariances.items()
+    }
 
 
 def _constraints(model, sample, result):

@@ -1,46 +1,75 @@
 """-2 log likelihood of a sample, from each family's mean vector and covariance matrix."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
 from scipy.stats import multivariate_normal
 
 from generated import implied
-from generated.sample import usable
+from generated.description import GROUP
+from generated.sample import thresholds, usable
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(48)
 FAR = 6.5  # standard deviations, beyond which lies a probability of 4e-11
 
 
 def minus2ll(model, values, sample):
+    sample = sample.take(usable(model, sample).any(axis=(1, 2)))
+    if model.has_uncertain_groups:
+        chances, likelihoods = (sample.chance_of_first_group, 1 - sample.chance_of_first_group), 0.0
+        for group, chance in enumerate(chances):
+            design = sample.design | {GROUP: np.full_like(sample.design[GROUP], group)}
+            likelihoods += chance * np.exp(_by_family(model, values, replace(sample, design=design)))
+        logs = np.log(likelihoods)
+    else:
+        logs = _by_family(model, values, sample)
+    if model.selection:
+        logs -= np.log(1 - np.exp(_by_family(model, values, _without_proband(model, sample))))
+    return -2 * logs @ sample.weights / (sample.weights.mean() if model.weighting == "weight" else 1)
+
+
+def _without_proband(model, sample):
+    """All that is known of these families is that nobody who could be a proband is one."""
+    members, lowest = model.selection
+    traits = np.full(sample.traits.shape, np.nan)
+    highest = lowest - 1 if model.traits["X"].thresholds else lowest
+    traits[:, members, 0] = np.where(np.isnan(sample.traits[:, members, 0]), np.nan, highest)
+    return replace(sample, traits=traits, sides=np.full(traits.shape, -1))
+
+
+def _by_family(model, values, sample):
+    """Each family's log-likelihood."""
     n_families = len(sample.traits)
     used = usable(model, sample).reshape(n_families, -1)
     means = implied.means(model, values, sample.design).reshape(n_families, -1)
     covariances = implied.covariances(model, values, sample.design)
     lower, upper = (limit.reshape(n_families, -1) - means for limit in _limits(model, values, sample))
-    is_ordinal = np.tile([bool(trait.thresholds) for trait in model.traits.values()], len(model.members))
+    is_interval = lower < upper
     alike = defaultdict(list)
-    for family in np.flatnonzero(used.any(axis=1)):
-        alike[used[family].tobytes(), covariances[family].tobytes()].append(family)
-    total = 0.0
+    for family in range(n_families):
+        alike[used[family].tobytes(), is_interval[family].tobytes(), covariances[family].tobytes()].append(family)
+    logs = np.empty(n_families)
     for families in alike.values():
         seen = used[families[0]]
         covariance = covariances[families[0]][np.ix_(seen, seen)]
-        total += _log_likelihood(lower[families][:, seen], upper[families][:, seen], covariance, is_ordinal[seen])
-    return -2 * total
+        limits = lower[families][:, seen], upper[families][:, seen]
+        logs[families] = _log_likelihood(*limits, covariance, is_interval[families[0], seen])
+    return logs
 
 
 def _limits(model, values, sample):
-    """Where each value's liability lies. For a continuous value, both limits are the value."""
+    """Where each value's liability lies. For an exact value, both limits are the value."""
     lower, upper = sample.traits.copy(), sample.traits.copy()
     for t, trait in enumerate(model.traits.values()):
         if trait.thresholds:
-            cuts = np.array([-np.inf, *(values[name] for name in trait.thresholds), np.inf])
-            category = np.nan_to_num(sample.traits[:, :, t]).astype(int)
-            lower[:, :, t] = cuts[category]
-            upper[:, :, t] = cuts[category + 1]
-    return lower, upper
+            cuts = thresholds(model, trait, values, sample.design)
+            cuts = np.pad(cuts, ((1, 1), (0, 0), (0, 0)), constant_values=((-np.inf, np.inf), (0, 0), (0, 0)))
+            category = np.nan_to_num(sample.traits[None, :, :, t]).astype(int)
+            lower[:, :, t] = np.take_along_axis(cuts, category, axis=0)[0]
+            upper[:, :, t] = np.take_along_axis(cuts, category + 1, axis=0)[0]
+    return np.where(sample.sides < 0, -np.inf, lower), np.where(sample.sides > 0, np.inf, upper)
 
 
 def _log_likelihood(lower, upper, covariance, is_interval):
@@ -48,17 +77,17 @@ def _log_likelihood(lower, upper, covariance, is_interval):
     is_exact = ~is_interval
     exact = lower[:, is_exact]
     of_exact = covariance[np.ix_(is_exact, is_exact)]
-    total = 0.0
+    logs = np.zeros(len(lower))
     if is_exact.any():
-        total += np.sum(multivariate_normal.logpdf(exact, cov=of_exact))
+        logs += multivariate_normal(cov=of_exact).logpdf(exact)
     if is_interval.any():
         across = covariance[np.ix_(is_exact, is_interval)]
         slopes = np.linalg.solve(of_exact, across)
         root = np.linalg.cholesky(covariance[np.ix_(is_interval, is_interval)] - across.T @ slopes)
         corners = np.stack([lower[:, is_interval] - exact @ slopes, upper[:, is_interval] - exact @ slopes], axis=1)
-        for (low, high), count in zip(*np.unique(corners, axis=0, return_counts=True), strict=True):
-            total += count * np.log(rectangle(low, high, root))
-    return total
+        distinct, place = np.unique(corners, axis=0, return_inverse=True)
+        logs += np.log([rectangle(low, high, root) for low, high in distinct])[place.ravel()]
+    return logs
 
 
 def rectangle(lower, upper, root):

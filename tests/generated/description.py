@@ -40,6 +40,13 @@ class Trait:
     paths: dict[str, list[Term]] = field(default_factory=dict)  # by factor
     causes: dict[str, str] = field(default_factory=dict)  # the parameter of each earlier trait
     thresholds: list[str] = field(default_factory=list)  # empty if continuous
+    thresholds_by: str | None = None  # GROUP or MEMBER; each threshold is then the stem of a parameter for each
+    floor: float | None = None
+    ceiling: float | None = None
+    own_limits: tuple[float, float] | None = None  # the range of each person's own ceiling
+
+    def is_censored(self):
+        return (self.floor, self.ceiling, self.own_limits) != (None, None, None)
 
 
 @dataclass
@@ -71,6 +78,9 @@ class Model:
     fixed_variances: list[FixedVariance] = field(default_factory=list)
     scale_constraints: int = 0  # those that twinlang must add for the liabilities
     heritabilities: dict[str, str] = field(default_factory=dict)  # the trait of each derived name
+    selection: tuple[tuple[int, ...], float] | None = None  # one of these members has X at or above this value
+    has_uncertain_groups: bool = False
+    weighting: str | None = None  # "weight" or "frequency"
     trait_gaps: float = 0
     covariate_gaps: float = 0
     absent_members: float = 0

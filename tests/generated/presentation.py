@@ -38,6 +38,9 @@ class Presentation:
     def scale(self, units):
         return prod(self.units.get(name, 1.0) ** power for name, power in units.items())
 
+    def written_value(self, name, value):
+        return value * self.units.get(name, 1.0) + self.origins.get(name, 0.0)
+
     def origin(self, parameter):
         if parameter.role != "intercept":
             return 0.0
@@ -81,6 +84,8 @@ def _new_names(model, rng):
     names |= {name: f"q{number}" for name, number in zip(numbered, rng.permutation(len(numbered)), strict=True)}
     for name, trait in model.traits.items():
         names |= {threshold: f"{names[name]}_t{number}" for number, threshold in enumerate(trait.thresholds, start=1)}
+        for level in model.levels(trait.thresholds_by) if trait.thresholds_by else ():
+            names |= {f"{stem}_{level}": f"{names[stem]}_{names[level]}" for stem in trait.thresholds}
     return names
 
 

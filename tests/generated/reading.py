@@ -44,16 +44,20 @@ def fit(model, sample, presentation, ci):
     text = writing.model_text(model, presentation)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", twinlang.TwinlangWarning)
-        printed = twinlang.parse(text).fit(writing.table(model, sample, presentation), ci=ci).to_dict()
+        table, options = writing.table(model, sample, presentation), writing.options(model, presentation)
+        printed = twinlang.parse(text).fit(table, ci=ci, **options).to_dict()
     tables = _tables(printed, model, presentation)
     values = {name: tables["parameters"][name].estimate for name in model.free_parameters()}
     values |= {name: model.parameters[name].value for name in model.fixed}
     values |= {replaced: values[kept] for replaced, kept in model.equal.items()}
     # Multiplying a value by u divides its density by u.
     log_units = np.log([presentation.units.get(name, 1.0) for name in model.traits])
+    used = usable(model, sample)
+    weights = sample.weights / (sample.weights[used.any(axis=(1, 2))].mean() if model.weighting == "weight" else 1)
+    exact_values = weights @ (used & (sample.sides == 0)).sum(axis=1)
     return Result(
         converged=printed["converged"],
-        minus2ll=printed["minus2ll"] - 2 * usable(model, sample).sum(axis=(0, 1)) @ log_units,
+        minus2ll=printed["minus2ll"] - 2 * exact_values @ log_units,
         chi2=printed["chi2"],
         counts={key: printed[key] for key in ("df", "n_parameters", "n_families")},
         values=values,

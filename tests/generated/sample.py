@@ -14,6 +14,14 @@ FEWEST_FAMILIES = 3  # at each level, with no gaps, so that the data identify a 
 class Sample:
     design: dict[str, np.ndarray]  # by family and member: GROUP, MEMBER and covariates, with levels counted from 0
     traits: np.ndarray  # by family, member and trait, with categories counted from 0 and NaN for a gap
+    sides: np.ndarray  # likewise: 1 for a value that means "or above", -1 for "or below", and otherwise 0
+    weights: np.ndarray  # by family
+    chance_of_first_group: np.ndarray
+
+    def take(self, families):
+        design = {name: column[families] for name, column in self.design.items()}
+        arrays = (self.traits, self.sides, self.weights, self.chance_of_first_group)
+        return Sample(design, *(array[families] for array in arrays))
 
     def absent(self):
         return np.isnan(self.traits).all(axis=2)
@@ -31,10 +39,38 @@ def draw(model, rng):
     traits = implied.means(model, values, design) + deviations.reshape(*shape, -1)
     for t, trait in enumerate(model.traits.values()):
         if trait.thresholds:
-            traits[:, :, t] = np.digitize(traits[:, :, t], [values[name] for name in trait.thresholds])
-    sample = Sample(design, traits)
+            traits[:, :, t] = (traits[:, :, t] > thresholds(model, trait, values, design)).sum(axis=0)
+    sample = Sample(design, traits, np.zeros(traits.shape), np.ones(len(traits)), 1.0 * (design[GROUP][:, 0] == 0))
     _make_gaps(model, sample, rng)
+    _censor(model, sample, rng)
+    if model.weighting:
+        sample.weights = 1.0 * rng.integers(1, 4, len(traits))
+    if model.has_uncertain_groups:
+        sample.chance_of_first_group = np.abs(sample.chance_of_first_group - rng.choice([0, 0.05, 0.3], len(traits)))
+    if model.selection:
+        members, lowest = model.selection
+        return sample.take((traits[:, members, 0] >= lowest).any(axis=1))
     return sample
+
+
+def thresholds(model, trait, values, design):
+    """By threshold, family and member."""
+    if trait.thresholds_by is None:
+        return np.array([np.full(design[GROUP].shape, values[name]) for name in trait.thresholds])
+    levels = model.levels(trait.thresholds_by)
+    table = np.array([[values[f"{name}_{level}"] for level in levels] for name in trait.thresholds])
+    return table[:, design[trait.thresholds_by]]
+
+
+def _censor(model, sample, rng):
+    for t, trait in enumerate(model.traits.values()):
+        values = sample.traits[:, :, t]
+        ceiling = rng.uniform(*trait.own_limits, values.shape) if trait.own_limits else trait.ceiling
+        for side, limit in ((-1, trait.floor), (1, ceiling)):
+            if limit is not None:
+                is_beyond = side * (values - limit) > 0
+                sample.sides[:, :, t][is_beyond] = side
+                values[:] = np.where(is_beyond, limit, values)
 
 
 def usable(model, sample):

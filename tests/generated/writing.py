@@ -58,6 +58,7 @@ class _Writer:
             yield f"observed {self.name(name)}"
             if trait.thresholds:
                 yield f"ordinal {self.name(name)}"
+            yield from self.outcomes(name, trait)
         for name, covariate in self.model.covariates.items():
             line = f"covariate {self.name(name)}"
             if covariate.lists_levels:
@@ -65,6 +66,27 @@ class _Writer:
             yield line + (" per family" if covariate.per_family else "")
         for name, kind in self.model.factors.items():
             yield f"latent {self.name(name)} ~ {self.name(kind)}"
+
+    def outcomes(self, name, trait):
+        written, model = self.name(name), self.model
+
+        def value(number):
+            return number if trait.thresholds else float(self.presentation.written_value(name, number))
+
+        if trait.thresholds_by:
+            yield f"thresholds {written} by {trait.thresholds_by}"
+        for side, limit in (("below", trait.floor), ("above", trait.ceiling)):
+            if limit is not None:
+                yield f"censored {written} {side} {value(limit)!r}"
+        if trait.own_limits:
+            yield "covariate seen"
+            yield f"censored {written} above if (seen == 0)"
+        if model.selection and name == "X":
+            members, lowest = model.selection
+            if len(members) > 1:
+                yield f"selected any({written} >= {value(lowest)!r})"
+            else:
+                yield f"selected {written}[{self.name(model.members[0])}] >= {value(lowest)!r}"
 
     def parameters(self):
         for name in self.presentation.parameter_order:
@@ -130,7 +152,13 @@ class _Writer:
 def table(model, sample, presentation):
     groups = [presentation.name(group) for group in model.groups]
     columns = {"zygosity": [groups[number] for number in sample.design[GROUP][:, 0]]}
+    if model.has_uncertain_groups:
+        columns = {"chance": sample.chance_of_first_group}
+    if model.weighting:
+        columns[model.weighting] = sample.weights
     variables = {name: sample.traits[:, :, t] for t, name in enumerate(model.traits)}
+    if any(trait.own_limits for trait in model.traits.values()):
+        variables["seen"] = 1.0 * (sample.sides == 0).all(axis=2)
     rng = np.random.default_rng(presentation.placeholder_seed)
     for name, covariate in model.covariates.items():
         variables[name] = _with_placeholders(covariate, sample.design[name], sample.absent(), rng)
@@ -166,4 +194,11 @@ def _column(model, name, values, presentation):
         return [None if np.isnan(level) else presentation.level(model, name, int(level)) for level in values]
     if name in presentation.codes:
         return [None if np.isnan(category) else presentation.codes[name][int(category)] for category in values]
-    return values * presentation.units.get(name, 1.0) + presentation.origins.get(name, 0.0)
+    return presentation.written_value(name, values)
+
+
+def options(model, presentation):
+    """How to read the table."""
+    weighting = {model.weighting: model.weighting} if model.weighting else {}
+    first = presentation.name(next(iter(model.groups)))
+    return weighting | ({"group_probability": {first: "chance"}} if model.has_uncertain_groups else {})

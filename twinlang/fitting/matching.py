@@ -54,7 +54,7 @@ class Matcher:
         is_costly = source.estimator.budget.is_costly or target.estimator.budget.is_costly
         self._same = max(each.estimator.tolerances.match for each in (source, target))
         self._chosen: Ints | None = None
-        if source.observed.has_families and not source.estimator.sample_moments:
+        if source.observed.has_families and not source.estimator.fitted_orders(source.model.structure):
             count = 3 * len(target.model.names) + (40 if is_costly else 120)
             self._chosen = representative(source.observed.families, count)
         self._is_confirmed = self._chosen is None

@@ -16,12 +16,12 @@ from twinlang.algebra.atoms import Column
 from twinlang.algebra.layouts import GroupLayout, TermBlock
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.estimators.wlsmv.margins import Margin, probit, regression
-from twinlang.estimators.wlsmv.pair_correlations import FEWEST_PAIRS, PairCorrelation
+from twinlang.estimators.wlsmv.pair_correlations import FEWEST_PAIRS, direct_influences, pair_correlations
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.sample_moments import orthonormal
 from twinlang.observed.units import Units
 
-_NUMBERS = 16_000_000
+_NUMBERS = 8_000_000
 """In the array of families' influences, which is made a part at a time."""
 
 
@@ -137,18 +137,18 @@ def _margin(design: ItemDesign, item: Item) -> Margin:
 def item_statistics(design: ItemDesign) -> ItemStatistics:
     weights = design.data.weights
     margins = [_margin(design, item) for item in design.items]
-    pairs = [PairCorrelation.of(margins[one], margins[other], weights) for one, other in design.pairs]
+    paired = [(margins[one], margins[other]) for one, other in design.pairs]
+    pairs = pair_correlations(paired, weights)
     estimates = np.concatenate([*(each.estimates for each in margins), [each.estimate for each in pairs]])
 
     covariance = np.diag([0.0] * (len(estimates) - len(pairs)) + [each.added_variance for each in pairs])
     length = max(_NUMBERS // len(estimates), 1)
     for which in (slice(start, start + length) for start in range(0, len(weights), length)):
         on_margins = [each.influence[:, each.kind[which]] * (each.kind[which] >= 0) for each in margins]
-        influence = np.empty((len(estimates), len(weights[which])))
-        influence[: len(estimates) - len(pairs)] = np.concatenate(on_margins)
-        for row, (pair, (one, other)) in enumerate(zip(pairs, design.pairs, strict=True), len(estimates) - len(pairs)):
-            by_one, by_other = pair.through_margins
-            influence[row] = pair.direct_influence(which) + by_one @ on_margins[one] + by_other @ on_margins[other]
+        on_pairs = direct_influences(paired, pairs, weights, which)
+        for row, pair, (one, other) in zip(on_pairs, pairs, design.pairs, strict=True):
+            row += pair.through_margins[0] @ on_margins[one] + pair.through_margins[1] @ on_margins[other]
+        influence = np.concatenate([*on_margins, on_pairs])
         influence *= weights[which]
         covariance += influence @ influence.T
 
