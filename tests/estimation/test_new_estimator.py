@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from twinlang.estimators.factory import method_named
-from twinlang.estimators.names import ESTIMATORS
+from twinlang.estimators.registry import ESTIMATORS
 
 ROOT = Path(__file__).parents[2]
 

@@ -94,7 +94,7 @@ class Compiled(Caching):
         )
 
     @property
-    def layout(self) -> layouts.Layout:
+    def layout(self) -> layouts.ModelLayout:
         """What an estimator is given: each family's distribution, or a list of moments."""
         return self.likelihood if self._as_likelihood else self.moments
 

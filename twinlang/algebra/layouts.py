@@ -120,7 +120,7 @@ class MomentLayout:
         return np.unique(np.concatenate([*means, *(group.slots for group in self.groups)]))
 
 
-Layout: TypeAlias = LikelihoodLayout | MomentLayout
+ModelLayout: TypeAlias = LikelihoodLayout | MomentLayout
 
 
 def _block(

@@ -28,7 +28,7 @@ MAX_CASES = 100_000
 
 Case: TypeAlias = dict[Symbol, Expr]
 """The outcome, 0 or 1, of each comparison."""
-Assignment: TypeAlias = dict[Datum, Level]
+ChosenLevels: TypeAlias = dict[Datum, Level]
 """The levels of some values. Any other value is at its reference level."""
 
 _ANY_TWO = (Unnamed(0), Unnamed(1))
@@ -120,9 +120,9 @@ class PossibleFamilies:
             return self._classes([self._spec.same[name]], family)
         return tuple(range(len(self._spec.members)))
 
-    def allows(self, assignment: Assignment, family: Family) -> bool:
+    def allows(self, assignment: ChosenLevels, family: Family) -> bool:
         """Identical members cannot differ in a covariate that they share."""
-        held: Assignment = {}
+        held: ChosenLevels = {}
         return all(held.setdefault(self._holder(datum, family), level) == level for datum, level in assignment.items())
 
     def _holder(self, datum: Datum, family: Family) -> Datum:
@@ -142,9 +142,9 @@ class PossibleFamilies:
             result = {one | other for one in result for other in part}
         return result
 
-    def assignments(self, expressions: Iterable[Expr], family: Family) -> list[Assignment]:
+    def assignments(self, expressions: Iterable[Expr], family: Family) -> list[ChosenLevels]:
         """Levels at which to evaluate the expressions so as to span them. The first is the reference family."""
-        result: list[Assignment] = [{}]
+        result: list[ChosenLevels] = [{}]
         if not self.levels:
             return result
         interactions = {each for expression in expressions for each in self._interactions(expression, family)}
@@ -158,7 +158,7 @@ class PossibleFamilies:
             result += [dict(zip(data, chosen, strict=True)) for chosen in product(*levels)]
         return result
 
-    def outcomes(self, matches: dict[Symbol, Match], assignment: Assignment, family: Family) -> Case:
+    def outcomes(self, matches: dict[Symbol, Match], assignment: ChosenLevels, family: Family) -> Case:
         def level(side: Datum | str | Fraction) -> Level:
             if isinstance(side, Datum):
                 return assignment.get(self._holder(side, family), self.levels.get(side.name, _ANY_TWO)[0])

@@ -59,7 +59,7 @@ class Translator:
                 return -self(operand, member)
             case syntax.Reciprocal(operand=operand):
                 return 1 / self(operand, member)
-            case syntax.Power():
+            case syntax.Exponentiation():
                 return self._power(node, member)
             case syntax.Call(function="exp", argument=argument):
                 return centred_exp(self.symbols, self(argument, member))
@@ -75,7 +75,7 @@ class Translator:
                 return self(operand, 1 - member)
             case syntax.Parental():
                 return self.symbols[Score(node.factor, member)]
-            case syntax.Comparison():
+            case syntax.LevelComparison():
                 return self._comparison(node, member)
             case syntax.Moment():
                 return self._moment(node, member)
@@ -97,14 +97,14 @@ class Translator:
             return self.symbols[Column(name, member)]
         return self.symbols.rescaled.get(name, self.symbols[Param(name)])
 
-    def _power(self, node: syntax.Power, member: int) -> Expr:
+    def _power(self, node: syntax.Exponentiation, member: int) -> Expr:
         base, exponent = self(node.base, member), self(node.exponent, member)
         number, _ = base.as_coeff_Mul(rational=True)
         if exponent.is_number and abs(exponent) * max(number.p.bit_length(), number.q.bit_length()) > _MAX_BITS:
             raise node.span.error("this power is too large to compute. Lower the exponent.")
         return base**exponent
 
-    def _comparison(self, node: syntax.Comparison, member: int) -> Expr:
+    def _comparison(self, node: syntax.LevelComparison, member: int) -> Expr:
         left = self.symbols.atom(self(node.left, member))
         if isinstance(node.right, syntax.Text | syntax.Number):
             equal = self.symbols[Match(left, node.right.value)]

@@ -14,8 +14,8 @@ from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
 from twinlang.data.options import DataOptions, as_list
 from twinlang.data.sources import Data
-from twinlang.description.reading import Pairs, Traits, read_pairs
 from twinlang.description.result import TABLES, DescriptionResult
+from twinlang.description.twin_pairs import Pairs, Traits, read_pairs
 from twinlang.errors import TwinlangError
 from twinlang.report.descriptions import description_blocks, description_data
 from twinlang.report.document import Block

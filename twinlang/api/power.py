@@ -21,10 +21,10 @@ from twinlang.report.document import Block
 from twinlang.report.studies import power_blocks
 from twinlang.simulation.settings import family_counts, probability, whole_number
 from twinlang.studies import noncentral
+from twinlang.studies.cell_results import Outcomes
 from twinlang.studies.design import Candidate, Cell
-from twinlang.studies.divergence import divergence
 from twinlang.studies.file import MAX_REPLICATES
-from twinlang.studies.outcomes import Outcomes
+from twinlang.studies.noncentrality import divergence
 from twinlang.studies.plan import Plan, Planner
 from twinlang.studies.population import population
 from twinlang.studies.replicate import Task

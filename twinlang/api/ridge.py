@@ -19,7 +19,7 @@ from twinlang.report.saving import model_files
 from twinlang.simulation.settings import family_counts
 from twinlang.studies.expected_misfit import ExpectedMisfit
 from twinlang.studies.population import population
-from twinlang.studies.ridge import Profile, profile, weakest
+from twinlang.studies.ridge import RidgeProfile, profile, weakest
 from twinlang.teaching.cures import cured_structure
 from twinlang.teaching.diagnosis import Diagnosis
 
@@ -61,7 +61,7 @@ class Ridge:
         own = profile(spec.name, misfit, self.along, self.along in self._paths)
         self.profiles = [own, *self._cured(check, counts, options)]
 
-    def _cured(self, check: Diagnosis, counts: tuple[int, ...], options: Mapping[str, Any]) -> Iterator[Profile]:
+    def _cured(self, check: Diagnosis, counts: tuple[int, ...], options: Mapping[str, Any]) -> Iterator[RidgeProfile]:
         """With as many families in all. A new group takes its equal share of them."""
         spec = check.model.spec
         relatives = [cure for cure in check.cures.found if cure.kind == "relative"][:2]

@@ -18,9 +18,9 @@ from twinlang.report.document import Block
 from twinlang.report.studies import study_blocks
 from twinlang.simulation.settings import whole_number
 from twinlang.spreadsheet import table_csv
+from twinlang.studies.cell_results import Outcomes
 from twinlang.studies.design import Scoring
 from twinlang.studies.file import read_design
-from twinlang.studies.outcomes import Outcomes
 from twinlang.studies.running import run_study
 from twinlang.studies.store import Store, refuse_other_files
 from twinlang.studies.tables import summarise

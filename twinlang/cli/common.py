@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from twinlang.api.flags import keyword_of
 from twinlang.api.keywords import InferenceKeywords, descriptions
 from twinlang.errors import TwinlangError
-from twinlang.estimators.names import ESTIMATORS
+from twinlang.estimators.registry import ESTIMATORS
 
 if TYPE_CHECKING:
     from twinlang.api.model import Model

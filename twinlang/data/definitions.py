@@ -10,12 +10,12 @@ import numpy as np
 
 from twinlang.arrays import Bools, Floats
 from twinlang.data.column import SourceColumn, column_cells
-from twinlang.data.evaluation import Evaluation
-from twinlang.data.expressions import Expression, parse_definition
+from twinlang.data.evaluation import RowEvaluation
 from twinlang.data.extract import Definition, Extract, SourceTable
 from twinlang.data.names import Names
 from twinlang.data.options import DataOptions
 from twinlang.data.outliers import stop_at_missing_codes
+from twinlang.data.row_expressions import RowExpression, parse_definition
 from twinlang.data.rows import Rows
 
 
@@ -40,7 +40,7 @@ def with_definitions(table: SourceTable, options: DataOptions, members: Sequence
 
 
 def _input_columns(
-    name: str, expression: Expression, names: Names, options: DataOptions, members: Sequence[str]
+    name: str, expression: RowExpression, names: Names, options: DataOptions, members: Sequence[str]
 ) -> tuple[int, ...]:
     """A name is a column or, failing that, a stem or a variable that --bind names."""
     for spelling in ((name,), options.bind.get(name, ())):
@@ -87,14 +87,14 @@ class Columns:
         """Where `used` (one row, or members by rows), each must have a value. Normal scores are ranked among those."""
         return self._computed(positions, used, used, {})
 
-    def meeting(self, condition: Expression, inputs: Mapping[str, tuple[int, ...]]) -> Bools:
+    def meeting(self, condition: RowExpression, inputs: Mapping[str, tuple[int, ...]]) -> Bools:
         """One row of answers, or one for each member if the condition names a stem."""
         known: dict[object, Sequence[SourceColumn]] = {}
 
         def lookup(name: str, needed: Bools) -> Sequence[SourceColumn]:
             return self._computed(inputs[name], needed, self.every_row, known)
 
-        return Evaluation(condition, lookup, self.rows, self.every_row).holds(self.every_row)
+        return RowEvaluation(condition, lookup, self.rows, self.every_row).holds(self.every_row)
 
     def _computed(
         self, positions: Sequence[int], needed: Bools, ranked: Bools, known: dict[object, Sequence[SourceColumn]]
@@ -123,7 +123,7 @@ class Columns:
             if definition.inputs[name][0] in self.stored:
                 stop_at_missing_codes(values, [column.name for column in columns], name, self.rows, self.options)
 
-        return Evaluation(definition.expression, lookup, self.rows, ranked, screen).columns(needed)
+        return RowEvaluation(definition.expression, lookup, self.rows, ranked, screen).columns(needed)
 
 
 def _read(table: SourceTable, options: DataOptions, positions: Sequence[int]) -> Extract:

@@ -38,7 +38,7 @@ class _Pairs:
 
     @staticmethod
     def of(group: Ints, traits: Sequence[Floats]) -> _Pairs:
-        first, second = _fingerprints(group, traits)
+        first, second = _row_hashes(group, traits)
         distinct, cell = np.unique(first + second, return_inverse=True)
         order = (first > second) + 2 * (first < second)
         return _Pairs(
@@ -143,7 +143,7 @@ def one_row_a_family(
     raise rows.error(row, f"{start}, so the data are double-entered. {_CURE}.")
 
 
-def _fingerprints(group: Ints, variables: Sequence[Floats]) -> NDArray[Any]:
+def _row_hashes(group: Ints, variables: Sequence[Floats]) -> NDArray[Any]:
     """A 64-bit hash of each of the first two members' values."""
     state = (group.astype(np.uint64) + np.uint64(1)) * _ODD_FACTOR
     for values in variables:

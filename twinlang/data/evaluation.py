@@ -19,11 +19,11 @@ import numpy as np
 from twinlang.arrays import Bools, Floats
 from twinlang.data.column import TRUTH_LABELS, SourceColumn, constant_column, either_column
 from twinlang.data.dates import ISO_DATE, days_since_1970, looks_like_date
-from twinlang.data.expressions import Expression
 from twinlang.data.families import label_key
 from twinlang.data.normal_scores import normal_scores
 from twinlang.data.numerals import number
 from twinlang.data.options import code_text
+from twinlang.data.row_expressions import RowExpression
 from twinlang.data.rows import Rows
 from twinlang.data.wording import listing, suggestion
 
@@ -42,8 +42,8 @@ class _Quantity:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    expression: Expression
+class RowEvaluation:
+    expression: RowExpression
     lookup: Callable[[str, Bools], Sequence[SourceColumn]]
     """A name's columns, given which of their entries are needed."""
     rows: Rows

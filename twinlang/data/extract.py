@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from twinlang.data.column import Cells
-from twinlang.data.expressions import Expression
+from twinlang.data.row_expressions import RowExpression
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Extract:
 class Definition:
     """One --define."""
 
-    expression: Expression
+    expression: RowExpression
     inputs: Mapping[str, tuple[int, ...]]
     """The columns of each name in the expression."""
     positions: tuple[int, ...]

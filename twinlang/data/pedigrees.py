@@ -54,7 +54,7 @@ def read_lineage(
 ) -> Lineage:
     """The rows are the first people, in their order. Parents who have no row follow."""
     cells = {role: [extract.cells[position] for position in positions] for role, positions in columns.items()}
-    reader = _Reader(source, extract.place, *cells["pedigree"])
+    reader = _PedigreeReader(source, extract.place, *cells["pedigree"])
     identities, zero = joint_identities(cells["pedigree"], options)
     reader.check_identifiers(identities, zero)
     identities[1:][identities[1:] == zero] = UNKNOWN
@@ -84,7 +84,7 @@ def _within(family: Ints, identities: Ints) -> Ints:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _PedigreeReader:
     source: str
     place: Callable[[int], str]
     own: Cells

@@ -19,7 +19,7 @@ from twinlang.errors import DataError
 
 
 @dataclass(frozen=True)
-class People:
+class PersonRows:
     """The rows in use. Families are in the order of their identifiers."""
 
     rows: Rows
@@ -58,15 +58,15 @@ class People:
         return np.take_along_axis(block, lots.argsort(), axis=1)
 
     def _crowded(self, own: Ints, row: int, members: list[str]) -> DataError:
-        together = own[self.family[own] == self.family[row]]
+        relatives = own[self.family[own] == self.family[row]]
         return DataError(
-            f"{self.rows.source}: family {self.identifiers.text(self.rows.index[row])} has {len(together)} rows "
-            f"({listing(map(self.rows.place, together), 6)}) for {' and '.join(members)}. Remove repeated rows, "
+            f"{self.rows.source}: family {self.identifiers.text(self.rows.index[row])} has {len(relatives)} rows "
+            f"({listing(map(self.rows.place, relatives), 6)}) for {' and '.join(members)}. Remove repeated rows, "
             "choose one visit with --where, or say which rows are which members with --member-column and --member."
         )
 
 
-def gather_people(rows: Rows, identity: Ints, identifiers: Cells, grouping: Grouping, roles: Roles) -> People:
+def gather_people(rows: Rows, identity: Ints, identifiers: Cells, grouping: Grouping, roles: Roles) -> PersonRows:
     """`identity` ranks each row's family among the `identifiers`."""
     rows = rows.keep(identity[rows.index] >= 0, f"{identifiers.name} is missing")
     if roles.column is not None:
@@ -103,14 +103,16 @@ def gather_people(rows: Rows, identity: Ints, identifiers: Cells, grouping: Grou
         rows = rows.keep(roles.role[rows.index] >= 0, f"{roles.column.name} is in no --member")
     rows = rows.keep(group[identity[rows.index]] >= 0, grouping.reasons[BLANK])
     used = group >= 0
-    return People(rows, (np.cumsum(used) - 1)[identity[rows.index]], group[used], roles, identifiers, tuple(warnings))
+    return PersonRows(
+        rows, (np.cumsum(used) - 1)[identity[rows.index]], group[used], roles, identifiers, tuple(warnings)
+    )
 
 
 def _conflict(rows: Rows, family: Ints, row: int, identifiers: Cells, grouping: Grouping) -> DataError:
     column = grouping.column
     assert column is not None
-    together = [r for r in np.flatnonzero(family == family[row]) if grouping.index[rows.index[r]] != BLANK]
-    labels = listing((f"{column.label(rows.index[r])} on {rows.place(r)}" for r in together), 6)
+    relatives = [r for r in np.flatnonzero(family == family[row]) if grouping.index[rows.index[r]] != BLANK]
+    labels = listing((f"{column.label(rows.index[r])} on {rows.place(r)}" for r in relatives), 6)
     return DataError(
         f"{rows.source}: family {identifiers.text(rows.index[row])} has conflicting {column.name}: {labels}. "
         "Correct it, or leave the family out with --where. If a label marks a relative and not a group, "

@@ -9,13 +9,13 @@ from twinlang.arrays import Bools, Ints
 from twinlang.data.binding import Binding
 from twinlang.data.column import Cells, SourceColumn, column_cells
 from twinlang.data.definitions import Columns, with_inputs
-from twinlang.data.expressions import parse_condition
 from twinlang.data.extract import Extract, SourceTable
 from twinlang.data.families import label_key
 from twinlang.data.names import Names
 from twinlang.data.numerals import BLANKS
 from twinlang.data.options import DataOptions
 from twinlang.data.requirements import Requirements
+from twinlang.data.row_expressions import parse_condition
 from twinlang.data.rows import Rows
 from twinlang.data.wording import listing, typed
 from twinlang.errors import DataError

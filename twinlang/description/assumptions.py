@@ -10,7 +10,8 @@ import numpy as np
 from twinlang.arrays import Floats, Ints
 from twinlang.data.wording import listing
 from twinlang.description.correlations import pearson
-from twinlang.description.likelihood import (
+from twinlang.description.sexes import TwinGroup
+from twinlang.description.submodel import (
     Joint,
     Submodel,
     cell_numbers,
@@ -19,7 +20,6 @@ from twinlang.description.likelihood import (
     ordinal_part,
     ordinal_part_with_offsets,
 )
-from twinlang.description.sexes import TwinGroup
 from twinlang.probability import chi_square_tail
 
 FEWEST_PAIRS = 5

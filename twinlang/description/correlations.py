@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinlang.arrays import Floats, Ints
-from twinlang.description.likelihood import LARGEST_R, Joint, cell_numbers, contingency, ordinal_part
+from twinlang.description.submodel import LARGEST_R, Joint, cell_numbers, contingency, ordinal_part
 from twinlang.estimators.familywise import FamilyLikelihood
 from twinlang.inference.profile import Profile
 from twinlang.inference.quantity import Quantity

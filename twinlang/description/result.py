@@ -11,8 +11,8 @@ from twinlang.arrays import Floats
 from twinlang.description import trait_statistics
 from twinlang.description.assumptions import Test, continuous_tests, ordinal_tests
 from twinlang.description.correlations import Correlation, in_classes, pearson, polychoric
-from twinlang.description.covariates import adjusted, adjusted_polychoric, predictors
-from twinlang.description.reading import Pairs
+from twinlang.description.residualising import adjusted, adjusted_polychoric, predictors
+from twinlang.description.twin_pairs import Pairs
 
 TABLES = (
     "counts",

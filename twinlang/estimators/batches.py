@@ -12,7 +12,7 @@ from twinlang.algebra.coefficients import Expansion
 from twinlang.algebra.layouts import GroupLayout, TermBlock
 from twinlang.arrays import Floats
 from twinlang.estimators.density import Density, density
-from twinlang.estimators.limits import Limits
+from twinlang.estimators.latent_intervals import Limits
 from twinlang.estimators.sweep import LOG_2PI
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units

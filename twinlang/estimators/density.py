@@ -12,7 +12,7 @@ _LEAST_PROBABILITY = 1e-190
 """A family that is less likely counts as impossible: quotients by its probability would come near overflow."""
 
 
-class Intervals(NamedTuple):
+class LatentIntervals(NamedTuple):
     """The ordinal and censored columns, and the limits on either side of each family's values."""
 
     rows: Sequence[int]
@@ -30,7 +30,7 @@ class Density(NamedTuple):
 
 
 def density(
-    residuals: Floats, covariance: Floats, both_seen: Floats | None, intervals: Intervals | None = None
+    residuals: Floats, covariance: Floats, both_seen: Floats | None, intervals: LatentIntervals | None = None
 ) -> Density | None:
     """None if impossible. The residual of a column in `intervals` is minus its mean. Overwrites `covariance`."""
     size = len(residuals)
@@ -62,7 +62,9 @@ def density(
     return result
 
 
-def _add_intervals(continuous: Density, swept: Floats, mean: Floats, u: Floats, intervals: Intervals) -> Density | None:
+def _add_intervals(
+    continuous: Density, swept: Floats, mean: Floats, u: Floats, intervals: LatentIntervals
+) -> Density | None:
     """The liabilities given the continuous values are normal, with this mean."""
     from twinlang.estimators.rectangles import rectangle
 

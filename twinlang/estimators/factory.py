@@ -10,8 +10,8 @@ from twinlang.estimators.densities import MAX_LIMITS
 from twinlang.estimators.interface import Estimator
 from twinlang.estimators.least_squares import DiagonallyWeighted, Unweighted, WeightedToSuit
 from twinlang.estimators.likelihood import MaximumLikelihood, ordinal_values
-from twinlang.estimators.names import ESTIMATORS
 from twinlang.estimators.pedigree_likelihood import PedigreeLikelihood
+from twinlang.estimators.registry import ESTIMATORS
 from twinlang.estimators.wlsmv.estimator import CategoricalLeastSquares
 
 Method = type[Estimator]

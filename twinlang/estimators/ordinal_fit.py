@@ -36,7 +36,7 @@ class _Column(NamedTuple):
     slopes: int
 
 
-class _GroupFit(NamedTuple):
+class _OrdinalGroupFit(NamedTuple):
     values: Floats
     """Minus twice each family's log-likelihood."""
     parameters: int
@@ -58,7 +58,7 @@ def _structure(columns: tuple[_Column, ...], pairs: tuple[tuple[int, int], ...])
     return Structure(parse_spec("\n".join(lines), "saturated"))
 
 
-def _fit_group(estimator: Estimator, index: int, which: Ints, is_related: bool = True) -> _GroupFit | None:
+def _fit_group(estimator: Estimator, index: int, which: Ints, is_related: bool = True) -> _OrdinalGroupFit | None:
     """Without correlations it is the independence model."""
     layout, families = estimator.model.likelihood.groups[index], estimator.observed.families
     data = GroupData.of(families, which, layout.columns, [layout.mean], estimator.units)
@@ -85,7 +85,7 @@ def _fit_group(estimator: Estimator, index: int, which: Ints, is_related: bool =
             categories[f"y{at}"] = len(present)
             thresholds += [NormalDist().inv_cdf(share) for share in counts.cumsum()[:-1] / counts.sum()]
     if not columns:
-        return _GroupFit(np.zeros(len(data)), 0, {})
+        return _OrdinalGroupFit(np.zeros(len(data)), 0, {})
     rows = list(columns)
     pairs = tuple(
         (a, b)
@@ -106,14 +106,14 @@ def _fit_group(estimator: Estimator, index: int, which: Ints, is_related: bool =
     continuous = [row for row, column in columns.items() if not column.is_ordinal]
     errors = np.sqrt(np.abs(2 * np.linalg.pinv(found.curvature).diagonal()))
     places = {(rows[a], rows[b]): model.names.index(f"r{a}_{b}") for a, b in pairs}
-    return _GroupFit(
+    return _OrdinalGroupFit(
         by_family[0] + 2 * np.log(scales[continuous, 0]) @ data.seen[continuous],
         len(model.names),
         {pair: (found.theta[at], errors[at]) for pair, at in places.items()},
     )
 
 
-def _rows(estimator: Estimator, index: int, fit: _GroupFit, coefficients: Floats) -> Iterator[MomentRow]:
+def _rows(estimator: Estimator, index: int, fit: _OrdinalGroupFit, coefficients: Floats) -> Iterator[MomentRow]:
     layout = estimator.model.likelihood.groups[index]
     covariance = coefficients[layout.covariance.slots[..., 0]]
     for (a, b), (observed, error) in fit.correlations.items():

@@ -20,7 +20,7 @@ from twinlang.estimators.kinship_objective import PedigreeStack
 from twinlang.language.pedigree import MEASURE_COVARIATES
 from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units
-from twinlang.pedigree.batches import RelativeSets
+from twinlang.pedigree.by_size import RelativeSets
 
 MAX_VALUES = 6000
 """People times traits in one pedigree. Its matrices then take about 2 GB."""

@@ -15,7 +15,7 @@ from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.exchange import facts_of
 from twinlang.algebra.family import Family
 from twinlang.algebra.parameter_table import Element
-from twinlang.algebra.possible import Assignment, Level, Unnamed
+from twinlang.algebra.possible import ChosenLevels, Level, Unnamed
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.estimators.factory import plainest_method
@@ -99,7 +99,7 @@ def _levels_of_families(
     return values
 
 
-def _assignments(model: Compiled, family: Family) -> list[Assignment]:
+def _assignments(model: Compiled, family: Family) -> list[ChosenLevels]:
     return model.structure.possible.assignments(facts_of(family).values(), family)
 
 

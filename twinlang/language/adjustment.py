@@ -35,7 +35,7 @@ def write_out_adjustments(outline: Outline) -> Adjusted:
     if not lines:
         return Adjusted(outline, ())
     standing = {key: statement for key, statement in outline.standing.items() if statement.keyword != "adjust"}
-    pairs = [line.targets for line in lines]
+    pairs = [line.left_names for line in lines]
     for _, name in pairs:
         standing.setdefault(("name", name.name), Declaration(name.span, "covariate", name.name))
     plain = replace(outline, standing=dict(standing))
@@ -85,7 +85,7 @@ def _predictors(trait: str, covariate: Covariate, span: Span) -> Iterator[tuple[
     if not levels:
         yield Name(span, stem), value
     for level in levels[1:] if covariate.closed or len(levels) > 1 else levels:
-        yield Name(span, name_at(stem, [level])), ex.Comparison(span, value, ex.Text(span, level), equal=True)
+        yield Name(span, name_at(stem, [level])), ex.LevelComparison(span, value, ex.Text(span, level), equal=True)
 
 
 def _declare(outline: Outline, standing: dict[Hashable, Standing], slope: Name) -> None:

@@ -49,7 +49,7 @@ FUNCTIONS = {
 """Each function, and how it is written."""
 
 Names = tuple[Name, ...]
-Conditions = tuple[ex.Comparison, ...]
+Conditions = tuple[ex.LevelComparison, ...]
 Proband = tuple[Name, Name | None]
 Bounds = tuple[float, float]
 
@@ -95,19 +95,19 @@ class ExpressionBuilder(Transformer_NonRecursive[Token, Any]):
     def signed(self, sign: Token, operand: Expression) -> Expression:
         return operand if sign.type == "PLUS" else ex.Negative(_through(self._span(sign), operand.span), operand)
 
-    def power(self, base: Expression, exponent: Expression) -> ex.Power:
-        return ex.Power(_through(base.span, exponent.span), base, exponent)
+    def power(self, base: Expression, exponent: Expression) -> ex.Exponentiation:
+        return ex.Exponentiation(_through(base.span, exponent.span), base, exponent)
 
     def at_member(self, operand: Expression, member: Token) -> ex.AtMember:
         return ex.AtMember(self._span(member), operand, self.name(member).name)
 
-    def comparison(self, left: Expression, sign: Token, right: Expression) -> ex.Comparison:
+    def comparison(self, left: Expression, sign: Token, right: Expression) -> ex.LevelComparison:
         span = _through(left.span, right.span)
         if isinstance(left, ex.Text | ex.Number | ex.Negative):
             left, right = right, left
         if isinstance(right, ex.Negative) and isinstance(right.operand, ex.Number):
             right = ex.Number(right.span, -right.operand.value)
-        return ex.Comparison(span, left, right, sign.type == "SAME")
+        return ex.LevelComparison(span, left, right, sign.type == "SAME")
 
     def option(self, key: Token, value: Expression) -> tuple[Name, Expression]:
         return self.name(key), value
@@ -275,10 +275,12 @@ class StatementBuilder(ExpressionBuilder):
             raise at[0].span.error("only a `derive` takes `at`. A `let` stands for each person's own value.")
         return [_assign(str(keyword), self.names(name), ex.At(value.span, value, at) if at else value)]
 
-    def conditions(self, *conditions: ex.Comparison) -> Conditions:
+    def conditions(self, *conditions: ex.LevelComparison) -> Conditions:
         return conditions
 
-    def condition(self, name: Token, member: Token | None, sign: Token, value: Token | Expression) -> ex.Comparison:
+    def condition(
+        self, name: Token, member: Token | None, sign: Token, value: Token | Expression
+    ) -> ex.LevelComparison:
         left = self.at_member(self.name(name), member) if member else self.name(name)
         return self.comparison(left, sign, self.name(value) if isinstance(value, Token) else value)
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 from twinlang.language.contents import check_contents
 from twinlang.language.covariates import describe_covariates
 from twinlang.language.declarations import check_declarations
-from twinlang.language.descent import leaves_pedigree_open, pedigrees, with_measures_as_covariates
 from twinlang.language.expressions import Expression, Number
 from twinlang.language.identical import Identical, check_same, find_identical
+from twinlang.language.inheritance import leaves_pedigree_open, pedigrees, with_measures_as_covariates
 from twinlang.language.inherited_derives import inherited_derives
 from twinlang.language.mistakes import Mistake, refuse
 from twinlang.language.outcome_lines import ascertainment, censoring, with_known

@@ -57,7 +57,9 @@ def _derived_at_level(outline: Outline, node: Name) -> Expression:
             if fitting:
                 value = max(fitting, key=len)
                 name = name_at(name, [value])
-                conditions.append(ex.Comparison(node.span, Name(node.span, by), ex.Text(node.span, value), equal=True))
+                conditions.append(
+                    ex.LevelComparison(node.span, Name(node.span, by), ex.Text(node.span, value), equal=True)
+                )
         if name == node.name:
             return ex.At(node.span, Name(node.span, stem), tuple(conditions))
     return node

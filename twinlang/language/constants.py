@@ -41,7 +41,7 @@ def _apply(node: Expression, parts: Sequence[float]) -> float | None:
             return math.prod(parts)
         case ex.Reciprocal():
             return 1 / parts[0]
-        case ex.Power():
+        case ex.Exponentiation():
             return math.pow(*parts)
         case ex.Call():
             return _FUNCTIONS[node.function](parts[0])

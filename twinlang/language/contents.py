@@ -134,7 +134,7 @@ class _Checker:
         match node:
             case ex.Product():
                 degree = sum(contents.degree for contents in inner)
-            case ex.Power() if (exponent := inner[1].value) is not None:
+            case ex.Exponentiation() if (exponent := inner[1].value) is not None:
                 if abs(exponent) > limits.EXPONENT:
                     raise node.exponent.span.error(
                         f"the exponent {exponent:g} is past the limit of {limits.EXPONENT}. Use a lower power."
@@ -142,7 +142,7 @@ class _Checker:
                 degree = inner[0].degree * max(abs(exponent), 1)
             case ex.Choice(by="member"):
                 parts[Part.MEMBER_CHOICE] = node
-            case ex.Comparison() if Part.COVARIATE in parts:
+            case ex.LevelComparison() if Part.COVARIATE in parts:
                 parts[Part.LEVEL] = parts.pop(Part.COVARIATE)
             case ex.AtMember():
                 self._check_personal(node)

@@ -17,7 +17,7 @@ def describe_covariates(outline: Outline, lines: Sequence[Assignment]) -> tuple[
     levels: defaultdict[str, list[str]] = defaultdict(list)
     as_label: set[int] = set()
     for node in walk(*(side for line in lines for side in line.expressions)) if declared else ():
-        if isinstance(node, ex.Comparison) and not isinstance(node.right, ex.Number):
+        if isinstance(node, ex.LevelComparison) and not isinstance(node.right, ex.Number):
             left = subject(node.left)
             as_label |= {id(left), id(subject(node.right))}
             if isinstance(left, ex.Name) and isinstance(node.right, ex.Text):

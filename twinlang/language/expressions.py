@@ -58,7 +58,7 @@ class Reciprocal(Node):
 
 
 @dataclass(frozen=True)
-class Power(Node):
+class Exponentiation(Node):
     base: Expression
     exponent: Expression
 
@@ -112,7 +112,7 @@ class Measure(Node):
 
 
 @dataclass(frozen=True)
-class Comparison(Node):
+class LevelComparison(Node):
     """0 or 1. `left` is a covariate, bare or under `AtMember` or `Cotwin`; `right` is another, a Text or a Number."""
 
     left: Expression
@@ -135,7 +135,7 @@ class At(Node):
     """`x at sex == "female"`, in a `derive` or a constraint. Each condition gives a covariate a number or a level."""
 
     operand: Expression
-    conditions: tuple[Comparison, ...]
+    conditions: tuple[LevelComparison, ...]
     group: str | None = None
     member: str | None = None
 
@@ -148,14 +148,14 @@ Expression: TypeAlias = (
     | Negative
     | Product
     | Reciprocal
-    | Power
+    | Exponentiation
     | Call
     | Choice
     | AtMember
     | Cotwin
     | Parental
     | Measure
-    | Comparison
+    | LevelComparison
     | Moment
     | At
 )

@@ -43,7 +43,9 @@ def checked_levels(levels: Sequence[ex.Text]) -> tuple[str, ...]:
     return tuple(level.value for level in levels)
 
 
-def with_declared_level(node: ex.Comparison, name: str, levels: Sequence[str]) -> tuple[ex.Comparison, list[Mistake]]:
+def with_declared_level(
+    node: ex.LevelComparison, name: str, levels: Sequence[str]
+) -> tuple[ex.LevelComparison, list[Mistake]]:
     """A comparison of the covariate `name` with a number or a text, as one with the level that this names."""
     right = node.right
     assert isinstance(right, ex.Text | ex.Number)

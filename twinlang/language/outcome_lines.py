@@ -75,7 +75,7 @@ def _check_subjects(outline: Outline, ordinal: Mapping[str, Declaration]) -> Ite
     for line in outline.standing.values():
         if line.keyword not in ("thresholds", "selected", *CENSORED) or not isinstance(line, Assignment | Declaration):
             continue
-        trait = line.targets[0] if isinstance(line, Assignment) else Name(line.span, line.name)
+        trait = line.left_names[0] if isinstance(line, Assignment) else Name(line.span, line.name)
         if mistakes := wrong_role(outline, trait, "observed", f"`{line.keyword.split()[0]}` speaks of those."):
             yield from mistakes
         elif line.keyword == "thresholds" and trait.name not in ordinal:
@@ -138,7 +138,7 @@ def ascertainment(outline: Outline) -> Ascertainment | None:
 def censoring(lines: Sequence[Assignment]) -> tuple[Censoring, ...]:
     found = []
     for line in (line for line in lines if line.keyword in CENSORED):
-        condition = line.value if isinstance(line.value, ex.Comparison) else None
+        condition = line.value if isinstance(line.value, ex.LevelComparison) else None
         found.append(Censoring(line.names[0], line.keyword == "censored above", _number(line.value), condition))
     return tuple(sorted(found, key=str))
 

@@ -64,7 +64,7 @@ class Thresholds:
         if by not in self.by_levels:
             return ex.Choice(span, "group" if by == "group" else "member", options, None)
         terms = (
-            ex.Product(span, (ex.Comparison(span, ex.Name(span, by), ex.Text(span, level), equal=True), value))
+            ex.Product(span, (ex.LevelComparison(span, ex.Name(span, by), ex.Text(span, level), equal=True), value))
             for level, value in options
         )
         return ex.Sum(span, tuple(terms))
@@ -77,7 +77,7 @@ class Censoring:
     trait: str
     is_above: bool
     limit: float | None
-    condition: ex.Comparison | None
+    condition: ex.LevelComparison | None
 
     @property
     def covariate(self) -> str | None:

@@ -133,7 +133,7 @@ def _value(outline: Outline, each: ParameterSet, standing: Mapping[Hashable, Sta
         options = tuple((value, chosen(place | {by: value}, left[1:])) for value in each.values[by])
         if by not in outline.levels:
             return WrittenChoice(span, "group", options, None, (span,) * len(options))
-        tests = [ex.Comparison(span, Name(span, by), ex.Text(span, level), equal=True) for level, _ in options]
+        tests = [ex.LevelComparison(span, Name(span, by), ex.Text(span, level), equal=True) for level, _ in options]
         terms = (ex.Product(span, (test, value)) for test, (_, value) in zip(tests, options, strict=True))
         return ex.Sum(span, tuple(terms))
 

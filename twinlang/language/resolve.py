@@ -98,16 +98,16 @@ class _Resolver:
             is_parameter = self.outline.roles.get(name) == "param"
             advice = f"To set it, write `fix {name} = ...`." if is_parameter else "To name an expression, use `let`."
             if name not in self.outline.roles and (meant := habits.advice_on_equation(self.outline, line)):
-                self._report(line.targets[0].span, f"`{name}` is not declared. {meant}")
+                self._report(line.left_names[0].span, f"`{name}` is not declared. {meant}")
             else:
-                self.mistakes += wrong_role(self.outline, line.targets[0], "observed", advice)
+                self.mistakes += wrong_role(self.outline, line.left_names[0], "observed", advice)
         elif line.keyword == "relatedness":
             if line.names[0] == UNRELATED:
                 self._report(line.span, f"`{UNRELATED}` always means 0 between members. Give this kind another name.")
-            for member in line.targets[1:]:
+            for member in line.left_names[1:]:
                 self._check_member(member.span, member.name)
         elif line.keyword == "assort":
-            for target in line.targets:
+            for target in line.left_names:
                 self.mistakes += check_varies(self.outline, target, "`assort`")
         elif line.keyword in FACTOR_MOMENTS:
             self._check_factors()
@@ -117,7 +117,7 @@ class _Resolver:
         advice = "It follows from the factors."
         if line.keyword in SECOND_MOMENTS:
             advice = f"To constrain it, write `fix {line.keyword}({', '.join(line.names)}) = ...`."
-        for target in line.targets:
+        for target in line.left_names:
             self.mistakes += wrong_role(self.outline, target, "latent", advice)
         kinds = [kind for name in line.names if (kind := self.outline.factors.get(name)) in self.outline.kinds]
         if len(set(kinds)) > 1:
@@ -141,7 +141,7 @@ class _Resolver:
             case ex.At():
                 node, mistakes = with_group_and_member(self.outline, node)
                 self.mistakes += mistakes
-            case ex.Comparison():
+            case ex.LevelComparison():
                 return self._comparison(node)
             case ex.Text():
                 self._report(node.span, 'text in quotes can only be compared with a covariate: `(sex == "male")`.')
@@ -187,7 +187,7 @@ class _Resolver:
         if node.kind is not None and node.kind not in (*self.outline.kinds, TRANSMITTED):
             self.mistakes.append(unknown_kind(self.outline, node.span, node.kind))
 
-    def _comparison(self, node: ex.Comparison) -> ex.Comparison:
+    def _comparison(self, node: ex.LevelComparison) -> ex.LevelComparison:
         right, roles = node.right, self.outline.roles
         for side in map(subject, [node.left] if isinstance(right, ex.Text | ex.Number) else [node.left, right]):
             if not isinstance(side, Name) or roles.get(side.name, "covariate") != "covariate":

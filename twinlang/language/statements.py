@@ -77,12 +77,12 @@ class Assignment(Node):
     value: Expression
 
     @property
-    def targets(self) -> tuple[Name, ...]:
+    def left_names(self) -> tuple[Name, ...]:
         return tuple(part for part in self.left if isinstance(part, Name))
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(target.name for target in self.targets)
+        return tuple(target.name for target in self.left_names)
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -117,7 +117,7 @@ class ModelFile:
 def topic(statement: Listing | Declaration | Assignment) -> Hashable:
     """What a statement settles. A model keeps one statement on each topic."""
     if isinstance(statement, Tie):
-        return ("tie", statement.span)  # they replace each other by the file: see descent.py
+        return ("tie", statement.span)  # they replace each other by the file: see inheritance.py
     if isinstance(statement, Listing):
         return statement.keyword
     if statement.keyword == "selected":

@@ -16,7 +16,7 @@ def children(node: Expression) -> tuple[Expression, ...]:
             return (node.operand,)
         case ex.At():
             return (node.operand, *node.conditions)
-        case ex.Power():
+        case ex.Exponentiation():
             return (node.base, node.exponent)
         case ex.Call():
             return (node.argument,)
@@ -25,7 +25,7 @@ def children(node: Expression) -> tuple[Expression, ...]:
             return values if node.otherwise is None else (*values, node.otherwise)
         case ex.Moment(function="var"):
             return (node.left,)
-        case ex.Comparison() | ex.Moment():
+        case ex.LevelComparison() | ex.Moment():
             return (node.left, node.right)
     return ()
 
@@ -41,15 +41,15 @@ def with_children(node: Expression, change: Callable[[Expression], Expression]) 
         case ex.Negative() | ex.Reciprocal() | ex.AtMember() | ex.Cotwin():
             return replace(node, operand=parts[0])
         case ex.At():
-            return replace(node, operand=parts[0], conditions=cast(tuple[ex.Comparison, ...], parts[1:]))
-        case ex.Power():
-            return ex.Power(node.span, *parts)
+            return replace(node, operand=parts[0], conditions=cast(tuple[ex.LevelComparison, ...], parts[1:]))
+        case ex.Exponentiation():
+            return ex.Exponentiation(node.span, *parts)
         case ex.Call():
             return replace(node, argument=parts[0])
         case ex.Choice():
             options = tuple((key, part) for (key, _), part in zip(node.options, parts, strict=False))
             return replace(node, options=options, otherwise=None if node.otherwise is None else parts[-1])
-        case ex.Comparison() | ex.Moment():
+        case ex.LevelComparison() | ex.Moment():
             return replace(node, left=parts[0], right=parts[-1])
     return node
 

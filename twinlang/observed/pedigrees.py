@@ -15,7 +15,7 @@ from twinlang.data.pedigree_people import PedigreePeople
 from twinlang.language.pedigree import MEASURE_COVARIATES
 from twinlang.observed.raw import RawData
 from twinlang.observed.usable import usable
-from twinlang.pedigree.batches import RelativeSets, relative_sets
+from twinlang.pedigree.by_size import RelativeSets, relative_sets
 from twinlang.pedigree.census import KINDS, MEASURES_NEEDED, UNRELATED, kinds_of_pairs, take_census
 from twinlang.pedigree.kinship import UNKNOWN
 

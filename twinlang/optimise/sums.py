@@ -10,7 +10,7 @@ from twinlang.arrays import Floats, Ints
 from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
 
 
-class Sum(Objective):
+class SumOfObjectives(Objective):
     """`places` says where in the whole vector each part finds its parameters. By default each takes them all."""
 
     def __init__(self, parts: Sequence[Objective], places: Sequence[Ints] | None = None) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinlang.arrays import Ints
-from twinlang.pedigree.batches import PARENT, RelativeSets
+from twinlang.pedigree.by_size import PARENT, RelativeSets
 
 MEASURES_NEEDED = ("inherited", "identical", "same_mother", "same_father")
 

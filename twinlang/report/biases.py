@@ -11,13 +11,13 @@ from twinlang.estimators.factory import default_method
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.formulas import FormulaList, FormulaTable, as_json, as_text
 from twinlang.report.numbers import to_precision
-from twinlang.teaching.bias import Biased, Limits
+from twinlang.teaching.bias import Biased, BiasLimits
 from twinlang.teaching.closed_form import simplified
 
 _LONGEST = 200
 
 
-def _differences(limits: Limits) -> dict[str, dict[str, Expr]]:
+def _differences(limits: BiasLimits) -> dict[str, dict[str, Expr]]:
     """Limit minus truth, for each kind in either model."""
     return {
         name: {kind: simplified(own.get(kind, S.Zero) - true.get(kind, S.Zero)) for kind in {**own, **true}}
@@ -26,7 +26,7 @@ def _differences(limits: Limits) -> dict[str, dict[str, Expr]]:
     }
 
 
-def _variance_blocks(limits: Limits) -> Iterator[Block]:
+def _variance_blocks(limits: BiasLimits) -> Iterator[Block]:
     differences = _differences(limits)
     for name, own in limits.variances.items():
         columns = {"limit": own}
@@ -45,7 +45,7 @@ def _variance_blocks(limits: Limits) -> Iterator[Block]:
             yield FormulaList(list(own.items()), "->")
 
 
-def _formula_blocks(biased: Biased, limits: Limits) -> Iterator[Block]:
+def _formula_blocks(biased: Biased, limits: BiasLimits) -> Iterator[Block]:
     yield from _variance_blocks(limits)
     rows: list[tuple[str | Basic, Basic]] = [*biased.powers, *limits.derived.items()]
     short = [row for row in rows if count_ops(row[1]) <= _LONGEST]
@@ -64,7 +64,7 @@ def _formula_blocks(biased: Biased, limits: Limits) -> Iterator[Block]:
     yield Paragraph("Otherwise a bound binds (a squared path cannot be negative), and --set gives the limits.")
 
 
-def _number_blocks(biased: Biased, limits: Limits) -> Iterator[Block]:
+def _number_blocks(biased: Biased, limits: BiasLimits) -> Iterator[Block]:
     yield from _variance_blocks(limits)
     errors = biased.fit.errors if biased.fit else None
     rows = []

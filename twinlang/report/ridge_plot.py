@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from twinlang.report.figures import FAINT, INK, printable, styled
-from twinlang.studies.ridge import HIGHEST, Profile
+from twinlang.studies.ridge import HIGHEST, RidgeProfile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +25,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  #
 
 @styled()
 def ridge_figure(
-    profiles: Sequence[Profile], along: str, truth: float, paths: Collection[str], families: int
+    profiles: Sequence[RidgeProfile], along: str, truth: float, paths: Collection[str], families: int
 ) -> Figure:
     """The first profile is the model's own, and the others those of its cures. `paths` are drawn as their squares."""
     from matplotlib.figure import Figure
@@ -45,7 +45,7 @@ def ridge_figure(
     return figure
 
 
-def _shown(profile: Profile, name: str, paths: Collection[str]) -> np.ndarray:
+def _shown(profile: RidgeProfile, name: str, paths: Collection[str]) -> np.ndarray:
     return profile.values[name] ** (2 if name in paths else 1)
 
 
@@ -53,7 +53,7 @@ def _label(name: str, paths: Collection[str]) -> str:
     return printable(name) + "²" * (name in paths)
 
 
-def _draw_values(axes: Axes, profile: Profile, along: str, paths: Collection[str]) -> None:
+def _draw_values(axes: Axes, profile: RidgeProfile, along: str, paths: Collection[str]) -> None:
     is_flat = (profile.chi2 < _FLAT).sum() > 2
     good = profile.chi2 < (_FLAT if is_flat else _CRITICAL)
     lines = {name: _shown(profile, name, paths)[good] for name in profile.values if not name.startswith("mean(")}

@@ -13,7 +13,7 @@ import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.optimise.objective import NOTHING, Curvature, Evaluation, Objective
-from twinlang.optimise.sums import Sum
+from twinlang.optimise.sums import SumOfObjectives
 from twinlang.optimise.trust_region import minimise
 from twinlang.studies.expected_misfit import ExpectedMisfit
 
@@ -25,7 +25,7 @@ _STEPS = 14
 
 
 @dataclass(frozen=True)
-class Profile:
+class RidgeProfile:
     title: str
     values: dict[str, Floats]
     """Every parameter's best value at each point."""
@@ -49,7 +49,7 @@ def weakest(misfit: ExpectedMisfit) -> str:
     return misfit.model.names[count - 1 - int(errors[::-1].argmax())]
 
 
-def profile(title: str, misfit: ExpectedMisfit, name: str, is_path: bool) -> Profile:
+def profile(title: str, misfit: ExpectedMisfit, name: str, is_path: bool) -> RidgeProfile:
     """A path whose sign does not matter stays at or above zero."""
     model = misfit.model
     index = model.names.index(name)
@@ -63,7 +63,7 @@ def profile(title: str, misfit: ExpectedMisfit, name: str, is_path: bool) -> Pro
     )
     points = [*reversed(below), misfit.truth, *above]
     values = dict(zip(model.names, np.array(points).T, strict=True))
-    return Profile(title, values, np.array([max(misfit.value(theta), 0.0) for theta in points]))
+    return RidgeProfile(title, values, np.array([max(misfit.value(theta), 0.0) for theta in points]))
 
 
 def _walk(misfit: ExpectedMisfit, index: int, grid: Floats, step: float) -> Iterator[Floats]:
@@ -86,4 +86,4 @@ def _walk(misfit: ExpectedMisfit, index: int, grid: Floats, step: float) -> Iter
 
 
 def _best(misfit: ExpectedMisfit, index: int, value: float, step: float, start: Floats) -> Floats:
-    return minimise(Sum([misfit, _Held(index, value, step)]), misfit.space, start, 1e-7, 60).theta
+    return minimise(SumOfObjectives([misfit, _Held(index, value, step)]), misfit.space, start, 1e-7, 60).theta

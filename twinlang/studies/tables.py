@@ -15,11 +15,11 @@ import pandas as pd
 
 from twinlang.arrays import Floats
 from twinlang.inference.nesting import Nesting
+from twinlang.studies.cell_results import Fits, Outcomes
 from twinlang.studies.design import Rule, Scoring
 from twinlang.studies.noncentral import critical_value, families_for, noncentrality_from
-from twinlang.studies.outcomes import Fits, Outcomes
 
-Rows: TypeAlias = Iterator[tuple[Any, ...]]
+TableRows: TypeAlias = Iterator[tuple[Any, ...]]
 
 OVERALL = "lowest BIC"
 _CLEAR = 3.0
@@ -53,7 +53,7 @@ def _estimators(cell: Outcomes, scoring: Scoring) -> dict[str, Fits]:
     return cell.fits | {rule.name: cell.by_rule(rule) for rule in _rules(cell, scoring)}
 
 
-def _estimates(cell: Outcomes, scoring: Scoring) -> Rows:
+def _estimates(cell: Outcomes, scoring: Scoring) -> TableRows:
     for model, fits in _estimators(cell, scoring).items():
         for name, every in fits.estimates.items():
             if any(fnmatchcase(name, pattern) for pattern in scoring.quantities or ["*"]):
@@ -77,7 +77,7 @@ def statistics(cell: Outcomes) -> Iterator[tuple[str, str, Nesting, Floats]]:
             yield null, larger, nesting, _known(cell.fits[null].value - cell.fits[larger].value).clip(0)
 
 
-def _tests(cell: Outcomes, scoring: Scoring) -> Rows:
+def _tests(cell: Outcomes, scoring: Scoring) -> TableRows:
     for null, larger, nesting, values in statistics(cell):
         for alpha in scoring.alpha:
             rate = rate_and_error((values > critical_value(nesting, alpha)).sum(), len(values))
@@ -94,7 +94,7 @@ def noncentrality(nesting: Nesting, values: Floats) -> tuple[float, float]:
     return found, (high - low) / 2
 
 
-def _sample_sizes(cell: Outcomes, scoring: Scoring) -> Rows:
+def _sample_sizes(cell: Outcomes, scoring: Scoring) -> TableRows:
     for null, larger, nesting, values in statistics(cell):
         found, error = noncentrality(nesting, values)
         for power in scoring.power if found > 0 else ():
@@ -102,7 +102,7 @@ def _sample_sizes(cell: Outcomes, scoring: Scoring) -> Rows:
             yield null, larger, found, error, scoring.power_alpha, power, needed, needed * error / found
 
 
-def _bic_pairs(cell: Outcomes, scoring: Scoring) -> Rows:
+def _bic_pairs(cell: Outcomes, scoring: Scoring) -> TableRows:
     for first, second in (pair for models in cell.plan.comparable for pair in combinations(models, 2)):
         gaps = _known(cell.fits[second].bic - cell.fits[first].bic)
         counts = (
@@ -114,7 +114,7 @@ def _bic_pairs(cell: Outcomes, scoring: Scoring) -> Rows:
         yield first, second, len(gaps), len(cell.records) - len(gaps), *rates
 
 
-def _choices(cell: Outcomes, scoring: Scoring) -> Rows:
+def _choices(cell: Outcomes, scoring: Scoring) -> TableRows:
     """A tie is a choice of its own. `incomplete` counts the replicates in which one of the models failed."""
     sets = cell.plan.comparable
     overall = [Rule(OVERALL if len(sets) == 1 else f"{OVERALL} of {', '.join(each)}", tuple(each)) for each in sets]
@@ -126,7 +126,7 @@ def _choices(cell: Outcomes, scoring: Scoring) -> Rows:
             yield rule.name, choice, chosen.total(), incomplete, *rate_and_error(count, chosen.total())
 
 
-def _failures(cell: Outcomes, scoring: Scoring) -> Rows:
+def _failures(cell: Outcomes, scoring: Scoring) -> TableRows:
     for model, fits in _estimators(cell, scoring).items():
         reasons = Counter(re.sub(r"(?<!\w)\d[\d.,]*\b", "#", each) for each in fits.failures if each is not None)
         rate = rate_and_error(reasons.total(), len(fits.failures))
@@ -134,7 +134,7 @@ def _failures(cell: Outcomes, scoring: Scoring) -> Rows:
         yield model, len(fits.failures), reasons.total(), *rate, why
 
 
-_TABLES: dict[str, tuple[Callable[[Outcomes, Scoring], Rows], str]] = {
+_TABLES: dict[str, tuple[Callable[[Outcomes, Scoring], TableRows], str]] = {
     "estimates": (
         _estimates,
         "model quantity n failed truth mean bias bias_mcse sd sd_mcse rmse rmse_mcse intervals coverage coverage_mcse",

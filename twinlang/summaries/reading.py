@@ -17,8 +17,8 @@ from twinlang.data.requirements import Requirements
 from twinlang.data.wording import listing, model_name
 from twinlang.errors import DataError
 from twinlang.observed.summary import GroupSummary, Summary
-from twinlang.summaries.rows import read_rows
 from twinlang.summaries.sample import SampleRows
+from twinlang.summaries.statistic_rows import read_rows
 
 TYPED = "the twin correlations"
 """The source of a summary that came from no table."""

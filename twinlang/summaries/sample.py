@@ -11,7 +11,7 @@ from twinlang.algebra.layouts import statistics_of
 from twinlang.arrays import Floats
 from twinlang.errors import DataError
 from twinlang.observed.summary import GroupSummary, HigherMoments
-from twinlang.summaries.rows import TIMES, SummaryRow
+from twinlang.summaries.statistic_rows import TIMES, SummaryRow
 
 _SAME = 1e-6
 """Two cells for one number may differ by this share, which single precision can explain."""

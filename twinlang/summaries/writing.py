@@ -11,7 +11,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import DataError, TwinlangError
 from twinlang.observed.sample_moments import moments_with_covariance
-from twinlang.summaries.rows import PARTNER, TIMES
+from twinlang.summaries.statistic_rows import PARTNER, TIMES
 
 MOST_MOMENTS = 500
 """In a group, for writing their covariance: a quarter of a million numbers, before symmetry."""

@@ -25,7 +25,7 @@ Variances = Mapping[str, Mapping[str, Expr]]
 
 
 @dataclass(frozen=True)
-class Limits:
+class BiasLimits:
     """Formulas in the true parameters, or numbers. Variances are those of the first group and member."""
 
     parameters: Mapping[str, Expr]
@@ -39,11 +39,11 @@ class Limits:
 class Biased:
     fitted: Structure
     truth: Structure
-    formulas: Limits | None = None
+    formulas: BiasLimits | None = None
     powers: tuple[tuple[Expr, Expr], ...] = ()
     """The same limits of the parameters without their roots: `a^2` and its limit."""
     valid_when: tuple[sympy.Rel, ...] = ()
-    numbers: Limits | None = None
+    numbers: BiasLimits | None = None
     broken: tuple[sympy.Rel, ...] = ()
     """The conditions that fail at the given values."""
     fit: NumericLimit | None = None
@@ -117,7 +117,7 @@ def _true_parts(fitted: Structure, truth: Structure) -> Decomposition:
     return truth.decompositions[truth.spec.groups.index(fitted.spec.groups[0]), member]
 
 
-def _limits(biased: Biased, limit: Callable[[Expr], Expr], true: Callable[[Expr], Expr]) -> Limits:
+def _limits(biased: Biased, limit: Callable[[Expr], Expr], true: Callable[[Expr], Expr]) -> BiasLimits:
     """`limit` takes an expression of the fitted model, and `true` a readable one of the true model."""
     fitted, truth = biased.fitted, biased.truth
     own, other = fitted.decompositions[0, 0], _true_parts(fitted, truth)
@@ -127,7 +127,7 @@ def _limits(biased: Biased, limit: Callable[[Expr], Expr], true: Callable[[Expr]
         if own.given.get(name) == other.given.get(name)
         and (name in fitted.spec.ordinal) == (name in truth.spec.ordinal)
     ]
-    return Limits(
+    return BiasLimits(
         {name: limit(fitted.symbols[Param(name)]) for name in fitted.spec.parameters},
         {name: {kind: limit(value) for kind, value in parts.items()} for name, parts in own.variances.items()},
         {name: limit(value) for name, value in fitted.derived.items()},

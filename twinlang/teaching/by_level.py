@@ -13,7 +13,7 @@ from sympy import Expr, Symbol
 
 from twinlang.algebra.atoms import FAMILY, Datum, Match, data_behind
 from twinlang.algebra.family import Family
-from twinlang.algebra.possible import Assignment, Level, PossibleFamilies, Unnamed
+from twinlang.algebra.possible import ChosenLevels, Level, PossibleFamilies, Unnamed
 from twinlang.algebra.structure import Structure
 from twinlang.algebra.terms import expanded_size
 
@@ -53,7 +53,7 @@ def _holder(possible: PossibleFamilies, family: Family, datum: Datum) -> Datum:
     return datum if datum.member == FAMILY else Datum(datum.name, possible.sharing(datum.name, family)[datum.member])
 
 
-def _described(structure: Structure, assignment: Assignment) -> str:
+def _described(structure: Structure, assignment: ChosenLevels) -> str:
     """Where the model names no level, all that matters is who has the same one."""
     by_name: dict[str, dict[str, Level]] = defaultdict(dict)
     for datum, level in assignment.items():

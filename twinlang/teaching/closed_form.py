@@ -22,7 +22,7 @@ from twinlang.algebra.structure import Structure
 from twinlang.algebra.terms import expanded_size
 from twinlang.errors import ModelError
 from twinlang.teaching.expectations import readable
-from twinlang.teaching.solving import MAX_TERMS, MAX_UNKNOWNS, Step, solve_in_turn
+from twinlang.teaching.solving import MAX_TERMS, MAX_UNKNOWNS, SolvingStep, solve_in_turn
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ClosedForm:
 
     fitted: Structure
     truth: Structure
-    steps: tuple[Step, ...]
+    steps: tuple[SolvingStep, ...]
 
     def limit(self, expression: Expr) -> Expr:
         """Of any expression of the fitted model."""
@@ -65,7 +65,7 @@ class ClosedForm:
             for name, each in self.truth.spec.parameters.items()
         }
 
-    def root(self, step: Step) -> Expr:
+    def root(self, step: SolvingStep) -> Expr:
         bounds = self.fitted.spec.parameters[self.fitted.symbols.atom(step.symbol).name]
         if step.power % 2 and step.power > 1 and bounds.lower < 0:
             return sympy.sign(step.value) * abs(step.value) ** sympy.Rational(1, step.power)
@@ -108,7 +108,7 @@ def closed_form(fitted: Structure, truth: Structure) -> ClosedForm | None:
     names = {Dummy(): formula for formula in wanted if not formula.is_number}
     true = {name: wanted[formula] for name, formula in names.items()}
     found = solve_in_turn(names, unknowns)
-    steps = [Step(step.symbol, step.power, simplified(step.value.xreplace(true))) for step in found]
+    steps = [SolvingStep(step.symbol, step.power, simplified(step.value.xreplace(true))) for step in found]
     if len(steps) < len(unknowns) or any(step.value.has(S.NaN, S.ComplexInfinity) for step in steps):
         return None
     result = ClosedForm(fitted, truth, tuple(steps))

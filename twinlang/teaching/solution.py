@@ -10,13 +10,13 @@ from sympy import Dummy, Expr, S
 
 from twinlang.teaching.equations import Equation
 from twinlang.teaching.rivals import Rivals, elsewhere
-from twinlang.teaching.solving import MAX_UNKNOWNS, Step, solve_in_turn
+from twinlang.teaching.solving import MAX_UNKNOWNS, SolvingStep, solve_in_turn
 from twinlang.teaching.surface import Surface
 
 
 @dataclass(frozen=True)
 class SolvedParameters:
-    steps: tuple[Step, ...]
+    steps: tuple[SolvingStep, ...]
     unsolved: tuple[str, ...]
     unique: bool | None
     """Up to the sign symmetries. None unless it was proved, or refuted by `rivals`."""
@@ -44,7 +44,7 @@ def _tidy(value: Expr) -> Expr:
     return min(value, sympy.factor_terms(value, clear=False), key=sympy.count_ops)
 
 
-def _has_two_roots(surface: Surface, step: Step) -> bool:
+def _has_two_roots(surface: Surface, step: SolvingStep) -> bool:
     """k such steps allow at most 2^k solutions. k sign symmetries give that many, which leaves room for no other."""
     index = surface.model.theta.index(step.symbol)
     return step.power % 2 == 0 and surface.model.lower[index] < 0 < surface.model.upper[index]

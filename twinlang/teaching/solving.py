@@ -30,7 +30,7 @@ _Row = dict[_Powers, PolyElement]
 
 
 @dataclass(frozen=True)
-class Step:
+class SolvingStep:
     """`symbol ** power` is `value`, which holds the equations' names and the symbols of earlier steps."""
 
     symbol: Symbol
@@ -38,11 +38,11 @@ class Step:
     value: Expr
 
 
-def solve_in_turn(equations: Mapping[Symbol, Expr], unknowns: Sequence[Symbol]) -> list[Step]:
+def solve_in_turn(equations: Mapping[Symbol, Expr], unknowns: Sequence[Symbol]) -> list[SolvingStep]:
     """`equations` gives each named quantity's formula. Fewer steps than unknowns means that the search gave up."""
     if not 0 < len(unknowns) <= MAX_UNKNOWNS or len(equations) > MAX_EQUATIONS:
         return []
-    system, steps = _System(equations, unknowns), list[Step]()
+    system, steps = _System(equations, unknowns), list[SolvingStep]()
     while more := system.next_steps():
         steps += more
     return steps
@@ -78,7 +78,7 @@ class _System:
         point |= {name: equations[name].xreplace(point) for name in usable}
         self._point = point
 
-    def next_steps(self) -> list[Step]:
+    def next_steps(self) -> list[SolvingStep]:
         """The unknowns that can now be had alone. Those that need a long denominator may have a shorter one later."""
         rows: list[_Row] = []
         alone: dict[int, tuple[_Powers, Expr]] = {}
@@ -98,10 +98,10 @@ class _System:
         """Where a*b occurs, b is better had from it once a is known than from b^2, which hides its sign."""
         return any(powers[one] % 2 and powers[other] % 2 for each in self._polynomials for powers in each)
 
-    def _step(self, powers: Sequence[int], value: Expr) -> Step:
+    def _step(self, powers: Sequence[int], value: Expr) -> SolvingStep:
         index = next(index for index, power in enumerate(powers) if power)
         self._open.remove(index)
-        return Step(self._ring.symbols[index], int(powers[index]), value)
+        return SolvingStep(self._ring.symbols[index], int(powers[index]), value)
 
     def _row(self, polynomial: PolyElement) -> _Row:
         row: _Row = {}
@@ -145,7 +145,7 @@ class _System:
                 top, bottom = (-row[self._one]).cancel(row[unknown[0]])
                 yield unknown[0], top.as_expr() / bottom.as_expr()
 
-    def _from_ratio(self, products: Sequence[tuple[_Powers, Expr]]) -> Step | None:
+    def _from_ratio(self, products: Sequence[tuple[_Powers, Expr]]) -> SolvingStep | None:
         if not products:
             return None
         exponents, _ = sympy.Matrix([powers for powers, _ in products]).row_join(sympy.eye(len(products))).rref()

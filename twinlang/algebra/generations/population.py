@@ -15,7 +15,7 @@ from twinlang.algebra.family import Family
 from twinlang.algebra.generations.equilibrium import Equilibrium
 from twinlang.algebra.generations.heredity import Form, read_heredity, single
 from twinlang.algebra.generations.program import Program
-from twinlang.algebra.generations.relatives import Relatives
+from twinlang.algebra.generations.tracing import Relatives
 from twinlang.algebra.moments import Moments
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import split
@@ -86,11 +86,11 @@ class Population:
             return Add(*whole, *rest)
 
         declared = {each.name: getattr(self._declared, each.name) for each in fields(Factors)}
-        return [condensed(S(each)) for each in variables], _Sums(**declared, forms=forms, source=self)
+        return [condensed(S(each)) for each in variables], _SummedFactors(**declared, forms=forms, source=self)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Sums(Factors):
+class _SummedFactors(Factors):
     """The sums that `condense` makes, and the factors that the equilibrium does not concern, which are independent."""
 
     forms: dict[str, Form] = field(compare=False)

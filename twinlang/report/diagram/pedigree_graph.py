@@ -15,10 +15,10 @@ from twinlang.algebra.structure import Structure
 from twinlang.algebra.translate import Translator
 from twinlang.language.pedigree import ROLES
 from twinlang.language.spec import Spec
+from twinlang.report.diagram.generation_rows import generation_rows
 from twinlang.report.diagram.graph import Graph, GraphBuilder, Link, Vertex
 from twinlang.report.diagram.labels import Numbers
 from twinlang.report.diagram.panels import Panel
-from twinlang.report.diagram.rows import generation_rows
 
 _ENOUGH = 2
 """Of siblings who can trade places, so many show all that there is to see."""

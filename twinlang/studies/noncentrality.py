@@ -19,7 +19,7 @@ from twinlang.errors import NotConvergedError
 from twinlang.fitting.common_sample import never_worse
 from twinlang.fitting.estimate import Estimated
 from twinlang.observed.interface import Observed
-from twinlang.optimise.sums import Sum
+from twinlang.optimise.sums import SumOfObjectives
 from twinlang.optimise.trust_region import minimise
 from twinlang.search.problem import Problem
 from twinlang.simulation.draw import redraw
@@ -72,7 +72,7 @@ def divergence(source: Population, counts: Sequence[int], pair: Sequence[Candida
     space = null.problem.space
     start = min((minimise(batches[0], space, each, 1e-4, 60) for each in starts), key=lambda each: each.value)
     # One optimum serves all batches: each batch's own would lie too low.
-    best = minimise(Sum(batches), space, start.theta, 1e-5 * start.value + 1e-9, 60).theta
+    best = minimise(SumOfObjectives(batches), space, start.theta, 1e-5 * start.value + 1e-9, 60).theta
     found = np.array([each.value(best) / sum(sizes) for each in batches])
     if not np.isfinite(found).all():
         raise NotConvergedError(f"{pair[0].name} could not be fitted to the population. Use --simulate.")

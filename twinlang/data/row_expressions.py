@@ -24,7 +24,7 @@ _FORMS = {
 
 
 @dataclass(frozen=True)
-class Expression:
+class RowExpression:
     flag: str
     text: str
     """All that was typed after the flag."""
@@ -42,14 +42,14 @@ class Expression:
         return _unreadable(self.flag, self.text)
 
 
-def parse_condition(text: str) -> Expression:
+def parse_condition(text: str) -> RowExpression:
     condition = _parse("--where", text, text)
     if not condition.names:
         raise condition.unreadable()
     return condition
 
 
-def parse_definition(text: str) -> tuple[str, Expression]:
+def parse_definition(text: str) -> tuple[str, RowExpression]:
     """The new name, and what it stands for."""
     match = re.fullmatch(r"\s*([^\W\d][\w.]*|`[^`]+`)\s*=(?!=)(.*)", text, re.DOTALL)
     if match is None:
@@ -57,7 +57,7 @@ def parse_definition(text: str) -> tuple[str, Expression]:
     return match[1].strip("`"), _parse("--define", text, match[2])
 
 
-def _parse(flag: str, text: str, formula: str) -> Expression:
+def _parse(flag: str, text: str, formula: str) -> RowExpression:
     if len(text) > MOST_CHARACTERS:
         raise DataError(f"{flag} is longer than {MOST_CHARACTERS:,} characters.")
     names: list[str] = []
@@ -86,7 +86,7 @@ def _parse(flag: str, text: str, formula: str) -> Expression:
 
     try:
         source = " ".join(map(as_python, tokens, [*tokens[1:], ""]))
-        return Expression(flag, text, ast.parse(source, mode="eval").body, tuple(names))
+        return RowExpression(flag, text, ast.parse(source, mode="eval").body, tuple(names))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise _unreadable(flag, text) from None
 

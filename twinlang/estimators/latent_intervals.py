@@ -4,7 +4,7 @@ import numpy as np
 
 from twinlang.algebra.layouts import GroupLayout
 from twinlang.arrays import Floats
-from twinlang.estimators.density import Intervals
+from twinlang.estimators.density import LatentIntervals
 from twinlang.observed.group_data import GroupData
 
 
@@ -30,7 +30,7 @@ class Limits:
         self._is_threshold = self._which >= 0
         self._places = self._which[self._is_threshold] * len(families) + self._is_threshold.nonzero()[2]
 
-    def intervals(self, thresholds: Floats | None) -> Intervals | None:
+    def intervals(self, thresholds: Floats | None) -> LatentIntervals | None:
         """None unless the thresholds rise. They are the group's, by families."""
         limits = self._fixed.copy()
         if thresholds is not None:
@@ -39,7 +39,7 @@ class Limits:
                 if not (np.diff(thresholds[self._cuts[row]], axis=0) > 0)[:, is_seen].all():
                     return None
             limits[self._is_threshold] = thresholds.ravel()[self._places]
-        return Intervals(self.rows, *limits)
+        return LatentIntervals(self.rows, *limits)
 
     def by_threshold(self, by_limits: tuple[Floats, ...], count: int) -> Floats:
         """Derivatives by the lower and upper limits, as derivatives by the group's `count` thresholds."""

@@ -16,7 +16,7 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.data.wording import listing
 from twinlang.description.correlations import Correlation
-from twinlang.description.likelihood import Joint, Submodel, ordinal_part_with_offsets
+from twinlang.description.submodel import Joint, Submodel, ordinal_part_with_offsets
 from twinlang.errors import DataError
 from twinlang.estimators.familywise import FamilyLikelihood
 from twinlang.language.load import parse_spec
@@ -27,7 +27,7 @@ MOST_SLOPES = 64
 
 
 @dataclass(frozen=True)
-class Adjusted:
+class AdjustedTrait:
     """Both arrays have a row for each twin."""
 
     values: Floats
@@ -49,7 +49,7 @@ def predictors(families: Families, covariates: Sequence[str]) -> dict[str, Float
     return columns
 
 
-def adjusted(trait: str, values: Floats, columns: Mapping[str, Floats], is_ordinal: bool) -> Adjusted:
+def adjusted(trait: str, values: Floats, columns: Mapping[str, Floats], is_ordinal: bool) -> AdjustedTrait:
     seen = ~np.isnan(values)
     design = np.array([own[seen] for own in columns.values()]).reshape(len(columns), seen.sum())
     design -= design.mean(1, keepdims=True)
@@ -64,7 +64,7 @@ def adjusted(trait: str, values: Floats, columns: Mapping[str, Floats], is_ordin
     predicted = np.zeros_like(values)
     predicted[seen] = slopes @ design
     named = dict(zip(columns, (slopes / scales).tolist(), strict=True))
-    return Adjusted(values, predicted, named) if is_ordinal else Adjusted(values - predicted, None, named)
+    return AdjustedTrait(values, predicted, named) if is_ordinal else AdjustedTrait(values - predicted, None, named)
 
 
 @cache

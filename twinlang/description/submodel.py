@@ -23,7 +23,7 @@ from twinlang.observed.group_data import GroupData
 from twinlang.observed.units import Units
 from twinlang.optimise.objective import Objective
 from twinlang.optimise.space import Space
-from twinlang.optimise.sums import Sum
+from twinlang.optimise.sums import SumOfObjectives
 from twinlang.optimise.trust_region import Optimum, minimise
 
 LARGEST_R = 0.999999
@@ -111,7 +111,7 @@ def contingency(cells: Ints, sizes: Sequence[int]) -> Ints:
     return np.bincount(cells, minlength=(sizes[0] + 1) * (sizes[1] + 1)).reshape(sizes[0] + 1, -1)
 
 
-class Joint(Sum):
+class Joint(SumOfObjectives):
     """`rename` takes a part's number and one of its parameters."""
 
     def __init__(self, parts: Sequence[Submodel], rename: Callable[[int, str], Hashable]) -> None:
