@@ -107,3 +107,18 @@ def test_a_page_names_no_folder(tmp_path):
     (folder / "twins.csv").write_bytes((EXAMPLES / "bmi.csv").read_bytes())
     page = twinlang.load(folder / "m.twin").fit(folder / "twins.csv", bind={"P": "bmi"}, ci="wald").page()
     assert "twins.csv" in page and "private" not in page
+
+
+def test_submodels_of_sex_limitation_are_found_nested_and_can_be_drawn_from():
+    groups = {"MZ": "MZFF,MZMM", "DZ": "DZFF,DZMM,DZOS"}
+    sexes = [
+        'sex1 = "male" if zygosity in ("MZMM", "DZMM") else "female"',
+        'sex2 = "female" if zygosity in ("MZFF", "DZFF") else "male"',
+    ]
+    options = {"bind": {"P": "bmi"}, "groups": groups, "define": sexes, "adjust": "age", "ci": "wald"}
+    result = twinlang.compare(["ade_sex_qualitative"], EXAMPLES / "registry.csv", submodels=True, **options)
+    assert list(zip(result.tests.null, result.tests.df, strict=True)) == [("AE", 2), ("E", 5), ("E", 3)]
+    table = result.tables()["comparison"]  # E has no use for the sexes in its relatedness
+    assert list(table.Level) == ["female", "male", "female", "male", ""]
+    scalar = twinlang.load("ade_sex_scalar").fit(EXAMPLES / "registry.csv", **options)
+    assert (len(scalar.diagram().panels), len(scalar.diagram(standardised=True).panels)) == (2, 1)

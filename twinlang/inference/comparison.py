@@ -14,8 +14,8 @@ from twinlang.errors import TwinlangError
 from twinlang.fitting.common_sample import never_worse
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.difference import difference_statistic
+from twinlang.inference.extended_result import ExtendedResult
 from twinlang.inference.fit_indices import akaike_weights
-from twinlang.inference.fit_result import FitResult
 from twinlang.inference.nesting import Nesting
 from twinlang.inference.normalised import about_scale, refitted
 from twinlang.observed.raw import RawData
@@ -48,7 +48,7 @@ def null_statistics(problems: Sequence[Problem], theta: Floats, seed: int, numbe
 class ComparisonResult:
     def __init__(
         self,
-        fits: Sequence[FitResult],
+        fits: Sequence[ExtendedResult],
         nestings: Mapping[tuple[int, int], Nesting],
         notes: Sequence[str],
         bootstrap: int,
@@ -105,7 +105,7 @@ class ComparisonResult:
         self._add_normal_scores(tested)
 
     @property
-    def results(self) -> Sequence[FitResult]:
+    def results(self) -> Sequence[ExtendedResult]:
         return self._fits
 
     @property

@@ -28,6 +28,10 @@ class ExtendedResult(FitResult):
     def _people(self) -> People:
         return People(self._problem.model, self._problem.observed, self.method.units)
 
+    def has_levels(self, covariate: str) -> bool:
+        """Whether it is categorical in these data."""
+        return self._people.is_categorical(covariate)
+
     def _estimates_of(self, quantities: Sequence[Quantity]) -> list[Estimate]:
         return self._intervals.of(quantities, is_curve=len(quantities) > _MOST_PROFILED)
 

@@ -90,11 +90,15 @@ class Standardised(Estimands):
 
     def _is_bounded(self, arrow: Arrow, arrows: list[Arrow]) -> bool:
         """Whether it is a correlation, as a path is where the target's causes are independent."""
-        spec = self._model.spec
+        spec, paths = self._model.spec, paths_of(self._structure)
         causes = [each for each in arrows if each.relation == PATH and each.target == arrow.target]
-        is_plain = all(each.source_member is None and each.source in spec.factors for each in causes)
-        pairs = (frozenset([one.source, other.source]) for one, other in combinations(causes, 2))
-        is_independent = is_plain and not spec.parental and not any(pair in spec.covariances for pair in pairs)
+        behind = []
+        for cause in causes:
+            variable = Column if cause.source in spec.observed else Score
+            wholes = [paths.in_factors(group, variable(cause.source, member)) for group, member in self._parts]
+            behind.append({score.factor for score in self._structure.symbols.find(wholes, Score).values()})
+        pairs = (frozenset(pair) for sets in combinations(behind, 2) for pair in product(*sets))
+        is_independent = not spec.parental and all(len(pair) > 1 and pair not in spec.covariances for pair in pairs)
         return self._is_proper and (arrow.relation == CORRELATION or is_independent)
 
     def paths(self) -> Iterator[StandardisedPath]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from twinlang.inference.comparison import EQUIVOCAL, ComparisonResult
 from twinlang.inference.extended_result import ExtendedResult
-from twinlang.inference.fit_result import FitResult
 from twinlang.report.document import Block, Heading, Paragraph, Table
 from twinlang.report.fits import account_blocks, estimates_table, fit_data
 from twinlang.report.journal_table import as_table, journal_frame, journal_note
@@ -51,7 +50,7 @@ def _tests(comparison: ComparisonResult) -> Iterator[Block]:
         yield Paragraph(f"Each bootstrap p is from {comparison.bootstrap} samples drawn from the fitted null.")
 
 
-def comparison_blocks(comparison: ComparisonResult, fits: Sequence[FitResult]) -> Iterator[Block]:
+def comparison_blocks(comparison: ComparisonResult, fits: Sequence[ExtendedResult]) -> Iterator[Block]:
     yield Heading(f"{len(fits)} models of the same {fits[0].n_families:,} families, by {fits[0].method.title}")
     frame = journal_frame(comparison, fits)
     yield as_table(frame)

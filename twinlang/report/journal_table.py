@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
 from twinlang.inference.comparison import ComparisonResult
-from twinlang.inference.fit_result import FitResult
+from twinlang.inference.extended_result import ExtendedResult
+from twinlang.inference.standardised import level_words
 from twinlang.report.document import Table
 from twinlang.report.numbers import fixed, with_limits
 from twinlang.report.trait_names import given_words, trait_names
@@ -15,6 +17,7 @@ from twinlang.report.trait_names import given_words, trait_names
 _LETTERS = {"additive": "A", "shared": "C", "dominance": "D", "unique": "E"}
 _TEXT = ("Model", "Compared with", "Trait", "Level")
 _CI = " [95% CI]"
+_ROUGH = "*"
 
 
 def _p(value: float) -> str:
@@ -29,7 +32,7 @@ def _p(value: float) -> str:
     )
 
 
-def _fit_entries(comparison: ComparisonResult, fit: FitResult) -> dict[str, str]:
+def _fit_entries(comparison: ComparisonResult, fit: ExtendedResult) -> dict[str, str]:
     entries = {"Model": fit.name + ("" if fit.converged else " (NOT converged)"), "Parameters": str(fit.n_parameters)}
     if fit.minus2ll is None:
         entries |= {"χ²": fixed(fit.chi2, 2), "df": str(fit.df)}
@@ -44,10 +47,19 @@ def _fit_entries(comparison: ComparisonResult, fit: FitResult) -> dict[str, str]
         test = tests.iloc[int(tests.df.argmin())]
         entries |= {"Compared with": test.alternative, "Δχ²": fixed(test.statistic, 2), "Δdf": str(test.df)}
         entries["p"] = _p(test.get("p_bootstrap", test.p))
+        entries["p"] += _ROUGH * (test.reference.startswith("none") and not comparison.bootstrap)
     return entries
 
 
-def _share_entries(fit: FitResult) -> Iterator[dict[str, str]]:
+def _where(row: Any, is_only_covariate: bool) -> str:
+    words = [each for each in (row.group, row.member) if pd.notna(each)]
+    if pd.notna(row.moderator):
+        is_plain = is_only_covariate and isinstance(row.value, str)
+        words.append(row.value if is_plain else level_words({row.moderator: row.value}))
+    return ", ".join(words)
+
+
+def _share_entries(fit: ExtendedResult) -> Iterator[dict[str, str]]:
     """A row for each trait, or for each of its levels where the shares differ by level, group or member."""
     if fit.shares.empty:
         return
@@ -55,9 +67,8 @@ def _share_entries(fit: FitResult) -> Iterator[dict[str, str]]:
     for variable in dict.fromkeys(fit.shares.index.get_level_values(0)):
         rows = fit.shares.loc[variable].reset_index().assign(where="")
         own = None if by_level is None else by_level[by_level.variable == variable]
-        if own is not None and len(own) and all(pd.isna(value) or isinstance(value, str) for value in own.value):
-            places = own[["group", "member", "value"]].itertuples(index=False)
-            own = own.assign(where=[", ".join(filter(pd.notna, place)) for place in places])
+        if own is not None and len(own) and all(map(fit.has_levels, own.moderator.dropna())):
+            own = own.assign(where=[_where(row, own.moderator.nunique() == 1) for row in own.itertuples()])
             is_equal = (own.groupby("kind").estimate.std(ddof=0) < 1e-9).all()  # as under scalar sex limitation
             rows = rows if is_equal else own
         for where, some in rows.groupby("where", sort=False):
@@ -69,7 +80,7 @@ def _share_entries(fit: FitResult) -> Iterator[dict[str, str]]:
             yield {"Trait": trait_names(fit)[variable] + given_words(fit, variable), "Level": str(where), **shares}
 
 
-def journal_frame(comparison: ComparisonResult, fits: Sequence[FitResult]) -> pd.DataFrame:
+def journal_frame(comparison: ComparisonResult, fits: Sequence[ExtendedResult]) -> pd.DataFrame:
     """As text, rounded for print. A column that says nothing is left out."""
     rows = []
     for fit in fits:
@@ -87,13 +98,16 @@ def as_table(frame: pd.DataFrame) -> Table:
     return Table(list(frame.columns), frame.to_numpy().tolist(), sides)
 
 
-def journal_note(comparison: ComparisonResult, fits: Sequence[FitResult], frame: pd.DataFrame) -> str:
+def journal_note(comparison: ComparisonResult, fits: Sequence[ExtendedResult], frame: pd.DataFrame) -> str:
     kinds = [f"{letter} {kind}" for kind, letter in _LETTERS.items() if letter + _CI in frame]
     subject = "each trait" if "Trait" in frame else ", ".join(trait_names(fits[0])[n] for n in fits[0].spec.observed)
     note = f"Shares of the variance of {subject}: {', '.join(kinds)}. " if kinds else ""
-    if any(fit.shares_vary for fit in fits):
-        note += "A share with no level is averaged over people, with any continuous moderator at its mean. "
+    if any(fit.estimated.problem.model.structure.moderated for fit in fits):
+        note += "A continuous moderator is at its mean. "
     if "p" in frame:
         scaled = ", by a scaled statistic" if comparison.is_scaled else ""
-        note += f"Each model is tested against the nearest that it is nested in{scaled}."
+        note += f"Each model is tested against the nearest that it is nested in{scaled}. "
+        note += "The p-values are from the bootstrap. " * bool(comparison.bootstrap)
+        if frame.p.str.endswith(_ROUGH).any():
+            note += f"{_ROUGH} From the plain chi-square, which is not known to hold here."
     return note.strip()

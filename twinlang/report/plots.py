@@ -43,7 +43,8 @@ def share_plots(fit: FitResult) -> dict[str, Figure]:
     subject = "variance" if len(names) > 1 else f"the variance of {names[variables[0]]}"
     axes.set(xlim=(left, max(right, 1)), ylim=(ys[-1] + 0.7, -0.7), xlabel=f"Share of {subject}, with 95% CI")
     if fit.shares_vary:
-        axes.set_title("Averaged over people, with any continuous moderator at its mean", loc="left", size=9)
+        at_mean = ", with any continuous moderator at its mean" * bool(fit.estimated.problem.model.structure.moderated)
+        axes.set_title(f"Averaged over people{at_mean}", loc="left", size=9)
     return {"shares": figure}
 
 

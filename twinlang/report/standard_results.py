@@ -32,7 +32,7 @@ def _path_blocks(fit: ExtendedResult) -> Iterator[Block]:
     """Paths from factors of different kinds share a row, in the order in which the model writes them."""
     table, where = fit.standardised, ["group", "member", "level"]
     paths = table[table.relation == PATH]
-    if len(paths):
+    if (paths.interval != "fixed").any():
         kinds = paths.source.map(lambda source: fit.spec.factors.get(source.partition("[")[0], "other"))
         paths = paths.assign(kind=kinds, to=paths.target)
         paths["place"] = paths.groupby([*where, "to", "kind"], dropna=False).cumcount()
@@ -54,6 +54,7 @@ def standard_blocks(fit: ExtendedResult) -> Iterator[Block]:
         yield Heading("Common and specific shares of variance, with 95% intervals")
         yield _across(shares, ["variable", "part"], "kind", _texts(shares))
     if len(parts := fit.phenotypic_correlations.reset_index()):
+        parts = parts if len(set(fit.spec.factors.values())) > 1 else parts[parts.kind == TOTAL]
         texts = [
             text if kind == TOTAL or pd.isna(lower) else f"{text} {fixed(100 * proportion, 0):>3}%"
             for text, kind, proportion, lower in zip(

@@ -50,7 +50,11 @@ class Linked:
         self.names, self._family = names, family
         factors, self._members = family.factors, range(len(family.spec.members))
         self.scores = [Score(name, member) for name in names for member in self._members]
-        self._covariance = model.formulas([S(factors.covariance(i, j)) for i in self.scores for j in self.scores])
+        covariances = [S(factors.covariance(i, j)) for i in self.scores for j in self.scores]
+        self._covariance = model.formulas(covariances)
+        if not set(self._covariance.inputs) <= set(model.structure.inputs):
+            # `fix` has left these factors no path, so the covariates in their relatedness are no longer read.
+            self._covariance = model.formulas([S(int(i == j)) for i in self.scores for j in self.scores])
         self._shape: Formulas | None = None
         if all(map(factors.is_normal, names)):
             return

@@ -22,7 +22,7 @@ class View:
 
     def of(self, graphs: Sequence[Graph]) -> list[Graph]:
         shown = list(graphs) if self.means is not False else [views.without_means(graph) for graph in graphs]
-        return views.first_members(shown) if self.one_twin else shown
+        return views.without_repeats(views.first_members(shown) if self.one_twin else shown)
 
 
 def _candidates(graphs: Sequence[Graph], asked: View, is_one_enough: bool) -> Iterator[list[Graph]]:

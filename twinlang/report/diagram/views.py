@@ -16,9 +16,17 @@ def _keeping(graph: Graph, is_kept: Callable[[Vertex], bool]) -> Graph:
 def without_means(graph: Graph) -> Graph:
     """Intercepts and covariates go."""
     result = _keeping(graph, lambda node: node.role not in ("constant", "covariate"))
-    covariates = dict.fromkeys(node.name.partition(" = ")[0] for node in graph.nodes if node.role == "covariate")
-    notes = [f"Means, which depend on {', '.join(covariates)}, are not shown."] if covariates else []
-    return replace(result, notes=(*graph.notes, *notes))
+    has_covariates = any(node.role == "covariate" for node in graph.nodes)
+    return replace(result, notes=(*graph.notes, *["Means and covariates are not shown."] * has_covariates))
+
+
+def without_repeats(panels: Sequence[Graph]) -> list[Graph]:
+    """One for all, if all say the same, as standardised paths do under scalar sex limitation."""
+    first, *others = panels
+    if not others or any(set(graph.links) != set(first.links) for graph in others):
+        return list(panels)
+    note = f"The same holds for {' and for '.join(graph.title.replace(':', '') for graph in panels)}."
+    return [replace(first, title="", notes=(*first.notes, note))]
 
 
 def has_paths_between_members(graph: Graph) -> bool:
