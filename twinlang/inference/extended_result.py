@@ -19,8 +19,14 @@ from twinlang.inference.quantity import Quantity
 from twinlang.inference.standardised import KEYS, Standardised, StandardisedPath
 from twinlang.lazy import lazy
 
-_MOST_PROFILED = 8
-"""Rows of one of these tables. A longer one is profiled only with `--ci profile`, so that a fit stays quick."""
+_SHORT = 8
+"""The most rows of a table that is always profiled, and that is printed with all its intervals."""
+_PAIR, _PART = ["first", "second", "kind"], ["variable", "part", "kind"]
+
+
+def _indexed(quantities: Sequence[Quantity], estimates: Sequence[Estimate], names: list[str]) -> pd.DataFrame:
+    rows = [(*each.key, *found) for each, found in zip(quantities, estimates, strict=True)]
+    return pd.DataFrame(rows, columns=[*names, *Estimate._fields]).set_index(names)
 
 
 class ExtendedResult(FitResult):
@@ -32,8 +38,10 @@ class ExtendedResult(FitResult):
         """Whether it is categorical in these data."""
         return self._people.is_categorical(covariate)
 
-    def _estimates_of(self, quantities: Sequence[Quantity]) -> list[Estimate]:
-        return self._intervals.of(quantities, is_curve=len(quantities) > _MOST_PROFILED)
+    def _estimates_of(self, quantities: Sequence[Quantity], rows: int | None = None) -> list[Estimate]:
+        """A long table of variances and covariances gets Wald intervals, unless a variance at zero spoils those."""
+        is_quick = (rows or len(quantities)) > _SHORT and not self._intervals.uncertainty.is_on_an_edge
+        return self._intervals.of(quantities, is_curve=is_quick)
 
     @lazy
     def fit_indices(self) -> FitIndices:
@@ -43,7 +51,7 @@ class ExtendedResult(FitResult):
     @lazy
     def standardised_paths(self) -> list[tuple[StandardisedPath, Estimate]]:
         rows = list(Standardised(self._problem.model, self._people).paths())
-        return list(zip(rows, self._estimates_of([row.quantity for row in rows]), strict=True))
+        return list(zip(rows, self._intervals.of([row.quantity for row in rows]), strict=True))
 
     @lazy
     def standardised(self) -> pd.DataFrame:
@@ -52,14 +60,22 @@ class ExtendedResult(FitResult):
         return pd.DataFrame(rows, columns=[*KEYS, *Estimate._fields])
 
     @lazy
+    def _phenotypic(self) -> list[tuple[Quantity, Quantity]]:
+        return list(Covariation(self._problem.model, self._people).phenotypic())
+
+    @lazy
+    def _pathway_shares(self) -> list[Quantity]:
+        return list(Covariation(self._problem.model, self._people).common_and_specific())
+
+    @lazy
     def phenotypic_correlations(self) -> pd.DataFrame:
         """The model's correlation of each pair of traits (`total`), and each kind's part of it.
 
         A part's `proportion` of the total has no limits where the total's interval holds 0.
         """
-        pairs = list(Covariation(self._problem.model, self._people).phenotypic())
-        table = self._indexed([part for part, _ in pairs], ["first", "second", "kind"])
-        proportions = self._estimates_of([proportion for _, proportion in pairs])
+        parts = [part for part, _ in self._phenotypic]
+        table = _indexed(parts, self._estimates_of(parts), _PAIR)
+        proportions = self._estimates_of([proportion for _, proportion in self._phenotypic])
         has_one_sign = dict(zip(table.index, table.lower * table.upper > 0, strict=True))
         is_clear = np.array([has_one_sign[first, second, TOTAL] for first, second, _ in has_one_sign], dtype=bool)
         return table.assign(
@@ -71,12 +87,22 @@ class ExtendedResult(FitResult):
     @lazy
     def common_and_specific(self) -> pd.DataFrame:
         """In a pathway model: each kind's share from the common factors and from the trait's own. Otherwise empty."""
-        quantities = list(Covariation(self._problem.model, self._people).common_and_specific())
-        return self._indexed(quantities, ["variable", "part", "kind"])
+        return _indexed(self._pathway_shares, self._estimates_of(self._pathway_shares), _PART)
 
-    def _indexed(self, quantities: Sequence[Quantity], names: list[str]) -> pd.DataFrame:
-        rows = [(*each.key, *found) for each, found in zip(quantities, self._estimates_of(quantities), strict=True)]
-        return pd.DataFrame(rows, columns=[*names, *Estimate._fields]).set_index(names)
+    @lazy
+    def in_brief(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Those two tables, for print. In a long one only the totals have intervals, which keeps a fit quick."""
+        parts = [part for part, _ in self._phenotypic]
+        return self._in_brief(parts, _PAIR), self._in_brief(self._pathway_shares, _PART)
+
+    def _in_brief(self, quantities: Sequence[Quantity], names: list[str]) -> pd.DataFrame:
+        chosen = [each for each in quantities if len(quantities) <= _SHORT or each.key[-1] == TOTAL]
+        estimates = self._estimates_of(chosen, len(quantities))
+        found = {each.key: estimate for each, estimate in zip(chosen, estimates, strict=True)}
+        bare = (Estimate(each.value(self.estimated.theta), np.nan, np.nan, np.nan, "") for each in quantities)
+        return _indexed(
+            quantities, [found.get(each.key, own) for each, own in zip(quantities, bare, strict=True)], names
+        )
 
     @np.errstate(all="ignore")
     def factor_scores(self) -> pd.DataFrame:
@@ -99,4 +125,4 @@ class ExtendedResult(FitResult):
             return formulas(declared, {}, theta.shape[1:])[0]
 
         involved = range(len(model.theta)) if is_rescaled else formulas.involved
-        return self._intervals.of([Quantity((), value, involved)], is_curve=len(model.theta) > 2 * _MOST_PROFILED)[0]
+        return self._intervals.of([Quantity((), value, involved)])[0]

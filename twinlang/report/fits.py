@@ -163,7 +163,7 @@ def estimate_blocks(fit: ExtendedResult) -> Iterator[Block]:
             yield estimates_table(frame)
     yield from _share_blocks(fit)
     yield from standard_blocks(fit)
-    frames = fit.parameters, fit.derived, fit.shares, fit.correlations, fit.standardised, fit.phenotypic_correlations
+    frames = fit.parameters, fit.derived, fit.shares, fit.correlations, fit.standardised, *fit.in_brief
     used = {method for frame in frames for method in frame.interval}
     if used:
         methods = "; ".join(text for name, text in _METHODS.items() if name in used)

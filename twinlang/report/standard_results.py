@@ -50,20 +50,24 @@ def _path_blocks(fit: ExtendedResult) -> Iterator[Block]:
 
 def standard_blocks(fit: ExtendedResult) -> Iterator[Block]:
     yield from _path_blocks(fit)
-    if len(shares := fit.common_and_specific.reset_index()):
-        yield Heading("Common and specific shares of variance, with 95% intervals")
+    parts, shares = (table.reset_index() for table in fit.in_brief)
+    if len(shares):
+        yield Heading("Common and specific shares of variance")
         yield _across(shares, ["variable", "part"], "kind", _texts(shares))
-    if len(parts := fit.phenotypic_correlations.reset_index()):
+    if len(parts):
         parts = parts if len(set(fit.spec.factors.values())) > 1 else parts[parts.kind == TOTAL]
-        texts = [
-            text if kind == TOTAL or pd.isna(lower) else f"{text} {fixed(100 * proportion, 0):>3}%"
-            for text, kind, proportion, lower in zip(
-                _texts(parts), parts.kind, parts.proportion, parts.proportion_lower, strict=True
-            )
+        totals = parts.groupby(["first", "second"])[["estimate", "lower", "upper"]].transform("first")
+        has_percentage = (parts.kind != TOTAL) & (totals.lower * totals.upper > 0)
+        percentages = [
+            f" {fixed(100 * each, 0):>3}%" for each in parts.estimate / totals.estimate.where(has_percentage)
         ]
-        yield Heading("Phenotypic correlations, and the part due to each kind, with 95% intervals")
+        texts = [
+            text + own * shown for text, own, shown in zip(_texts(parts), percentages, has_percentage, strict=True)
+        ]
+        yield Heading("Phenotypic correlations, and the part due to each kind")
         yield _across(parts, ["first", "second"], "kind", texts)
-        yield Paragraph("A percentage is the part's share of a total whose interval does not hold 0.")
+    if "" in (*parts.interval, *shares.interval):
+        yield Paragraph("--tables and --json give an interval for each part too.")
 
 
 def index_rows(fit: ExtendedResult) -> list[list[str]]:
