@@ -8,6 +8,7 @@ from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.estimators.densities import MAX_LIMITS
 from twinlang.estimators.interface import Estimator
+from twinlang.estimators.interpolation import OrdinalLikelihood
 from twinlang.estimators.least_squares import DiagonallyWeighted, Unweighted, WeightedToSuit
 from twinlang.estimators.likelihood import MaximumLikelihood, ordinal_values
 from twinlang.estimators.pedigree_likelihood import PedigreeLikelihood
@@ -15,6 +16,8 @@ from twinlang.estimators.registry import ESTIMATORS
 from twinlang.estimators.wlsmv.estimator import CategoricalLeastSquares
 
 Method = type[Estimator]
+
+_FOR_ORDINAL: dict[Method, Method] = {MaximumLikelihood: OrdinalLikelihood, DiagonallyWeighted: CategoricalLeastSquares}
 
 
 def method_named(name: object) -> Method:
@@ -27,18 +30,20 @@ def method_named(name: object) -> Method:
 def default_method(structure: Structure) -> Method:
     if ordinal_values(structure.spec) > MAX_LIMITS:
         return CategoricalLeastSquares
+    if structure.spec.ordinal:
+        return OrdinalLikelihood
     return WeightedToSuit if structure.has_higher_moments else MaximumLikelihood
 
 
 def choose_method(structure: Structure, asked: str | None) -> Method:
     """The one that was asked for, or the default. An error if it cannot fit the model."""
     method = default_method(structure) if asked is None else method_named(asked)
-    if method is DiagonallyWeighted and structure.spec.ordinal:
-        method = CategoricalLeastSquares
     if structure.spec.pedigree_in_data:
         if asked is not None and method is not MaximumLikelihood:
             raise TwinlangError(f"Pedigrees in the data are fitted by ml only, not by {method.name}.")
         method = PedigreeLikelihood
+    elif structure.spec.ordinal:
+        method = _FOR_ORDINAL.get(method, method)
     method.compile(structure)
     return method
 

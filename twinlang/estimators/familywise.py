@@ -21,7 +21,7 @@ from twinlang.algebra.layouts import LikelihoodLayout
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import ModelError
-from twinlang.estimators.densities import Densities
+from twinlang.estimators.densities import MAX_LIMITS, Densities
 from twinlang.estimators.pooled import narrowest_pivot
 from twinlang.observed.censoring import censored_sides
 from twinlang.observed.group_data import runs
@@ -67,6 +67,11 @@ class FamilyLikelihood(Objective):
         if layout.integrates and families.group_chances is not None:
             raise ModelError("--group-probability cannot go with a product of factors. Use the surest families only.")
         spec, self._layout = layout.spec, layout
+        if spec.ascertainment and len(spec.ascertainment.members) > MAX_LIMITS:
+            raise ModelError(
+                f"At most {MAX_LIMITS} members can be the proband. Name those who could be, as in "
+                "`selected any(P[twin1], P[twin2] >= 1)`."
+            )
         self._centres = units.inputs(layout.coefficients.paths.inputs, {})
         cases, copies, chances = _in_every_group(families)
         asked = np.zeros(len(cases), dtype=int) + (level if layout.integrates else 0)
