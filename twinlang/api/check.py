@@ -14,7 +14,7 @@ from twinlang.errors import TwinlangError
 from twinlang.report.check_at_values import at_values_blocks, at_values_data, precision_blocks
 from twinlang.report.check_data import check_data
 from twinlang.report.checks import detailed_blocks
-from twinlang.report.document import Block
+from twinlang.report.document import Block, Heading
 from twinlang.report.short_check import pointer_to_details, short_blocks
 from twinlang.teaching.at_values import at_values, surface_for
 from twinlang.teaching.diagnosis import Diagnosis
@@ -91,6 +91,7 @@ class CheckAtValues(Shown):
         if self.precision:
             yield from precision_blocks(self.precision)
         if self.general._details:
+            yield Heading("At almost all values")
             yield from self.general.blocks()
 
     def _data(self) -> dict[str, Any]:
