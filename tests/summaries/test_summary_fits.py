@@ -159,3 +159,10 @@ def test_a_group_may_lack_members():
     whole, fit = model.fit(raw, robust=False), model.fit(summary_of(raw))
     assert (fit.minus2ll, fit.chi2, fit.df) == pytest.approx((whole.minus2ll, whole.chi2, 5 + 9 - 4), abs=1e-5)
     assert model.fit(summary_of(raw, ("n", "corr"))).df == 1 + 3 - 2
+
+
+def test_a_submodel_may_have_nothing_left_to_estimate():
+    found = twinlang.compare(["ace"], submodels=True, correlations={"MZ": 0.8, "DZ": 0.5}, families=SIZES)
+    independence = -120 * np.log(1 - 0.8**2) - 200 * np.log(1 - 0.5**2)
+    assert found.table[found.table.n_parameters == 0].chi2.tolist() == pytest.approx([independence])
+    assert set(found.tests[found.tests.df == 1].reference) == {"boundary: 0.50 chi2(0) + 0.50 chi2(1)"}

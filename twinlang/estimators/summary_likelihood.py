@@ -126,7 +126,9 @@ class SummaryLikelihood(NormalLikelihood):
         listed = tuple(row for group in sorted(rows) for row in rows[group])
         baseline = FitTest(float(dependence), sum(len(set(row.columns)) == 2 for row in listed))
         statistic = max(optimum.value - float(saturated_value), 0.0)
-        return FitTest(statistic, len(listed) - parameters, listed, baseline=baseline)
+        return FitTest(
+            statistic, len(listed) - parameters, listed, are_correlations=not summary.has_variances, baseline=baseline
+        )
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         message = (

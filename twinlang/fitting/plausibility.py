@@ -74,6 +74,8 @@ def _without_intercept(model: Compiled) -> tuple[str, ...]:
 def check_intercepts(problem: Problem) -> None:
     """Gives each variable that lacks one an intercept, and stops if the data clearly want it."""
     model = problem.model
+    if not problem.observed.has_means:
+        return
     if not (lacking := model.once(check_intercepts, lambda: _without_intercept(model))):
         return
     wider = Problem(type(problem.estimator)(model.with_intercepts(lacking), problem.observed))

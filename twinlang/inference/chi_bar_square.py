@@ -25,6 +25,8 @@ _MOST_PATHS = 21
 """At zero together: a six-trait Cholesky factor. The projections' cost grows with the cube of this."""
 _DIRECTIONS = 4000
 """Around a circle, which gives a weight to 0.0003."""
+_LEAST_SLOPE = 1.0
+"""What a slope is judged against if all vanish, as for E in AE on correlations: a step of 1 is about one SD."""
 
 
 def _span(columns: Floats, threshold: float) -> Floats:
@@ -55,7 +57,7 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     _, strengths, directions = np.linalg.svd(
         np.concatenate([jacobian, np.zeros((len(matched), tangent.shape[1]))]), False
     )
-    size = strengths.max(initial=0)
+    size = strengths.max(initial=_LEAST_SLOPE)
     silent = tangent @ directions[strengths < estimator.tolerances.zero_slope * size].T
     near = 1e-4 * space.sizes
     inward = 1.0 * (matched < space.lower + near) - (matched > space.upper - near)

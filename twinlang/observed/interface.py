@@ -21,6 +21,7 @@ class Observed(ABC):
     warnings: tuple[str, ...]
     has_families: bool
     """Whether `families` can be asked for."""
+    has_means = True
 
     @property
     @abstractmethod

@@ -31,6 +31,9 @@ class Agreement:
 
 
 def agreement(fit: FitResult) -> Agreement:
+    if fit.test_of_fit.are_correlations and not fit.method.observed.has_families:
+        note = "X[1] X[2] is the correlation of X in the first member with X in the second."
+        return Agreement(fit.moments.drop(columns="z"), note)
     if len(fit.moments) and not fit.test_of_fit.are_correlations:
         return Agreement(fit.moments.drop(columns="z"), _NOTATION)
     problem, seed = fit.estimated.problem, fit.inference.seed
