@@ -19,7 +19,7 @@ from twinlang.report.standard_results import index_rows, standard_blocks
 _METHODS = {
     "wald": "wald, the estimate plus or minus 1.96 standard errors",
     "profile": "profile, the values that a likelihood-ratio or chi-square test does not reject",
-    "delta": "delta, Wald's with the standard error that it would have if variances could be negative",
+    "delta": "delta, Wald's with a standard error that does not vanish where a variance does",
     "bootstrap": "bootstrap, percentiles of families resampled within groups",
 }
 _SHOWN_POINTS = 5
