@@ -65,3 +65,11 @@ for trait, genetic, unique in zip(
     values |= {f"mu_{trait}": 5, f"ac_{trait}": genetic, f"ec_{trait}": unique, f"as_{trait}": 0.4, f"es_{trait}": 0.55}
 model = twinlang.parse(twinlang.new("independent-pathway", traits, sources="AE"))
 save("symptoms.csv", model.simulate(values, pairs(300, 300), seed=1).round(2))
+
+# The thickness of twelve brain regions, which falls with age. The first four are not heritable. The last is masked.
+frame = pd.DataFrame({"zyg": ["MZ"] * 200 + ["DZ"] * 200, "age": np.random.default_rng(1).integers(20, 60, 400)})
+for number, h2 in enumerate([0, 0, 0, 0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.6, 0.7], 1):
+    values = {"mu": 3, "a": 0.2 * h2**0.5, "c": 0.2 * 0.1**0.5, "e": 0.2 * (0.9 - h2) ** 0.5}
+    drawn = twinlang.load("ace").simulate(values, pairs(200, 200), seed=number)
+    frame[[f"roi{number}_1", f"roi{number}_2"]] = drawn[["P1", "P2"]].sub(0.01 * frame.age, axis=0).round(3)
+save("regions.csv", frame.assign(roi12_1=0, roi12_2=0))

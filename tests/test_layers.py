@@ -4,7 +4,7 @@ from pathlib import Path
 import twinlang
 
 ORDER = """pedigree language algebra data observed optimise estimators search identification simulation fitting
-summaries export inference description teaching studies report api classroom editor cli"""
+summaries export inference description teaching studies scan report api classroom editor cli"""
 
 
 def test_imports_go_one_way():

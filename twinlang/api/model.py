@@ -32,11 +32,13 @@ if TYPE_CHECKING:
     from twinlang.api.explanation import Explanation
     from twinlang.api.fit import Fit
     from twinlang.api.power import Power
+    from twinlang.api.scan import Scan
     from twinlang.data.families import Families
     from twinlang.data.options import DataOptions
     from twinlang.data.sources import Data
     from twinlang.inference.intervals import Inference
     from twinlang.observed.interface import Observed
+    from twinlang.scan.traits import Matrix
 
 Fixes: TypeAlias = Mapping[str, float | str] | Sequence[str] | str | None
 """`{"c": 0}`, or what follows `fix` in a model file: `"c = 0"`, `["c = 0", "var(F) = 1"]`."""
@@ -291,6 +293,44 @@ class Model:
         fit = Fit(estimate(model.structure, observed, chosen, start, real=True), inference, repeating)
         warn(fit.first_warnings)
         return fit
+
+    @public
+    def scan(
+        self,
+        data: Data,
+        each: Mapping[str, str],
+        *,
+        matrix: Matrix | None = None,
+        fix: Fixes = None,
+        adjust: Adjustments = None,
+        null_fix: Fixes = None,
+        permutations: int = 0,
+        estimator: str | None = None,
+        scheduler: str | None = None,
+        output: str | os.PathLike[str] | None = None,
+        **options: Unpack[FitKeywords],
+    ) -> Scan:
+        """Fits the model to many traits in turn. The result's `table` has a row for each, equal to what `fit` gives.
+
+        data: A DataFrame or the path of a table.
+        each: The variable that takes each trait, and a pattern of their names or stems, as in {"P": "roi*"}.
+        matrix: A NumPy array, or a .npy or Parquet file, that holds the traits, with a row for each row of `data`.
+        fix: Parameters to hold, as in {"c": 0}.
+        adjust: Covariates to add to every mean, as in ["age", "sex"].
+        null_fix: What else to hold for a test, as in {"a": 0}. It adds the columns `statistic`, `p` and `q`.
+        permutations: How many shuffles of zygosity to make, for `p_familywise`. They depend on `seed`.
+        estimator: "ml", "adf", "dwls" or "uls" (default: the one that suits the model and the sample).
+        scheduler: The address of a Dask cluster. Without one, `jobs` processes share the traits.
+        output: A CSV file for the table. With it, a scan that was stopped resumes.
+
+        >>> scan = twinlang.load("ace").scan("examples/regions.csv", {"P": "roi?"}, adjust="age", null_fix={"a": 0})
+        >>> list(scan.table.query("q < 0.01").index)
+        ['roi7', 'roi8', 'roi9']
+        """
+        from twinlang.api.scan import scan
+
+        model = self.adjust(adjust)
+        return scan(model, data, each, matrix, fix, null_fix, permutations, estimator, scheduler, output, {**options})
 
 
 ModelLike: TypeAlias = Model | str | os.PathLike[str]

@@ -23,6 +23,7 @@ COMMANDS = (
     "describe",
     "fit",
     "compare",
+    "scan",
     "export",
     "simulate",
     "power",

@@ -48,7 +48,8 @@ def frame_table(frame: pd.DataFrame, options: DataOptions) -> SourceTable:
     return SourceTable(source, names, read)
 
 
-def parquet_table(source: str, content: bytes, options: DataOptions) -> SourceTable:
+def parquet_table(source: str, content: bytes | str, options: DataOptions) -> SourceTable:
+    """Given a path in place of its content, only the columns that are asked for are ever in memory."""
     try:
         from pyarrow import parquet
     except ImportError:
@@ -56,14 +57,19 @@ def parquet_table(source: str, content: bytes, options: DataOptions) -> SourceTa
             f"{source} is a Parquet file, which needs the extra `parquet`. Install it with: pip install pyarrow"
         ) from None
     with reading(source, "Parquet"):
-        file = parquet.ParquetFile(io.BytesIO(content))
+        file = parquet.ParquetFile(content if isinstance(content, str) else io.BytesIO(content))
     own = file.schema_arrow.names
     names = column_names(source, own, options)
+
+    def cells_of(name: str, column: Any) -> Cells:
+        if str(column.type) in ("float", "double"):  # several times quicker than through pandas
+            return Cells(name, column.to_numpy())
+        return series_cells(name, column.to_pandas(integer_object_nulls=True))
 
     def read(positions: Sequence[int]) -> Extract:
         with reading(source, "Parquet"):
             table = file.read([own[k] for k in positions])
-            cells = {k: series_cells(names[k], table[own[k]].to_pandas(integer_object_nulls=True)) for k in positions}
+            cells = {k: cells_of(names[k], table[own[k]]) for k in positions}
         return Extract(cells, table.num_rows, lambda row: f"row {row + 1}")
 
     return SourceTable(source, names, read)

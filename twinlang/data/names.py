@@ -1,8 +1,10 @@
 """Finding columns by name and by stem."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from twinlang.data.extract import SourceTable
 from twinlang.data.families import label_key
@@ -24,10 +26,12 @@ class Names:
         self.source = table.source
         self.names = table.names
         self._keys = [label_key(name) for name in table.names]
+        self._positions: dict[str, list[int]] = {}
+        for i, key in enumerate(self._keys):
+            self._positions.setdefault(key, []).append(i)
 
     def find(self, name: str) -> int | None:
-        key = label_key(name)
-        return self._one([i for i, other in enumerate(self._keys) if other == key], name)
+        return self._one(self._positions.get(label_key(name), []), name)
 
     def require(self, name: str, option: str) -> int:
         found = self.find(name)
@@ -80,11 +84,36 @@ class Names:
             if any(1 in style and 2 in style for style in self._numbered(stem).values())
         ]
 
+    def possible_stems(self, first_member: str) -> list[str]:
+        """Whatever a first member's column could have as its stem: roi101 may be of roi1, or of roi10."""
+        member = re.escape(first_member)
+        readings = [
+            _STEM,
+            _PREFIXED_STEM,
+            re.compile(r"(.*\d)1"),
+            re.compile(rf"(.+?)[._]?{member}|{member}_(.+)", re.I),
+        ]
+        matches = (match for name in self.names for each in readings if (match := each.fullmatch(name)))
+        return list(dict.fromkeys(match[match.lastindex or 0] for match in matches))
+
+    @cached_property
+    def _in_order(self) -> tuple[list[str], list[str]]:
+        """The keys, and those that may open with a member's number written backwards, for bisection."""
+        return sorted(self._positions), sorted(key[::-1] for key in self._positions if _PREFIX.match(key))
+
+    def _beside(self, key: str) -> list[int]:
+        """The columns that begin with the key, or that end with it after a prefix."""
+        forwards, backwards = (
+            keys[bisect_left(keys, part) : bisect_left(keys, part + "\U0010ffff")]
+            for keys, part in zip(self._in_order, (key, key[::-1]), strict=True)
+        )
+        return sorted({i for each in (*forwards, *(name[::-1] for name in backwards)) for i in self._positions[each]})
+
     def _numbered(self, stem: str) -> dict[str, dict[int, list[int]]]:
         """For each style of suffix, the columns that bear each number."""
         key = label_key(stem)
         styles: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for i in [i for i, name in enumerate(self._keys) if key in name]:
+        for i in self._beside(key):
             name = self._keys[i]
             if name.startswith(key) and (match := _SUFFIX.fullmatch(name, len(key))):
                 style, rank = (match[1], int(match[2])) if match[2] else (match[3] + "a", " ab".index(match[4]))
@@ -96,7 +125,7 @@ class Names:
     def _of_member(self, stem: str, member: str) -> int | None:
         key, suffix = label_key(stem), label_key(member)
         wanted = (f"{key}_{suffix}", f"{key}.{suffix}", key + suffix, f"{suffix}_{key}")
-        return self._one([i for i, name in enumerate(self._keys) if name in wanted], stem)
+        return self._one(sorted({i for name in wanted for i in self._positions.get(name, ())}), stem)
 
     def _one(self, found: list[int], spelling: str) -> int | None:
         if len(found) > 1:

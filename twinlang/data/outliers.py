@@ -21,7 +21,7 @@ from twinlang.data.wording import counted, listing, typed
 
 _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3, 4)] + [99.9, 99.99, 999.9, 999.99, 9999.9]
 _REPEATED = [int(digit * count) for digit in "678" for count in (3, 4, 5)]
-_CODES = frozenset(
+CODES = frozenset(
     [7, 8, 9, *range(-9, 0), -9.9, -9.99, -66, -77, *range(-99, -79)]
     + [sign * code for code in _NINES + _REPEATED for sign in (1, -1)]
 )
@@ -37,14 +37,14 @@ _TAIL_VALUES = 10
 _POWER_TAIL_VALUES = 20
 _MOST_SCALE_POINTS = 20
 _RARE = 0.05
-_OUTLIER_GAP_IN_SDS = 3.0
+OUTLIER_GAP_IN_SDS = 3.0
 
 
 def stop_at_missing_codes(values: Floats, columns: Sequence[str], name: str, rows: Rows, options: DataOptions) -> None:
-    if np.fmin.reduce(values, axis=None) not in _CODES and np.fmax.reduce(values, axis=None) not in _CODES:
+    if np.fmin.reduce(values, axis=None) not in CODES and np.fmax.reduce(values, axis=None) not in CODES:
         return
     observed = np.sort(values[~np.isnan(values)])
-    suspects = _CODES.difference(map(number, options.genuine))
+    suspects = CODES.difference(map(number, options.genuine))
     codes = sorted(code for sign, ordered in _both_ends(observed) for code in _codes_at_top(ordered, sign, suspects))
     if codes:
         rest = observed[~np.isin(observed, codes)]
@@ -81,14 +81,14 @@ def _first_outlier(ordered: Floats) -> int:
     size = len(ordered)
     few = max(3, size // 50)
     tail = ordered[-few - 1 :]
-    least_gap = _OUTLIER_GAP_IN_SDS * ordered[few:-few].std()
+    least_gap = OUTLIER_GAP_IN_SDS * ordered[few:-few].std()
     starts = (np.flatnonzero(tail[1:] - tail[:-1] > least_gap)[:_TAIL_VALUES] + size - few).tolist()
     top = int(np.searchsorted(ordered, ordered[-1]))
     if size // 2 < top < size - few and np.count_nonzero(np.diff(ordered)) > _TAIL_VALUES:
         starts = [top]
     for start in starts:
         rest = ordered[:start]
-        wide = ordered[start] - rest[-1] > _OUTLIER_GAP_IN_SDS * rest[few:].std()
+        wide = ordered[start] - rest[-1] > OUTLIER_GAP_IN_SDS * rest[few:].std()
         count = min(size - start, 2)
         if (
             wide
@@ -136,7 +136,7 @@ def _is_code(rest: Floats, beyond: Floats, sign: int) -> bool:
     if sign < 0 and rest[-1] <= 0:
         return surprise >= _SURPRISE_OF_ONLY_NEGATIVES
     # A large code at the other end must not hide this one.
-    inner = rest[np.searchsorted(rest, rest[0], "right") :] if abs(rest[0]) > 9 and sign * rest[0] in _CODES else rest
+    inner = rest[np.searchsorted(rest, rest[0], "right") :] if abs(rest[0]) > 9 and sign * rest[0] in CODES else rest
     least = _SURPRISE_AMONG_FRACTIONS if (rest % 1 > 0).mean() > 0.8 else _SURPRISE_OF_CODES
     return bool(inner.size and beyond[0] - rest[-1] >= inner.std() and surprise >= least)
 

@@ -3,6 +3,8 @@ right."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from twinlang.arrays import Floats
@@ -26,7 +28,7 @@ def unexplained(jacobian: Floats, df: int) -> Floats:
     return directions[:, len(directions) - df :]
 
 
-def from_family_differences(differences: Floats, weights: Floats, total: float, df: int) -> float:
+def from_family_differences(differences: Floats, weights: Floats, total: float | Floats, df: int) -> Any:
     """The factor for a difference in -2LL, from each family's own part of it.
 
     Under normality the parts' sum of squares is 4 times their sum. Its excess is the Satorra-Bentler factor, taken
@@ -35,11 +37,14 @@ def from_family_differences(differences: Floats, weights: Floats, total: float, 
 
     With several degrees of freedom that errs on the safe side. With one it has only its own noise to allow for, as
     Student's t does, with Satterthwaite's (1946) degrees of freedom.
+
+    Families lie on the last axis. Any before it are for separate tests.
     """
-    squares = (differences - weights @ differences / weights.sum()) ** 2
-    variance = weights @ squares
+    count = weights.sum(-1)
+    squares = (differences - (np.vecdot(weights, differences) / count)[..., None]) ** 2
+    variance = np.vecdot(weights, squares)
     factor = variance / (4 * total)
     if df == 1:
-        noise = weights @ (squares - variance / weights.sum()) ** 2 / variance**2
+        noise = np.vecdot(weights, (squares - (variance / count)[..., None]) ** 2) / variance**2
         factor *= 1 + (Z**2 + 1) * noise / 4
-    return float(factor) if 0 < factor < np.inf else 1.0
+    return np.where((factor > 0) & (factor < np.inf), factor, 1.0)[()]

@@ -6,14 +6,14 @@ from twinlang.arrays import Floats
 from twinlang.estimators.interface import Estimator
 from twinlang.fitting.estimate import Estimated
 
-_NO_DIFFERENCE = 1e-7
+NO_DIFFERENCE = 1e-7
 """Two descents to the same optimum differ by less."""
 
 
 def scaled_difference(
     null: Estimator, null_theta: Floats, larger: Estimator, theta: Floats, difference: float, df: int
 ) -> float:
-    if not difference > _NO_DIFFERENCE:
+    if not difference > NO_DIFFERENCE:
         return 0.0
     return difference / larger.difference_scale(theta, null, null_theta, difference, df)
 

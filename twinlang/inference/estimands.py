@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
 from math import prod
@@ -60,10 +61,6 @@ def parameters(model: Compiled) -> list[Quantity]:
         else:
             result.append(_of_parameters(model, name, expression, *limits))
     return result
-
-
-def derived(model: Compiled) -> list[Quantity]:
-    return [_of_parameters(model, name, value) for name, value in model.structure.derived.items()]
 
 
 def _combined(average: Average, combine: Callable[[Floats], Floats], theta: Floats) -> Floats:
@@ -130,6 +127,26 @@ class Estimands:
             if (average := self._averaged_variances(variable, EVERYONE))
             for kind in kinds
         ]
+
+    def _share_that_is(self, expression: Expr) -> tuple[str, str] | None:
+        """The variable and kind whose share is this formula for everyone."""
+        for variable, kinds in self.kinds.items():
+            formulas = set(self._variances(variable).values())
+            if all(each[-1].free_symbols == expression.free_symbols for each in formulas):
+                for row, kind in enumerate(kinds):
+                    if all(same_function(each[row] / each[-1], expression) for each in formulas):
+                        return variable, kind
+        return None
+
+    @cached_property
+    def derived(self) -> list[Quantity]:
+        """One that is a share, as h2 usually is, is that share under another name, with its range and its interval."""
+        model, result = self._model, []
+        for name, expression in model.structure.derived.items():
+            key = model.once((Estimands, expression, *self._parts), partial(self._share_that_is, expression))
+            share = next((each for each in self.shares if each.key == key), None) if key else None
+            result.append(replace(share, key=(name,)) if share else _of_parameters(model, name, expression))
+        return result
 
     @cached_property
     def broad_shares(self) -> list[Quantity]:

@@ -13,7 +13,6 @@ from twinlang.data.families import Account
 from twinlang.diagnostics import Code, Diagnostic
 from twinlang.estimators.interface import FitTest, RegularPoint
 from twinlang.fitting.estimate import Estimated
-from twinlang.inference import estimands
 from twinlang.inference.diagnose import diagnose, needing_higher_moments
 from twinlang.inference.difference import difference_statistic
 from twinlang.inference.estimands import Estimands, Setting
@@ -149,7 +148,7 @@ class FitResult:
 
     @lazy
     def derived(self) -> pd.DataFrame:
-        return self.table_of(estimands.derived(self._problem.model), ["name"])
+        return self.table_of(self._estimands.derived, ["name"])
 
     @lazy
     def shares_vary(self) -> bool:

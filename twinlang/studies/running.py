@@ -35,4 +35,4 @@ def run_tasks(tasks: Sequence[Task], jobs: int | None, scheduler: str | None) ->
         return run_all(run_replicate, tasks, jobs, "replicates")
     from twinlang.studies.cluster import run_on_cluster
 
-    return progress(run_on_cluster(tasks, scheduler), len(tasks), "replicates")
+    return progress(run_on_cluster(run_replicate, tasks, scheduler), len(tasks), "replicates")

@@ -1,0 +1,198 @@
+"""The intervals of shares, and the scaled test, for many traits at once.
+
+These follow `inference/covariance.py` and `inference/profile_intervals.py`, for the one kind of quantity that a
+variance-components model reports: the share that some components have of the total. Where those rules change abruptly,
+as at a variance that is just zero, rounding could decide. Such a trait is marked as unsure, and `fit` gives its row.
+"""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from twinlang.arrays import Bools, Floats, Ints
+from twinlang.estimators.many_traits import ManyTraits, inverse_over
+from twinlang.estimators.scaling import from_family_differences
+from twinlang.inference.difference import NO_DIFFERENCE
+from twinlang.inference.profile_intervals import _NEAR as NEAR
+from twinlang.inference.profile_intervals import _ONE_SIDED as ONE_SIDED
+from twinlang.inference.profile_intervals import root_near_a_bound
+from twinlang.optimise.many import Pull, Reached, share_of
+from twinlang.probability import Z
+
+_JUST_ZERO = 1e-3
+"""In standard errors. So near the bound, on either side, a descent over paths may stop on the other."""
+_NEARLY_ZERO = 0.05
+"""The same for a standard error, which there depends on the last digits of a path."""
+_CLOSE_CALL = 2e-4
+"""The relative precision of the limits that `fit` finds, and so of whatever it decides by them."""
+_STEP = 1e-5
+"""In standard errors, for one-sided differences. It is also their relative error."""
+
+
+class Solved(NamedTuple):
+    """Some traits' optima."""
+
+    likelihood: ManyTraits
+    which: Ints
+    variances: Floats
+    value: Floats
+
+    def take(self, some: Bools) -> Solved:
+        return Solved(self.likelihood, self.which[some], self.variances[:, some], self.value[some])
+
+    def means(self) -> Floats:
+        return self.likelihood.evaluate(self.variances, self.which)[1]
+
+
+def scaled_statistics(null: Solved, larger: Solved, df: int) -> Floats:
+    """The difference in -2LL over its scale factor, as `compare` gives it."""
+    differences = null.value - larger.value
+    statistics, differs = np.zeros(len(differences)), differences > NO_DIFFERENCE
+    fits = [(each, each.means()) for each in (null.take(differs), larger.take(differs))]
+    totals, factors = differences[differs], np.ones(differs.sum())
+    for chunk in larger.likelihood.chunks(len(totals)):
+        worse, better = (
+            fit.likelihood.family_values(fit.variances[:, chunk], means[:, chunk], fit.which[chunk])
+            for fit, means in fits
+        )
+        weights = larger.likelihood.family_weights(larger.which[differs][chunk])
+        factors[chunk] = from_family_differences(worse - better, weights, totals[chunk], df)
+    statistics[differs] = totals / factors
+    return statistics
+
+
+@cache
+def _roots_near_a_bound() -> tuple[Floats, Floats]:
+    """A table, closest where the curve bends most. Between its points a line errs by less than 1e-5."""
+    distances = ONE_SIDED + (2 * Z - ONE_SIDED) * np.linspace(0, 1, 400) ** 2
+    return distances, np.array([root_near_a_bound(distance) for distance in distances.tolist()])
+
+
+class _Covariances(NamedTuple):
+    naive: Floats
+    robust: Floats
+
+    def variances(self, slopes: Floats) -> list[Floats]:
+        return [np.einsum("vn,vwn,wn->n", slopes, each, slopes) for each in self]
+
+
+class ShareIntervals:
+    """A share is given by the components that it holds. `is_sure` is lowered as the work goes on."""
+
+    def __init__(self, fit: Solved, is_robust: bool) -> None:
+        self._fit, self._is_robust, self._likelihood = fit, is_robust, fit.likelihood
+        self._point, self._means = fit.likelihood.evaluate(fit.variances, fit.which)
+        self._free = (fit.variances > 0) | (not fit.likelihood.is_bounded)
+        self._steps = _STEP / np.sqrt(np.einsum("vvn->vn", self._point.information))
+        self._inverse = inverse_over(self._point.information, np.ones_like(self._free))
+        self._without: dict[bytes, Reached] = {}
+        errors = np.sqrt(2 * np.einsum("vvn->vn", self._inverse))
+        self.is_sure = np.isfinite(errors).all(0)
+        distances = np.where(self._free, fit.variances / errors, self._point.gradient * errors / 2)
+        self._from_the_bound = distances if fit.likelihood.is_bounded else np.full_like(distances, np.inf)
+        self.is_sure &= (self._from_the_bound > _JUST_ZERO).all(0)
+
+    def _moved(self, component: int) -> Floats:
+        return self._fit.variances + self._steps * np.eye(len(self._steps))[:, [component]]
+
+    def _sandwich(self, inverse: Floats, moved_means: list[Floats], some: Ints) -> _Covariances:
+        """Each family's scores are differences of its -2LL, as each variance moves and the means with it."""
+        naive, fit = 2 * inverse, self._fit
+        if not self._is_robust:
+            return _Covariances(naive, naive)
+        spread, moved = np.zeros_like(naive), [self._moved(component) for component in range(len(naive))]
+        for chunk in self._likelihood.chunks(len(some)):
+            own = some[chunk]
+            here, *there = (
+                self._likelihood.family_values(variances[:, own], means[:, own], fit.which[own])
+                for variances, means in zip([fit.variances, *moved], [self._means, *moved_means], strict=True)
+            )
+            changes = np.array(there)
+            changes -= here
+            spread[..., own] = np.einsum("vnf,wnf->vwn", changes, changes)
+        spread /= 4 * self._steps[:, None] * self._steps
+        return _Covariances(naive, np.einsum("uvn,vwn,wxn->uxn", naive, spread, naive))
+
+    @cached_property
+    def _covariances(self) -> _Covariances:
+        """From the observed information, with the variances at zero held there."""
+        moved = [self._likelihood.evaluate(self._moved(at), self._fit.which) for at in range(len(self._steps))]
+        hessian = np.array([point.gradient - self._point.gradient for point, _ in moved]) / self._steps[:, None]
+        inverse = inverse_over((hessian + hessian.transpose(1, 0, 2)) / 2, self._free)
+        self.is_sure &= np.isfinite(inverse).all((0, 1))
+        return self._sandwich(inverse, [means for _, means in moved], np.arange(len(self.is_sure)))
+
+    @cached_property
+    def _unbounded(self) -> _Covariances:
+        """From the expected information, as if no bound held. It is needed only where one does."""
+        return self._sandwich(self._inverse, [self._means] * len(self._steps), np.flatnonzero((~self._free).any(0)))
+
+    def _slopes(self, share: Bools) -> Floats:
+        return (share[:, None] - share_of(share, self._fit.variances)) / self._fit.variances.sum(0)
+
+    def wald(self, share: Bools) -> tuple[Floats, Floats]:
+        estimate = share_of(share, self._fit.variances)
+        error = np.sqrt(self._covariances.variances(self._slopes(share))[1])
+        self.is_sure &= ((self._from_the_bound > _NEARLY_ZERO) | ~self._free).all(0)
+        return estimate - Z * error, estimate + Z * error
+
+    def _design_effect(self, share: Bools) -> Floats:
+        if not self._is_robust:
+            return np.ones(len(self.is_sure))
+        naive, robust = self._covariances.variances(self._slopes(share))
+        unbounded_naive, unbounded_robust = self._unbounded.variances(self._slopes(share))
+        is_at_an_end = ~self._free[share].any(0) | ~self._free[~share].any(0)
+        return np.where(is_at_an_end, unbounded_robust / unbounded_naive, robust / naive)
+
+    def _at_zero(self, share: Bools) -> Solved:
+        """The best fits with this share at zero."""
+        if share.tobytes() not in self._without:
+            self._without[share.tobytes()] = self._likelihood.fit(self._fit.which, ~share)
+        found = self._without[share.tobytes()]
+        self.is_sure &= found.settled & (found.value > self._fit.value - 1e-6)
+        return Solved(self._likelihood, self._fit.which, found.variances, found.value)
+
+    def _highest(self, share: Bools, rise: Floats, wanted: Bools) -> Floats:
+        """The upper limit for the `wanted` traits. A lower limit is 1 less the upper limit of the other components."""
+        fit, limits = self._fit, np.ones(len(rise))
+        if self._likelihood.is_bounded:
+            wanted = wanted & (self._at_zero(~share).value > fit.value + rise)
+        pull = Pull(share, (fit.value + rise)[wanted])
+        found = self._likelihood.limit(fit.which[wanted], fit.variances[:, wanted], pull)
+        limits[wanted] = share_of(share, found.variances)
+        self.is_sure[wanted] &= found.settled
+        return limits
+
+    def _rise_towards_zero(self, share: Bools, half_widths: Floats, effect: Floats) -> Floats:
+        """That which makes the interval agree with the test of zero. NaN where the usual rise stands."""
+        null, rises = self._at_zero(share), np.full(len(effect), np.nan)
+        to_zero, ceiling = null.value - self._fit.value, 2 * (2 * Z) ** 2 * effect
+        is_near, is_within = (NEAR[0] < half_widths) & (half_widths < NEAR[1]), to_zero < ceiling
+        for threshold in NEAR:
+            self.is_sure &= ~(is_within & (np.abs(half_widths / threshold - 1) < _CLOSE_CALL))
+        self.is_sure &= ~(is_near & (np.abs(to_zero / ceiling - 1) < _CLOSE_CALL))
+        tested = is_near & is_within
+        statistics = scaled_statistics(null.take(tested), self._fit.take(tested), 1)
+        distances = np.sqrt(statistics)
+        if self._likelihood.is_bounded and share.sum() == 1:
+            roots = np.interp(distances, *_roots_near_a_bound())
+        else:
+            roots = np.where(distances > NEAR[1] * Z, np.nan, Z)
+        rises[tested] = roots**2 * to_zero[tested] / statistics
+        return rises
+
+    def profile(self, share: Bools) -> tuple[Floats, Floats]:
+        estimate, effect = share_of(share, self._fit.variances), self._design_effect(share)
+        self.is_sure &= effect > 0
+        lower = 1 - self._highest(~share, Z**2 * effect, self.is_sure.copy())
+        upper = self._highest(share, Z**2 * effect, self.is_sure.copy())
+        if self._is_robust:
+            half_widths = np.abs(estimate / (estimate - np.where(estimate > 0, lower, upper)))
+            rises = self._rise_towards_zero(share, half_widths, effect)
+            from_above, from_below = (self.is_sure & (rises > 0) & (side * estimate > 0) for side in (1, -1))
+            lower = np.where(from_above, 1 - self._highest(~share, rises, from_above), lower)
+            upper = np.where(from_below, self._highest(share, rises, from_below), upper)
+        return np.minimum(lower, estimate), np.maximum(upper, estimate)
