@@ -86,7 +86,9 @@ def test_every_flag_has_its_keyword(command):
     own = flags(import_module(f"twinlang.cli.commands.{command}").add_arguments) - flags(
         partial(add_outputs, diagram=True)
     )
-    by_methods = {"fix", "null_fix", "adjust", "plot", "along"} if command in ("simulate", "power", "check", "scan") else set()
+    by_methods = (
+        {"fix", "null_fix", "adjust", "plot", "along"} if command in ("simulate", "power", "check", "scan") else set()
+    )
     named = {keyword_of(flag) for flag in own if flag.startswith("--")}
     assert named - set(ONLY_FLAGS.split()) - by_methods <= keywords(CALLS[command])
 

@@ -131,7 +131,7 @@ def test_double_entry_is_noticed_and_can_be_undone(whole):
     ("options", "message"),
     [
         ({"pattern": "vox*"}, "no trait in the DataFrame matches vox"),
-        ({"data": long(TABLE, VALUES)}, "name the family identifier with --family"),
+        ({"data": long(TABLE, VALUES)}, "name the family identifier with `family`"),
         ({"bind": {"P": "roi1"}}, "both say what P reads"),
         ({"where": "P > 0"}, "cannot name P"),
         ({"adjust": "height"}, "no columns for height"),
