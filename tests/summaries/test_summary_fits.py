@@ -166,3 +166,10 @@ def test_a_submodel_may_have_nothing_left_to_estimate():
     independence = -120 * np.log(1 - 0.8**2) - 200 * np.log(1 - 0.5**2)
     assert found.table[found.table.n_parameters == 0].chi2.tolist() == pytest.approx([independence])
     assert set(found.tests[found.tests.df == 1].reference) == {"boundary: 0.50 chi2(0) + 0.50 chi2(1)"}
+
+
+def test_a_model_at_equilibrium_is_fitted_to_correlations():
+    model, values = twinlang.load("adoption"), {"mu": 0, "a": 0.6, "e": 0.6, "m": 0.15, "r": 0.3}
+    raw = model.simulate(values, 4000, seed=1)
+    fit = model.fit(summary_of(raw[["zyg", *raw.filter(regex="^P")]], ("n", "corr")), ci="wald").parameters
+    assert (abs(fit.estimate[["m", "r"]] - [0.15, 0.3]) < 3 * fit.se[["m", "r"]]).all()

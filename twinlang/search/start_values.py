@@ -128,7 +128,7 @@ class StartValues:
         sizes[sizes == 0] = 1.0
         scaled = rows / (sizes * np.sqrt(self._shape[0]))
         if len(self._model.constraints):
-            normals = self._model.constraints.jacobian(theta, {}) / sizes
+            normals = np.nan_to_num(self._model.constraints.jacobian(theta, {})) / sizes  # NaN with no equilibrium
             scaled = np.concatenate([scaled, normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)])
         if len(scaled) < count:
             scaled = np.concatenate([scaled, np.zeros((count, count))])
