@@ -29,6 +29,8 @@ def has_intercept(
     point = {s: Float(random.uniform(0.2, 0.6)) for s in symbols.find([value for _, value in equations], Param)}
     rows, wanted = [], []
     for is_own, value in dict.fromkeys(equations) if candidates else ():
+        if not is_own and value.free_symbols.isdisjoint(candidates):
+            continue  # a row of zeros, of which many traits would make thousands
         slopes = [value.diff(candidate).xreplace(point) for candidate in candidates]
         inputs = symbols.find(slopes, Datum, Column, Score)
         for case in possible.cases([value], families[-1]):

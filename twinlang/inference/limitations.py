@@ -52,8 +52,8 @@ def nearly_unidentified(problem: Problem, parameters: pd.DataFrame) -> Iterator[
     A path whose sign is arbitrary is judged by its square, and any other parameter by how far it moves the model.
     """
     model, space = problem.model, problem.space
-    if model.structure.symbols.rescaled:
-        return
+    if model.structure.symbols.rescaled or model.spec.censoring or model.spec.ascertainment:
+        return  # the sample's spread is then no measure of a parameter's size
     signless = {index for flips in problem.signs.symmetries for index in flips}
     lower, upper = (parameters[side].to_numpy() / space.sizes for side in ("lower", "upper"))
     squares = np.maximum(lower**2, upper**2) - np.where(lower * upper > 0, np.minimum(lower**2, upper**2), 0.0)
