@@ -22,6 +22,7 @@ from generated.presentation import CHANGES, present  # noqa: E402
 from generated.sample import draw  # noqa: E402
 
 import twinlang  # noqa: E402
+from twinlang.algebra.compiled import Compiled  # noqa: E402
 from twinlang.export.refusals import require_expressible  # noqa: E402
 from twinlang.identification.generic import generic_problem  # noqa: E402
 from twinlang.language import library  # noqa: E402
@@ -52,7 +53,7 @@ class Case(NamedTuple):
 
 def simulated(model: Any, families: int, given: dict[str, float]) -> Any:
     """At values that obey the model's constraints."""
-    problem = generic_problem(model.structure.compiled(True))
+    problem = generic_problem(Compiled.of(model.structure, True))
     theta = next(problem.start_values.scattered(1, reach=0.15))
     values = {name: value for name, value in zip(problem.model.names, theta, strict=True) if name in model.parameters}
     return model.simulate(values | given, dict.fromkeys(model.spec.groups, families), seed=1, missing=0.05)

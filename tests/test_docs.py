@@ -2,7 +2,8 @@
 
 A page's commands run in order, in a copy of examples/ and models/. A fenced block below a line that ends in a file's
 name and a colon, such as `adoptees.twin`:, is written to that file first. In shown output a line `...` stands for any
-number of lines. A command shown with no output need only accept its input.
+number of lines. A command shown with no output need only accept its input. Python blocks run in order too, in one
+namespace for each page, and must not fail.
 """
 
 import io
@@ -18,8 +19,11 @@ from twinlang.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
-    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "$ twinlang" in page.read_text("utf-8")
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if re.search(r"\$ twinlang|```python", page.read_text("utf-8"))
 ]
+NEEDS_A_CLUSTER = "SLURMCluster"
 BLOCK = re.compile(r"(?:`(?P<file>[\w./-]+\.\w+)`:\s*)?^```(?P<language>\w*)\n(?P<body>.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.M)
 
@@ -47,6 +51,7 @@ def run(words):
 
 
 def faults(text):
+    namespace = {}
     for block in BLOCK.finditer(text):
         if block["language"] == "console":
             _, *parts = COMMAND.split(block["body"])
@@ -55,10 +60,15 @@ def faults(text):
                     status, printed = run(shlex.split(command.replace("\\\n", " "), comments=True))
                     if not (matches(shown, printed) if shown.strip() else status != 2):
                         yield f"$ {command}\n--- the page shows\n{shown}--- but it prints\n{printed}"
+        elif block["language"] == "python" and not block["file"]:
+            code = compile(block["body"], "the page's Python", "exec")
+            if NEEDS_A_CLUSTER not in block["body"]:
+                exec(code, namespace)
         elif block["file"] and block["language"] in ("twin", "toml", "csv"):
             Path(block["file"]).write_text(block["body"], "utf-8")
 
 
+@pytest.mark.filterwarnings("ignore::twinlang.TwinlangWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_shows_what_its_commands_print(page, tmp_path, monkeypatch):
     for folder in ("examples", "models"):
@@ -76,3 +86,5 @@ def test_the_runner_notices_a_wrong_page(tmp_path, monkeypatch):
     assert list(faults(page.format("m is identified: 3 parameters, rank 3.\n")))
     assert list(faults(page.format("...\nm is identified: 4 parameters, rank 4.\n...\n")))
     assert list(faults("```console\n$ twinlang check absent.twin\n```\n"))
+    with pytest.raises(AttributeError):
+        list(faults("```python\nimport twinlang\n```\n\n```python\ntwinlang.absent\n```\n"))

@@ -5,6 +5,7 @@ import pytest
 from cases import ACE, FACTORS, fit, model, sample
 
 import twinlang
+from twinlang.algebra.compiled import Compiled
 from twinlang.teaching.surface import Surface
 
 
@@ -20,7 +21,7 @@ def test_functions_of_huge_numbers(constant):
 def test_a_constraint_that_exists_only_for_some_values():
     text = FACTORS + "covariate M\nparam a, c, e, b\nP = (a + b*M)*A + c*C + e*E\nfix a^2 + e^2 = sqrt(a)"
     assert "is identified: 3 parameters" in repr(model(text).check())
-    assert Surface(model(text).structure.compiled(likelihood=True)).blind(np.array([-0.3, 0.4, 0.5, 0.2])) is None
+    assert Surface(Compiled.of(model(text).structure, likelihood=True)).blind(np.array([-0.3, 0.4, 0.5, 0.2])) is None
 
 
 @pytest.mark.parametrize("year", ["M", "(M - 1980)"])

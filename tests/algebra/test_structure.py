@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from cases import fit, model, sample
 
+from twinlang.algebra.compiled import Compiled
+
 
 def symmetries(text):
-    compiled = model(text).structure.compiled(likelihood=True)
+    compiled = Compiled.of(model(text).structure, likelihood=True)
     return [{compiled.names[index] for index in flips} for flips in compiled.sign_symmetries]
 
 
@@ -43,5 +45,5 @@ def test_members_that_can_trade_places(text, alike):
 
 @pytest.mark.parametrize("name", ["chol_nonlin", "corr_nonlin"])
 def test_observed_values_stand_in_for_scores(name):
-    groups = model(f"use {name}").structure.compiled(likelihood=True).likelihood.groups
+    groups = Compiled.of(model(f"use {name}").structure, likelihood=True).likelihood.groups
     assert [len(group.nodes) for group in groups] == [2, 3]

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from twinlang.algebra.generations.population import derived_covariances
+from twinlang.algebra.compiled import Compiled
+from twinlang.algebra.generations.mating import derived_covariances
 from twinlang.algebra.structure import Structure
 from twinlang.language.load import load_spec, parse_spec
 
@@ -14,7 +15,7 @@ TOLERANCE = 0.025
 
 def derived(spec, group, values):
     structure = Structure(spec)
-    family, model = structure.families[spec.groups.index(group)], structure.compiled(likelihood=True)
+    family, model = structure.families[spec.groups.index(group)], Compiled.of(structure, likelihood=True)
     table, columns = derived_covariances(family), list(family.solved)
     entries = model.formulas([table[one, other] for one in columns for other in columns])
     return entries(np.array([values.get(name, 0.0) for name in model.names]), {}).reshape(len(columns), -1)

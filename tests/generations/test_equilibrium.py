@@ -7,6 +7,7 @@ import pytest
 
 import twinlang
 from twinlang import ModelError
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.language.load import load_spec
 
@@ -41,7 +42,7 @@ def test_the_solution_is_the_one_that_generations_reach(seed):
 
 
 def test_derivatives_through_the_equilibrium_match_differences():
-    coefficients = Structure(load_spec("children_of_twins")).compiled(likelihood=True).likelihood.coefficients
+    coefficients = Compiled.of(Structure(load_spec("children_of_twins")), likelihood=True).likelihood.coefficients
     theta, identity = np.array([0.2, 0.7, 0.3, 0.5, 0.15, 0.4]), np.eye(6)
     here, weights = coefficients.at(theta, {}, identity), np.random.default_rng(0).normal(size=coefficients.size)
     for row, step in enumerate(1e-6 * identity):
@@ -54,7 +55,7 @@ def test_derivatives_through_the_equilibrium_match_differences():
 
 def test_symbolic_derivatives_agree_with_complex_steps():
     structure = NUCLEAR.extend("derive spouses = cov(A[father], P[twin1]) / var(P)").structure
-    model, value = structure.compiled(likelihood=True), structure.derived["spouses"]
+    model, value = Compiled.of(structure, likelihood=True), structure.derived["spouses"]
     theta = np.array(list(VALUES.values()))
     symbolic = model.formulas([value.diff(symbol) for symbol in model.theta])(theta, {})
     assert symbolic == pytest.approx(model.formulas([value]).slopes(theta, np.eye(len(theta)), {})[0], abs=1e-12)

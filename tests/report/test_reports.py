@@ -9,8 +9,8 @@ import pytest
 
 import twinlang
 from twinlang.cli.main import main
-from twinlang.report.export import table_text
 from twinlang.report.repeat import python_call
+from twinlang.report.tables import table_text
 
 AE = "use twins\nobserved P\nlatent A ~ additive\nlatent E ~ unique\n"
 AWKWARD = "=<script>$x^$&"

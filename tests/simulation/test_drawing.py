@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import twinlang
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.moments import Moments
 from twinlang.simulation.draw import draw, redraw
 from twinlang.simulation.settings import true_values
@@ -104,7 +105,7 @@ def test_relatedness_from_each_familys_covariate():
 
 def test_redrawing_keeps_covariates_and_gaps_and_allows_a_negative_variance():
     model = twinlang.load("ace_direct").extend("covariate x", "P = mu + x + A + C + E")
-    compiled, rng = model.structure.compiled(True), np.random.default_rng(0)
+    compiled, rng = Compiled.of(model.structure, True), np.random.default_rng(0)
     first = draw(compiled, np.array([0, 0.5, 0.2, 0.3]), [0, 20_000], rng)
     first.values["P"][0, :10] = first.values["x"][0, :5] = np.nan
     first = replace(first, warnings=("kept",))

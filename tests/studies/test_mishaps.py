@@ -117,7 +117,7 @@ def test_a_full_disk_is_reported_and_the_study_resumes():
 
 
 def test_a_killed_worker_is_reported():
-    with pytest.raises(twinlang.TwinlangError, match="fewer `jobs`"):
+    with pytest.raises(twinlang.TwinlangError, match="fewer --jobs"):
         list(_in_processes(os._exit, [1, 1], 2))
 
 

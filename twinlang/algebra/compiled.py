@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from sympy import Expr, Symbol
@@ -19,12 +18,17 @@ from twinlang.algebra.functions import Formulas, Smooth
 from twinlang.algebra.liability import liability
 from twinlang.algebra.possible import Case
 from twinlang.algebra.signs import Outcomes, sign_symmetries, signed_facts
+from twinlang.algebra.structure import Structure
 from twinlang.algebra.thresholds import check_categories, threshold_formulas
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
+from twinlang.language.spec import Spec
 
-if TYPE_CHECKING:
-    from twinlang.algebra.structure import Structure
+
+def _fewest_categories(spec: Spec, trait: str) -> int:
+    rule, thresholds = spec.ascertainment, spec.thresholds[trait]
+    selected = rule.threshold + 1 if rule and rule.trait == trait and not thresholds.is_written else 0
+    return max(thresholds.fewest_categories, selected)
 
 
 class Compiled(Caching):
@@ -58,8 +62,24 @@ class Compiled(Caching):
         self.lower = np.array([each.lower for each in spec.parameters.values()] + [-np.inf] * extra)
         self.upper = np.array([each.upper for each in spec.parameters.values()] + [np.inf] * extra)
 
+    @staticmethod
+    def of(
+        structure: Structure,
+        likelihood: bool,
+        categories: Mapping[str, int] | None = None,
+        intercepts: Sequence[str] = (),
+    ) -> Compiled:
+        """Made once for each structure. An ordinal trait has the fewest categories unless told.
+
+        `intercepts` are added to those variables' means.
+        """
+        spec = structure.spec
+        counts = {name: (categories or {}).get(name, _fewest_categories(spec, name)) for name in spec.ordinal}
+        key = (likelihood, tuple(counts.values()), tuple(intercepts))
+        return structure.once(key, lambda: Compiled(structure, likelihood, counts, intercepts))
+
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self.structure).compiled, (self.structure, self._as_likelihood, self.categories, self._intercepts)
+        return Compiled.of, (self.structure, self._as_likelihood, self.categories, self._intercepts)
 
     def _add(self, name: str) -> Symbol:
         if name in self.spec.parameters or name in self.spec.fixed:
@@ -99,7 +119,7 @@ class Compiled(Caching):
         return self.likelihood if self._as_likelihood else self.moments
 
     def with_intercepts(self, names: Sequence[str]) -> Compiled:
-        return self.structure.compiled(self._as_likelihood, self.categories, names)
+        return Compiled.of(self.structure, self._as_likelihood, self.categories, names)
 
     @cached_property
     def likelihood(self) -> layouts.LikelihoodLayout:

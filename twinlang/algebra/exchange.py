@@ -7,7 +7,7 @@ from sympy import Expr, S, Symbol
 from twinlang.algebra import quantities
 from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
 from twinlang.algebra.family import Family
-from twinlang.algebra.generations.population import derived_covariances
+from twinlang.algebra.generations.mating import derived_covariances
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.thresholds import telling_thresholds
 

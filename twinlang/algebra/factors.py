@@ -18,7 +18,7 @@ from twinlang.language.expressions import Expression, Measure
 from twinlang.language.spec import Spec
 
 if TYPE_CHECKING:
-    from twinlang.algebra.generations.population import Population
+    from twinlang.algebra.generations.mating import MatingPopulation
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Factors:
     skew: Mapping[str, Expr]
     kurt: Mapping[str, Expr]
     coskew: Mapping[str, Expr]
-    population: Population | None = None
+    population: MatingPopulation | None = None
 
     def related(self, kind: str, first: int, second: int) -> Expr:
         return (

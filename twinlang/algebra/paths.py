@@ -23,25 +23,25 @@ from twinlang.algebra.terms import Monomial, split
 from twinlang.algebra.translate import Translator
 from twinlang.language.spec import UNRELATED
 
-Variable: TypeAlias = Score | Column
+PathVariable: TypeAlias = Score | Column
 """A composite is a `Score`."""
 
 
-class Term(NamedTuple):
+class PathTerm(NamedTuple):
     """A product or a function, of factors or else of data. The empty product is the constant 1."""
 
     monomial: Monomial
     has_factors: bool
 
 
-Source: TypeAlias = Score | Column | Datum | Match | Term
+Source: TypeAlias = Score | Column | Datum | Match | PathTerm
 
 
 class Paths:
     def __init__(self, structure: Structure) -> None:
         self.structure, self.spec, self.symbols = structure, structure.spec, structure.symbols
         self._translators = [Translator(self.spec, self.symbols, group) for group in self.spec.groups]
-        self._variances: dict[tuple[int, Variable], Expr] = {}
+        self._variances: dict[tuple[int, PathVariable], Expr] = {}
 
     @cached_property
     def composites(self) -> dict[str, str]:
@@ -91,7 +91,7 @@ class Paths:
         if len(row.term) == 1 and row.term[0].is_Symbol:
             yield self.symbols.atom(row.term[0]), row.formula
         elif row.term:
-            yield Term(row.term, has_factors=True), row.formula
+            yield PathTerm(row.term, has_factors=True), row.formula
         elif row.element.role == "mean":
             for monomial, weight in split(row.formula, self.symbols.find([row.formula], Datum, Match).keys()).items():
                 plain = {symbol: self._as_cause(symbol) for symbol in monomial if symbol.is_Symbol}
@@ -99,13 +99,13 @@ class Paths:
                     cause = min(plain, key=lambda symbol: not isinstance(plain[symbol], Column))
                     yield plain[cause], weight * Mul(*monomial) / cause
                 else:
-                    yield Term(monomial, has_factors=False), weight
+                    yield PathTerm(monomial, has_factors=False), weight
 
     def _as_cause(self, symbol: Expr) -> Column | Datum | Match:
         atom = self.symbols.atom(symbol)
         return Column(atom.name, atom.member) if isinstance(atom, Datum) and atom.name in self.spec.observed else atom
 
-    def in_factors(self, group: int, variable: Variable) -> Expr:
+    def in_factors(self, group: int, variable: PathVariable) -> Expr:
         """With its causes put in."""
         family = self.structure.families[group]
         if isinstance(variable, Column):
@@ -114,7 +114,7 @@ class Paths:
             return family.in_scores(self._translators[group](self.spec.definitions[variable.factor], variable.member))
         return self.symbols[variable]
 
-    def variance(self, group: int, variable: Variable) -> Expr:
+    def variance(self, group: int, variable: PathVariable) -> Expr:
         """Given the covariates."""
         if (group, variable) not in self._variances:
             family = self.structure.families[group]

@@ -11,7 +11,7 @@ from sympy import Expr, Mul, S, Symbol
 
 from twinlang.algebra.atoms import Match, Score
 from twinlang.algebra.family import Family
-from twinlang.algebra.generations.population import derived_covariances
+from twinlang.algebra.generations.mating import derived_covariances
 from twinlang.algebra.generations.program import Implied
 from twinlang.algebra.possible import Case
 from twinlang.algebra.terms import split

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from itertools import combinations
 
@@ -13,11 +13,10 @@ from sympy import Expr, exp
 from twinlang.algebra import quantities
 from twinlang.algebra.atoms import Column, Datum, Match, Param, Score, data_behind
 from twinlang.algebra.caching import Caching
-from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.derived import constraint_gaps, derived_quantities
 from twinlang.algebra.exchange import facts_of, is_symmetric
 from twinlang.algebra.family import expand_family
-from twinlang.algebra.generations.population import at_equilibrium
+from twinlang.algebra.generations.mating import at_equilibrium
 from twinlang.algebra.parameter_table import TableRow, parameter_table
 from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.rescaling import at_origins, exponents
@@ -101,19 +100,6 @@ class Structure(Caching):
                 unit = 2.0 ** np.floor(np.log2(spread))
                 origins[name] = float(np.round(centre / unit) * unit)
         return self.once(tuple(origins.items()), lambda: Structure(self.spec, origins)) if origins else self
-
-    def compiled(
-        self, likelihood: bool, categories: Mapping[str, int] | None = None, intercepts: Sequence[str] = ()
-    ) -> Compiled:
-        """An ordinal trait has the fewest categories unless told. `intercepts` are added to those variables' means."""
-        counts = {name: (categories or {}).get(name, self._fewest_categories(name)) for name in self.spec.ordinal}
-        key = (likelihood, tuple(counts.values()), tuple(intercepts))
-        return self.once(key, lambda: Compiled(self, likelihood, counts, intercepts))
-
-    def _fewest_categories(self, trait: str) -> int:
-        rule, thresholds = self.spec.ascertainment, self.spec.thresholds[trait]
-        selected = rule.threshold + 1 if rule and rule.trait == trait and not thresholds.is_written else 0
-        return max(thresholds.fewest_categories, selected)
 
     @cached_property
     def skewed(self) -> tuple[str, ...]:

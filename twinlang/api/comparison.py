@@ -63,7 +63,7 @@ class Comparison(ComparisonResult, Reported):
         return criteria_plots(self) | own
 
     def tables(self) -> dict[str, DataFrame]:
-        from twinlang.report.export import comparison_tables
+        from twinlang.report.tables import comparison_tables
 
         return comparison_tables(self, {fit.name: fit.tables() for fit in self.fits})
 

@@ -9,13 +9,13 @@ import numpy as np
 from sympy import Expr
 
 from twinlang.algebra.atoms import FAMILY
-from twinlang.algebra.paths import Variable
+from twinlang.algebra.paths import PathVariable
 from twinlang.algebra.possible import Level, Unnamed
 from twinlang.data.families import label_key
 from twinlang.errors import TwinlangError
 from twinlang.inference.extended_result import ExtendedResult
 from twinlang.inference.standardised import StandardisedPath, level_words, name_of
-from twinlang.report.diagram.labels import Limits, Numbers
+from twinlang.report.diagram.labels import IntervalLimits, Numbers
 from twinlang.report.diagram.panels import Panel
 from twinlang.report.trait_names import trait_names
 
@@ -47,13 +47,13 @@ def _without_noise(fit: ExtendedResult) -> dict[str, float]:
     return values
 
 
-def _interval(fit: ExtendedResult, formula: Expr) -> Limits | None:
+def _interval(fit: ExtendedResult, formula: Expr) -> IntervalLimits | None:
     found = fit.estimate_of(formula)
     return (found.lower, found.upper) if found.lower < found.upper else None
 
 
 def _standardised(
-    fit: ExtendedResult, intervals: bool, source: Variable, target: Variable, panel: Panel
+    fit: ExtendedResult, intervals: bool, source: PathVariable, target: PathVariable, panel: Panel
 ) -> dict[str, Sequence[float]]:
     """A member whom the model treats like an earlier one has that one's rows."""
     spec, structure = fit.spec, fit.estimated.problem.model.structure

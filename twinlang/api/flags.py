@@ -24,7 +24,8 @@ _TAKE_TEXT = ("where", "define", "fix", "sample")
 """In their values an = or a comma is part of an expression."""
 _TAKE_DICT = ("values", "start", "families", "correlations", "bind", "groups", "members", "levels", "covariates")
 
-_PLAIN_VALUE = r"[^\s'`;:]*[^\s'`;:,.]|[^\s'`;:]*,\.\.\.(?!\w)"
+_PLAIN_VALUE = r"[^\s'`;:]*\.\.\.(?![^\s.])|[^\s'`;:]*[^\s'`;:,.]"
+"""It ends in ..., or else before any punctuation."""
 _CHOICES = "auto|wald|profile|bootstrap|keep-one|genuine|point|comma|ml|adf|dwls|uls|wlsmv"
 _FLAG = re.compile(
     rf"""
@@ -100,7 +101,7 @@ def _as_keyword(found: re.Match[str]) -> str:
 
 
 def _value(typed: str) -> str:
-    return typed if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", typed) else _text(typed)
+    return typed if re.fullmatch(r"\.\.\.|-?(0|[1-9]\d*)(\.\d+)?", typed) else _text(typed)
 
 
 def _text(typed: str) -> str:

@@ -11,6 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
@@ -77,7 +78,7 @@ def _regression(count: int) -> Structure:
 
 def _probit(trait: str, categories: Floats, design: Floats) -> Floats:
     _, codes, counts = np.unique(categories, return_inverse=True, return_counts=True)
-    model = _regression(len(design)).compiled(True, {"X": len(counts)})
+    model = Compiled.of(_regression(len(design)), True, {"X": len(counts)})
     values = {"X": 1.0 * codes[None]} | {f"z{place}": row[None] for place, row in enumerate(design)}
     people = Families(np.zeros(len(codes), dtype=np.intp), values, {}, np.ones(len(codes), dtype=np.intp))
     thresholds = [NormalDist().inv_cdf(share) for share in counts.cumsum()[:-1] / len(codes)]

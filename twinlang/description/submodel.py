@@ -13,6 +13,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
@@ -76,7 +77,7 @@ def ordinal_part(table: Ints) -> Submodel:
     counts.
     """
     sizes = np.array(table.shape) - 1
-    model = _liabilities().compiled(True, dict(zip("XY", sizes.tolist(), strict=True)))
+    model = Compiled.of(_liabilities(), True, dict(zip("XY", sizes.tolist(), strict=True)))
     cells = np.array(table.nonzero(), dtype=float)
     cells[cells == sizes[:, None]] = np.nan
     margins = table.sum(1)[:-1], table.sum(0)[:-1]
@@ -89,7 +90,7 @@ def ordinal_part(table: Ints) -> Submodel:
 def ordinal_part_with_offsets(pairs: Floats, offsets: Floats, r: float = 0.0) -> Submodel:
     """Each liability has a known mean. `pairs` holds categories, of which every one up to the highest must occur."""
     margins = [np.bincount(row[~np.isnan(row)].astype(np.intp)) for row in pairs]
-    model = _liabilities(True).compiled(True, {"X": len(margins[0]), "Y": len(margins[1])})
+    model = Compiled.of(_liabilities(True), True, {"X": len(margins[0]), "Y": len(margins[1])})
     thresholds = [
         offset.mean() + np.sqrt(1 + offset.var()) * NormalDist().inv_cdf(share)
         for margin, offset in zip(margins, offsets, strict=True)

@@ -1,5 +1,6 @@
 """Which estimator a model gets. Only this module chooses between them."""
 
+from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from twinlang.algebra.compiled import Compiled
@@ -13,7 +14,9 @@ from twinlang.estimators.least_squares import DiagonallyWeighted, Unweighted, We
 from twinlang.estimators.likelihood import MaximumLikelihood, ordinal_values
 from twinlang.estimators.pedigree_likelihood import PedigreeLikelihood
 from twinlang.estimators.registry import ESTIMATORS
+from twinlang.estimators.summary_likelihood import on_summaries
 from twinlang.estimators.wlsmv.estimator import CategoricalLeastSquares
+from twinlang.observed.interface import Observed
 
 Method = type[Estimator]
 
@@ -46,6 +49,11 @@ def choose_method(structure: Structure, asked: str | None) -> Method:
         method = _FOR_ORDINAL.get(method, method)
     method.compile(structure)
     return method
+
+
+def estimator_for(method: Method, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
+    """The method at work on this model and these data, be they families or a summary."""
+    return (method if observed.has_families else on_summaries(method)).create(model, observed, peers)
 
 
 def plainest_method(model: Compiled) -> Method:

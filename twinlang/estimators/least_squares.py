@@ -87,9 +87,10 @@ class LeastSquares(Estimator):
     def compile(cls, structure: Structure, categories: Mapping[str, int] | None = None) -> Compiled:
         if structure.spec.ordinal:
             raise ModelError("An ordinal trait is fitted by ml or dwls. Choose one, or leave out --estimator.")
-        if rule := structure.spec.ascertainment or next(iter(structure.spec.censoring), None):
+        rule = structure.spec.ascertainment or next(iter(structure.spec.censoring), None)
+        if rule:
             raise ModelError(f"Only maximum likelihood can allow for `{rule}`. Leave out --estimator.")
-        return structure.compiled(False, categories)
+        return Compiled.of(structure, False, categories)
 
     @classmethod
     def budget_for(cls, model: Compiled) -> Budget:

@@ -71,15 +71,13 @@ class MaximumLikelihood(Estimator):
                 f"A family has {ordinal} ordinal values, and maximum likelihood allows {MAX_LIMITS}. Use --estimator "
                 "dwls, or model fewer traits or members."
             )
-        return structure.compiled(True, categories)
+        return Compiled.of(structure, True, categories)
 
     @classmethod
     def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
         layout = model.likelihood
-        if not observed.has_families:
-            from twinlang.estimators.summary_likelihood import SummaryLikelihood  # which derives from this class
-
-            return SummaryLikelihood(model, observed, peers)
+        if not observed.has_families:  # then `estimator_for` has chosen the class
+            return cls(model, observed, peers)
         is_plain = layout.is_plain and observed.families.group_chances is None
         chosen = NormalLikelihood if is_plain else IntegratedLikelihood if layout.integrates else cls
         return chosen(model, observed, peers)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
@@ -92,7 +93,7 @@ def _fit_group(estimator: Estimator, index: int, which: Ints, is_related: bool =
         for a, b in combinations(range(len(rows)), 2)
         if is_related and (data.seen[rows[a]] & data.seen[rows[b]]).any()
     )
-    model = _structure(tuple(columns.values()), pairs).compiled(True, categories)
+    model = Compiled.of(_structure(tuple(columns.values()), pairs), True, categories)
     own = Families(np.zeros(len(data), dtype=int), values, {}, np.ones(len(data), dtype=int), weights=data.weights)
     objective = FamilyLikelihood(
         model.likelihood, own, Units(dict.fromkeys(values, 0.0), dict.fromkeys(values, 1.0), {})

@@ -20,6 +20,12 @@ from twinlang.arrays import Floats
 Orthant = Callable[[Floats, Floats], Floats]
 
 _ROOT_2PI = np.sqrt(2 * np.pi)
+_CANCELLED = 1e-7
+"""A result below this share of its largest term has lost half of its digits to cancellation."""
+_DEEP_TAIL = 1e-13
+"""Where even the largest term is below this, the quadrature's absolute error is no longer small beside it."""
+_VANISHED = 1e-200
+"""Below this the likelihood treats a family as impossible anyway, so no more digits are needed."""
 _LARGEST_R = 1 - 1e-14
 _NUMBERS = 150_000
 """In the largest array of one pass. This bounds the memory, and keeps the work in the processor's cache."""
@@ -133,7 +139,7 @@ def small_orthant(limits: Floats, correlation: Floats) -> Floats:
     correlation = np.broadcast_to(correlation, (size, size, *shape)).reshape(size, size, -1)
     result = in_passes(partial(orthant, fineness=2), limits, correlation, 2)
     largest_term = ndtr(limits.min(0))
-    doubtful = ((result < 1e-7 * largest_term) | (largest_term < 1e-13)) & (largest_term > 1e-200)
+    doubtful = ((result < _CANCELLED * largest_term) | (largest_term < _DEEP_TAIL)) & (largest_term > _VANISHED)
     if doubtful.any():
         result[doubtful] = in_passes(_tail, limits[:, doubtful], correlation[..., doubtful])
     return result.reshape(shape)

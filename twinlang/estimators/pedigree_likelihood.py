@@ -160,7 +160,7 @@ def _unsupported(structure: Structure) -> Iterator[str]:
     of_another = any(score.member for score in scores) or any(datum.member for datum in data)
     if of_another or names_a_member or has_pair_line or structure.alike != (0, 0):
         yield "anything that names a member or a co-twin"
-    if not structure.compiled(True).likelihood.is_plain:
+    if not Compiled.of(structure, True).likelihood.is_plain:
         yield "a parameter inside a function of a covariate, as in exp(b*age)"
 
 

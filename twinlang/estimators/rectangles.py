@@ -105,7 +105,8 @@ def _standard(below: Orthant, sides: Floats, correlation: Floats) -> tuple[Float
 def _reflections(low: Floats, high: Floats, correlation: Floats) -> Floats:
     """Signs that put the bulk of each rectangle's probability at its upper corner, so that little is subtracted."""
     signs = np.where((high >= _FAR) & (low > -_FAR), -1.0, 1.0)
-    if (closed := (low > -_FAR) & (high < _FAR)).any():
+    closed = (low > -_FAR) & (high < _FAR)
+    if closed.any():
         inside = np.where(closed, (low + high) / 2, np.clip(0, low + 0.3, high - 0.3))
         inverse = correlation.copy()
         sweep(inverse, range(len(low)))
@@ -132,7 +133,8 @@ def rectangle(lower: Floats, upper: Floats, covariance: Floats) -> Rectangle:
     correlation, sides = covariance * areas, (np.array([lower, upper]) * unit).clip(-_FAR, _FAR)
     probability, by_sides, by_pairs = _standard(orthant, sides, correlation)
     for least, method in ((_SMALL, partial(_standard, partial(orthant, fineness=2))), (_TINY, _small)):
-        if (again := probability < least).any():
+        again = probability < least
+        if again.any():
             own = np.broadcast_to(correlation, (size, size, count))[..., again]
             probability[again], by_sides[..., again], by_pairs[:, again] = method(sides[..., again], own)
 

@@ -10,6 +10,7 @@ from sympy import Expr, Matrix
 
 from twinlang import __version__
 from twinlang.algebra.atoms import Column, Datum, Match
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.quantities import same_function
 from twinlang.export.data_file import data_table
 from twinlang.export.groups import group_lines
@@ -62,7 +63,7 @@ class _Script:
         self._estimated, self._estimator = estimated, estimated.problem.estimator
         fitted = estimated.problem.model
         self._structure = fitted.structure.as_written
-        self._model, self._spec = self._structure.compiled(True, fitted.categories), fitted.spec
+        self._model, self._spec = Compiled.of(self._structure, True, fitted.categories), fitted.spec
         self._families = self._estimator.observed.families
         self.vocabulary = Vocabulary(self._structure)
         self._groups = {

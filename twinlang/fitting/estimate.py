@@ -16,7 +16,7 @@ from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import DataError, NotIdentifiedError, TwinlangError
-from twinlang.estimators.factory import Method
+from twinlang.estimators.factory import Method, estimator_for
 from twinlang.fitting.effort import forecast
 from twinlang.fitting.liability_origin import check_liability_origin
 from twinlang.fitting.plausibility import check_intercepts, check_relatedness
@@ -103,7 +103,7 @@ def estimate(
     if not observed.group_sizes(len(model.spec.groups)).any():
         reasons = "; ".join(f"{count} rows: {reason}" for reason, count in observed.account.left_out.items())
         raise DataError(f"No family is left to fit ({reasons}). Check which columns are read, with --bind.")
-    problem = Problem(method.create(model, observed, [compile_for(peer, observed, method) for peer in peers]))
+    problem = Problem(estimator_for(method, model, observed, [compile_for(peer, observed, method) for peer in peers]))
     check_relatedness(problem)
     problem.estimator.objective  # noqa: B018 (built first, so that only an evaluation is timed)
     began = time.thread_time()

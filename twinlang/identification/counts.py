@@ -36,9 +36,9 @@ class Counts:
 
 def checked_form(structure: Structure) -> Compiled:
     """The model as `check` judges it: as a list of moments, unless its likelihood uses more."""
-    if not structure.has_higher_moments and not structure.compiled(likelihood=True).layout.is_moment_list:
-        return structure.compiled(likelihood=True)
-    return structure.compiled(likelihood=False)
+    if not structure.has_higher_moments and not Compiled.of(structure, likelihood=True).layout.is_moment_list:
+        return Compiled.of(structure, likelihood=True)
+    return Compiled.of(structure, likelihood=False)
 
 
 def count(model: Compiled) -> Counts | None:

@@ -10,7 +10,7 @@ import numpy as np
 from sympy import Add, Expr, S
 
 from twinlang.algebra.atoms import Column, Score
-from twinlang.algebra.paths import Variable, paths_of
+from twinlang.algebra.paths import PathVariable, paths_of
 from twinlang.algebra.quantities import MIXED, covariances
 from twinlang.arrays import Floats
 from twinlang.inference.estimands import Estimands
@@ -94,7 +94,7 @@ class Covariation(Estimands):
         for name in traits:
             yield from self._shares_from(name, {COMMON: common, SPECIFIC: specific})
 
-    def _factors_of(self, place: Place, variable: Variable) -> set[str]:
+    def _factors_of(self, place: Place, variable: PathVariable) -> set[str]:
         whole = paths_of(self._structure).in_factors(place[0], variable)
         return {score.factor for score in self._structure.symbols.find([whole], Score).values()}
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from twinlang.algebra.atoms import Column, Datum, Score, data_behind
 from twinlang.algebra.moments import Moments
-from twinlang.algebra.paths import Variable, paths_of
+from twinlang.algebra.paths import PathVariable, paths_of
 from twinlang.algebra.structure import Structure
 from twinlang.arrays import Floats, Ints
 from twinlang.errors import TwinlangError
@@ -64,7 +64,7 @@ def _of_group(estimated: Estimated, group: int, which: Ints, names: list[str]) -
     model, families, units = problem.model, problem.observed.families, problem.estimator.units
     structure, members = model.structure, range(len(model.spec.members))
     columns = [Column(name, member) for member, name in product(members, model.spec.observed)]
-    variables: list[Variable] = [*columns, *(Score(name, member) for member, name in product(members, names))]
+    variables: list[PathVariable] = [*columns, *(Score(name, member) for member, name in product(members, names))]
     in_factors = [paths_of(structure).in_factors(group, each) for each in variables]
     moments = Moments(structure.symbols, structure.families[group].factors, in_factors)
     size, count = len(columns), len(variables)

@@ -16,7 +16,7 @@ import numpy as np
 from sympy import Expr, S
 
 from twinlang.algebra.atoms import Column, Datum, Match, Score, data_behind
-from twinlang.algebra.paths import Variable, paths_of
+from twinlang.algebra.paths import PathVariable, paths_of
 from twinlang.algebra.quantities import covariances
 from twinlang.arrays import Floats
 from twinlang.inference.estimands import ByPlace, Estimands
@@ -45,7 +45,7 @@ class StandardisedPath(NamedTuple):
     quantity: Quantity
 
 
-def name_of(variable: Variable) -> str:
+def name_of(variable: PathVariable) -> str:
     return variable.factor if isinstance(variable, Score) else variable.name
 
 
@@ -64,7 +64,7 @@ class Standardised(Estimands):
         """Each with its weight or covariance, and the variances at its two ends."""
         (group, member), spec, paths = place, self._model.spec, paths_of(self._structure)
         family, factors = self._structure.families[group], []
-        targets: list[Variable] = [Score(name, member) for name in paths.composites]
+        targets: list[PathVariable] = [Score(name, member) for name in paths.composites]
         for target in [*targets, *(Column(name, member) for name in spec.observed)]:
             arriving = {s: w[group] for s, w in paths.to(name_of(target), member).items() if w[group] != 0}
             sources = [source for source in arriving if isinstance(source, Score | Column)]

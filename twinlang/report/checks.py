@@ -14,7 +14,7 @@ from twinlang.identification.counts import Statistic
 from twinlang.identification.rank import about_discordance, relying_on_discordance
 from twinlang.language.outcomes import threshold_name, threshold_number
 from twinlang.language.spec import Spec
-from twinlang.report.document import WIDTH, Block, Code, Heading, Paragraph, Table
+from twinlang.report.document import WIDTH, Block, CodeBlock, Heading, Paragraph, Table
 from twinlang.report.formulas import FormulaList, FormulaTable, as_text
 from twinlang.teaching.diagnosis import Diagnosis
 from twinlang.teaching.expectations import moment_name
@@ -185,9 +185,9 @@ def use_line(spec: Spec) -> str:
     return f"Put one in a new file{same} below the line `{use}`:"
 
 
-def cure_code(cure: Cure) -> Code:
+def cure_code(cure: Cure) -> CodeBlock:
     beside = f"{cure.lines[0]}  # {cure.title}."
-    return Code(
+    return CodeBlock(
         beside if len(cure.lines) == 1 and len(beside) < WIDTH - 4 else "\n".join([f"# {cure.title}.", *cure.lines])
     )
 

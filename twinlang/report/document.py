@@ -83,7 +83,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     """Lines to read or paste as they are."""
 
     lines: str

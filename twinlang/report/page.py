@@ -21,12 +21,12 @@ from twinlang.report.agreement import Agreement
 from twinlang.report.comparisons import comparison_blocks
 from twinlang.report.descriptions import description_blocks
 from twinlang.report.document import Block, Paragraph, Table
-from twinlang.report.export import readable
 from twinlang.report.figures import inline_svg
 from twinlang.report.fits import account_blocks, estimate_blocks, summary_blocks
 from twinlang.report.highlight import highlighted
 from twinlang.report.moderation_plots import moderation_plots
 from twinlang.report.repeat import repeat_blocks
+from twinlang.report.tables import readable
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """

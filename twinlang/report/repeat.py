@@ -11,7 +11,7 @@ from typing import Any
 from twinlang import __version__
 from twinlang.inference.fit_result import FitResult
 from twinlang.language.spec import Spec
-from twinlang.report.document import Block, Code, Heading, Paragraph, Table
+from twinlang.report.document import Block, CodeBlock, Heading, Paragraph, Table
 from twinlang.report.numbers import plain
 
 _LIBRARIES = ("numpy", "scipy", "sympy", "pandas", "matplotlib")
@@ -44,7 +44,7 @@ def python_call(fits: Sequence[FitResult], options: Mapping[str, Any]) -> str:
 
 def repeat_blocks(fits: Sequence[FitResult], options: Mapping[str, Any]) -> Iterator[Block]:
     settings = {"estimator": fits[0].estimator, **vars(fits[0].inference)}
-    yield Code(python_call(fits, options))
+    yield CodeBlock(python_call(fits, options))
     yield Paragraph("Files are named without their folders.")
     yield Paragraph(
         f"In effect: {', '.join(f'{name} = {value}' for name, value in settings.items() if name != 'jobs')}."

@@ -7,7 +7,7 @@ from twinlang.estimators.interface import Estimator
 from twinlang.observed.interface import Observed
 from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
-from twinlang.search.levels import LevelFlips
+from twinlang.search.level_flips import LevelFlips
 from twinlang.search.sign_choice import Signs
 from twinlang.search.start_values import StartValues
 

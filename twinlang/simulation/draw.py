@@ -15,9 +15,9 @@ from twinlang.data.families import Account, Families
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.outcomes import threshold_name
 from twinlang.observed.units import Units
+from twinlang.simulation.censoring_limits import censored
 from twinlang.simulation.covariate_plan import Covariates, plan_covariates
 from twinlang.simulation.distributions import Distribution
-from twinlang.simulation.limits import censored
 from twinlang.simulation.scores import ImpossibleFactorsError, linked_factors, normal_values
 from twinlang.simulation.selected import each_until_selected, screened
 

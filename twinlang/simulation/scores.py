@@ -15,7 +15,7 @@ from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
 from twinlang.algebra.generations.existence import no_equilibrium
 from twinlang.algebra.generations.heredity import single
-from twinlang.algebra.generations.population import Population
+from twinlang.algebra.generations.mating import MatingPopulation
 from twinlang.arrays import Floats
 from twinlang.errors import ModelError
 from twinlang.simulation.shapes import Shape, skewed_scores
@@ -109,7 +109,7 @@ class Linked:
 class AtEquilibrium(Linked):
     """The factors that assortment and transmission make covary, the parents' terms among them."""
 
-    def __init__(self, model: Compiled, family: Family, population: Population) -> None:
+    def __init__(self, model: Compiled, family: Family, population: MatingPopulation) -> None:
         self.names, self._family, self._shape = population.equilibrium.heredity.factors, family, None
         self.scores = [Score(name, member) for name in self.names for member in range(len(family.spec.members))]
         distinct: dict[Expr, int] = {}

@@ -51,7 +51,7 @@ def true_values(structure: Structure, values: Mapping[str, float]) -> tuple[Comp
     require_pedigree_in_model(structure.spec)
     values = dict(values.items())
     categories = {name: each.categories_in(values) for name, each in structure.spec.thresholds.items()}
-    model = structure.compiled(True, categories)
+    model = Compiled.of(structure, True, categories)
     for name, value in values.items():
         check_value(model, name, value)
     required = [

@@ -13,7 +13,7 @@ import numpy as np
 
 from twinlang.arrays import Floats
 from twinlang.errors import TwinlangError
-from twinlang.estimators.factory import default_method
+from twinlang.estimators.factory import default_method, estimator_for
 from twinlang.observed.raw import RawData
 from twinlang.optimise.objective import Curvature, Evaluation, Objective
 from twinlang.search.problem import Problem
@@ -37,14 +37,14 @@ class ExpectedMisfit(Objective):
         if method.fits_summaries and not source.missing and self.model.layout.is_moment_list:
             columns = list(structure.families[0].equations)
             summary = population_summary(source.model, source.theta, structure.families, counts, columns, columns)
-            estimator = method.create(self.model, summary)
+            estimator = estimator_for(method, self.model, summary)
             self._objective, self.drawn, self._weight = estimator.objective, 0, 1.0
         else:
             budget = method.budget_for(self.model)
             total = budget.population if quick and not structure.has_higher_moments else 5 * budget.pilot // 2
             sizes = scaled(counts, total, 1)
             families = source.draw(sizes, np.random.default_rng(0))
-            estimator = method.create(self.model, RawData(families))
+            estimator = estimator_for(method, self.model, RawData(families))
             self._objective = estimator.divergence(estimator, self.truth, self.truth, families, lambda: families)
             self.drawn, self._weight = sum(sizes), sum(counts) / sum(sizes)
         self.space = Problem(estimator).space

@@ -15,10 +15,10 @@ from twinlang.arrays import Floats
 from twinlang.data.families import Families
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.fitting.data_request import requirements_of
+from twinlang.simulation.censoring_limits import own_limits
 from twinlang.simulation.covariate_plan import Covariates, plan_covariates
 from twinlang.simulation.distributions import Distribution
 from twinlang.simulation.draw import draw
-from twinlang.simulation.limits import own_limits
 from twinlang.simulation.settings import missing_chances, true_values
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from twinlang.algebra.atoms import Column, Param, Score
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.quantities import covariance_of
 from twinlang.algebra.structure import Structure
 from twinlang.algebra.terms import split
@@ -51,7 +52,7 @@ def suiting_lines(structure: Structure, summary: Summary) -> list[str]:
 def _without_means(structure: Structure, source: str) -> list[str]:
     """The estimator then ignores the means, so it does not matter at what value their parameters are fixed."""
     spec, symbols = structure.spec, structure.symbols
-    elsewhere = [value for part, value in structure.compiled(True).elements.with_formulas() if part.role != "mean"]
+    elsewhere = [value for part, value in Compiled.of(structure, True).elements.with_formulas() if part.role != "mean"]
     for value in (value for family in structure.families for value in family.solved.values()):
         elsewhere += [path for scores, path in split(value, symbols.find([value], Score).keys()).items() if scores]
     needed = {each.name for each in symbols.find([*elsewhere, *structure.constraints], Param).values()}

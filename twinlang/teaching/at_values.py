@@ -44,7 +44,7 @@ def surface_for(check: Diagnosis, given: Mapping[str, float]) -> Surface:
     categories = {
         name: next(cut for cut in count(2) if f"{name}_t{cut}" not in given) for name in check.model.categories
     }
-    return check.surface if categories == check.model.categories else Surface(structure.compiled(True, categories))
+    return check.surface if categories == check.model.categories else Surface(Compiled.of(structure, True, categories))
 
 
 def at_values(surface: Surface, given: Mapping[str, float]) -> AtValues:

@@ -9,6 +9,7 @@ import sympy
 from sympy import Expr, Symbol
 
 from twinlang.algebra.atoms import Param
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.quantities import Decomposition
 from twinlang.algebra.structure import Structure
 from twinlang.errors import ModelError, NotIdentifiedError, TwinlangError
@@ -73,7 +74,7 @@ def bias(
     if values or not truth.spec.parameters:
         return _with_numbers(result, values or {}, covariates)
     if form is None:
-        example = " ".join(f"{name}=..." for name in truth.compiled(likelihood=True).names if name.isidentifier())
+        example = " ".join(f"{name}=..." for name in Compiled.of(truth, likelihood=True).names if name.isidentifier())
         raise TwinlangError(
             f"No formula was found for what {fitted.spec.name} estimates when {truth.spec.name} is true: it cannot "
             f"match the true moments exactly, or its equations are too hard to solve. Give true values: --set {example}"

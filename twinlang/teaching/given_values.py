@@ -10,6 +10,7 @@ from numbers import Real
 from sympy import Expr, Rational, S, Symbol
 
 from twinlang.algebra.atoms import Datum, Match, data_behind
+from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.structure import Structure
 from twinlang.errors import TwinlangError
 from twinlang.language.mistakes import did_you_mean
@@ -55,7 +56,7 @@ def _checked(structure: Structure, name: str, value: object, known: list[str]) -
 
 def constraint_gaps(structure: Structure) -> Iterator[Expr]:
     """Readable expressions that the model holds at zero."""
-    for expression in structure.compiled(likelihood=True).constraints.expressions:
+    for expression in Compiled.of(structure, likelihood=True).constraints.expressions:
         yield structure.symbols.readable(expression, len(structure.spec.members))
 
 

@@ -67,7 +67,7 @@ def numeric_limit(
 def _sample_size(fitted: Structure) -> int:
     if fitted.has_higher_moments or (len(fitted.spec.ordinal) == len(fitted.spec.observed) and not fitted.inputs):
         return _FAMILIES["pooled"]
-    layout = fitted.compiled(likelihood=True).likelihood
+    layout = Compiled.of(fitted, likelihood=True).likelihood
     plain = layout.is_plain and all(len(group.covariance.terms) == 1 for group in layout.groups)
     has_products = any(group.nodes or group.stand_ins for group in layout.groups)
     return _FAMILIES["integrated" if has_products else "pooled" if plain else "family by family"]
@@ -80,7 +80,7 @@ def _sees_only_covariances(fitted: Structure, truth: Structure) -> bool:
         return False
     columns = set(true_columns(fitted, truth))
     known = all(columns <= set(polynomial_columns(family)) for family in truth.families)
-    return known and fitted.compiled(likelihood=True).layout.is_moment_list
+    return known and Compiled.of(fitted, likelihood=True).layout.is_moment_list
 
 
 def _summary(fitted: Structure, truth: Compiled, theta: Floats, sizes: Sequence[int]) -> Summary:

@@ -31,11 +31,15 @@ from twinlang.optimise.objective import Objective
 from twinlang.optimise.trust_region import Optimum
 
 if TYPE_CHECKING:  # they load SciPy, which a plain fit should not wait for
+    from twinlang.estimators.wlsmv.implied_statistics import StandardisedDistance, StandardisedMoments
     from twinlang.estimators.wlsmv.item_statistics import ItemDesign, ItemStatistics
-    from twinlang.estimators.wlsmv.standardised import StandardisedDistance, StandardisedMoments
 
 _ADDED = 0.5
 """The sine of the angle to a nested model's directions, above which a direction is the larger model's own."""
+_NO_ERROR = 1e-9
+"""A statistic in standard units with a smaller standard error does not vary from sample to sample."""
+_DEPENDENT = 1e-7
+"""A singular value of the Jacobian below this share of the largest is rounding."""
 
 
 class CategoricalLeastSquares(Estimator):
@@ -47,7 +51,7 @@ class CategoricalLeastSquares(Estimator):
 
     @classmethod
     def compile(cls, structure: Structure, categories: Mapping[str, int] | None = None) -> Compiled:
-        spec, model = structure.spec, structure.compiled(True, categories)
+        spec, model = structure.spec, Compiled.of(structure, True, categories)
         cure = "That needs maximum likelihood, which takes at most 4 ordinal values in a family."
         for rule in (*spec.censoring, *filter(None, [spec.ascertainment])):
             raise ModelError(f"dwls cannot allow for `{rule}`. {cure}")
@@ -76,7 +80,8 @@ class CategoricalLeastSquares(Estimator):
         if families.group_chances is not None:
             raise DataError("--group-probability needs maximum likelihood, since dwls works group by group.")
         for index, name in enumerate(self.model.spec.groups):
-            if len(which := (families.group == index).nonzero()[0]):
+            which = (families.group == index).nonzero()[0]
+            if len(which):
                 own = self.model.likelihood.groups[index]
                 peers = [peer.likelihood.groups[peer.spec.groups.index(name)] for peer in self.peers] or [own]
                 blocks = [block for each in (own, *peers) for block in each.blocks]
@@ -106,7 +111,7 @@ class CategoricalLeastSquares(Estimator):
 
     @cached_property
     def _moments(self) -> StandardisedMoments:
-        from twinlang.estimators.wlsmv.standardised import StandardisedMoments
+        from twinlang.estimators.wlsmv.implied_statistics import StandardisedMoments
 
         coefficients = self.model.likelihood.coefficients
         centres = self.units.inputs(coefficients.paths.inputs, {})
@@ -119,13 +124,13 @@ class CategoricalLeastSquares(Estimator):
     @cached_property
     def _errors(self) -> Floats:
         errors = np.sqrt(np.concatenate([each.variances for each in self._statistics.values()]))
-        if not errors.min() > 1e-9:
+        if not errors.min() > _NO_ERROR:
             raise DataError("Two variables are copies of each other in some group, so dwls has no weight. Drop one.")
         return errors
 
     @cached_property
     def objective(self) -> StandardisedDistance:
-        from twinlang.estimators.wlsmv.standardised import StandardisedDistance
+        from twinlang.estimators.wlsmv.implied_statistics import StandardisedDistance
 
         return StandardisedDistance(self._moments, self.fitted_statistics, self._errors)
 
@@ -157,7 +162,7 @@ class CategoricalLeastSquares(Estimator):
         """Orthonormal columns for the ways in which the model can move its weighted statistics."""
         _, jacobian = self._residuals(theta, directions)
         columns, strengths, _ = np.linalg.svd(jacobian, full_matrices=False)
-        return columns[:, strengths > 1e-7 * strengths.max(initial=0)] if rank is None else columns[:, :rank]
+        return columns[:, strengths > _DEPENDENT * strengths.max(initial=0)] if rank is None else columns[:, :rank]
 
     def _free_directions(self, theta: Floats) -> Floats:
         constraints = self.model.constraints
@@ -220,9 +225,8 @@ class CategoricalLeastSquares(Estimator):
     def _gaps(self, design: ItemDesign, statistics: ItemStatistics) -> Iterator[str]:
         columns, levels = design.layout.columns, self.observed.families.levels
         used = {item.row for item in design.items}
-        if unused := [
-            self._named(c) for row, c in enumerate(columns) if row not in used and design.data.seen[row].any()
-        ]:
+        unused = [self._named(c) for row, c in enumerate(columns) if row not in used and design.data.seen[row].any()]
+        if unused:
             yield f"dwls leaves out {listing(unused)}, with too few values or only one category."
         absent = [
             f"{self._named(columns[item.row])} is never {label}"
@@ -241,7 +245,8 @@ class CategoricalLeastSquares(Estimator):
                 f"an empty cell would make a correlation 1 or -1, so half a family was put in it: {listing(pairs)}. "
                 "Such correlations are biased. Join rare categories with --levels, or drop a rare item."
             )
-        if others := statistics.empty_tables - len(statistics.corrected):
+        others = statistics.empty_tables - len(statistics.corrected)
+        if others:
             yield (
                 f"{counted(others, 'table')} of two items {'has' if others == 1 else 'have'} an empty cell. That needs "
                 "no correction, but with many the tests are less exact; --levels can join rare categories."

@@ -10,7 +10,7 @@ from typing import Literal
 from sympy import Expr, Mul, S
 
 from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Param, Score, data_behind
-from twinlang.algebra.paths import Source, Term, Variable, paths_of
+from twinlang.algebra.paths import PathTerm, PathVariable, Source, paths_of
 from twinlang.algebra.structure import Structure
 from twinlang.report.diagram.labels import Numbers, Wording, number
 from twinlang.report.diagram.panels import Panel
@@ -138,7 +138,7 @@ class GraphBuilder:
 
     def _in_terms(self, target: Vertex) -> list[Vertex]:
         """The factors that reach it inside products and functions."""
-        parts = [part for source in self._arriving(target) if isinstance(source, Term) for part in source.monomial]
+        parts = [part for source in self._arriving(target) if isinstance(source, PathTerm) for part in source.monomial]
         return [self.node(score) for score in self.symbols.find(parts, Score).values()]
 
     def _in_panel(self, formulas: Sequence[Expr]) -> list[Expr]:
@@ -152,19 +152,19 @@ class GraphBuilder:
         paths: dict[Vertex, list[Expr]] = {}
         for source, weights in self._arriving(target).items():
             if isinstance(source, Match) and (outcome := self._in_panel([self.symbols[source]])[0]).is_number:
-                source, weights = Term((), has_factors=False), [outcome * weight for weight in weights]
-            vertex = self._term(source, target) if isinstance(source, Term) else self.node(source, target.member)
+                source, weights = PathTerm((), has_factors=False), [outcome * weight for weight in weights]
+            vertex = self._term(source, target) if isinstance(source, PathTerm) else self.node(source, target.member)
             before = paths.get(vertex, [S.Zero] * len(weights))
             paths[vertex] = [one + other for one, other in zip(before, weights, strict=True)]
         return {source: weights for source, weights in paths.items() if not self._is_absent(weights)}
 
-    def _term(self, term: Term, target: Vertex) -> Vertex:
+    def _term(self, term: PathTerm, target: Vertex) -> Vertex:
         if not term.monomial:
             return Vertex(target.name, target.member, "constant")
         name = " ".join(self.wording.terms(Mul(*term.monomial), target.member))
         return Vertex(name, target.member, "term" if term.has_factors else "covariate")
 
-    def _variable_of(self, node: Vertex) -> Variable:
+    def _variable_of(self, node: Vertex) -> PathVariable:
         return (Column if node.name in self.spec.observed else Score)(node.name, node.member)
 
     def link(

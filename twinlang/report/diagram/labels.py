@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 from sympy.printing.str import StrPrinter
 
 from twinlang.algebra.atoms import FAMILY, Atom, Column, Datum, Match, Param, Score, data_behind
-from twinlang.algebra.paths import Variable
+from twinlang.algebra.paths import PathVariable
 from twinlang.algebra.symbols import Symbols
 from twinlang.language.spec import Spec
 from twinlang.report.diagram.panels import Panel
@@ -23,7 +23,7 @@ _SHORT_PATH, _SHORT_ARC = 9, 30
 _SIGNS = {"**2": "²", "**3": "³", "**": "^", "*": "·", "-": "−"}
 
 
-Limits: TypeAlias = tuple[float, float]
+IntervalLimits: TypeAlias = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Numbers:
     values: Mapping[str, float] = field(default_factory=dict)
     names: Mapping[str, str] = field(default_factory=dict)
     """The data's names for the model's variables."""
-    interval: Callable[[Expr], Limits | None] | None = None
+    interval: Callable[[Expr], IntervalLimits | None] | None = None
     """Of a formula in the parameters, if intervals are shown. It gives None for a formula that cannot vary."""
-    standardised: Callable[[Variable, Variable, Panel], Mapping[str, Sequence[float]]] | None = None
+    standardised: Callable[[PathVariable, PathVariable, Panel], Mapping[str, Sequence[float]]] | None = None
     """From one variable to another: the estimate and any limits, by the words that say where they hold."""
     notes: tuple[str, ...] = ()
     unidentified: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ def number(value: float) -> str:
     return (f"{value:.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}" if value else "0").replace("-", "−")
 
 
-class _Printer(StrPrinter):
+class _LabelPrinter(StrPrinter):
     def _print_Float(self, value: Expr) -> str:
         return number(float(value)).replace("−", "-")
 
@@ -133,4 +133,4 @@ def _order(term: Expr) -> tuple[int, list[str]]:
 def _written(term: Expr, names: Mapping[str, str]) -> str:
     """The names go in last, so that nothing in them is taken for a sign."""
     signs = {**_SIGNS, **names}
-    return re.sub(r"x\d+|\*\*[23](?![\d.])|\*\*|[*-]", lambda found: signs[found[0]], _Printer().doprint(term))
+    return re.sub(r"x\d+|\*\*[23](?![\d.])|\*\*|[*-]", lambda found: signs[found[0]], _LabelPrinter().doprint(term))

@@ -12,7 +12,7 @@ from itertools import combinations, product
 from sympy import Expr
 
 from twinlang.algebra.atoms import FAMILY, Column, Datum, Match, Score, data_behind
-from twinlang.algebra.paths import Term, paths_of
+from twinlang.algebra.paths import PathTerm, paths_of
 from twinlang.algebra.possible import Level, Unnamed
 from twinlang.algebra.structure import Structure
 from twinlang.report.figures import printable
@@ -63,7 +63,7 @@ def _varying(structure: Structure) -> Iterator[Expr]:
     for name, member in product([*spec.observed, *paths.composites], range(len(spec.members))):
         for source, weights in paths.to(name, member).items():
             yield from weights if isinstance(source, Score | Column) else ()
-            yield from weights if isinstance(source, Term) and source.has_factors else ()
+            yield from weights if isinstance(source, PathTerm) and source.has_factors else ()
     yield from (
         row.formula for table in structure.tables for row in table if row.element.role in ("variance", "covariance")
     )

@@ -45,13 +45,13 @@ class Person:
         own = [k for k in graph.links if k.arc or not graph.rows or k.source.member == k.target.member]
         self._links = [replace(k, source=_anyone(k.source), target=_anyone(k.target)) for k in own]
         self._loops = {_anyone(k.source): label_half(k).real for k in graph.links if k.arc and k.source == k.target}
-        self._targets: dict[Vertex, set[Vertex]] = {node: set() for node in self._nodes}
+        self._heads: dict[Vertex, set[Vertex]] = {node: set() for node in self._nodes}
         for link in self._links:
             if not link.arc and link.source != link.target:
                 start, end = (
                     (link.target, link.source) if link.target.role == "categories" else (link.source, link.target)
                 )
-                self._targets[start].add(end)
+                self._heads[start].add(end)
         self._depths = dict.fromkeys((node for node in self._nodes if node.role in ("observed", "liability")), 0)
         self._rows = self._arrange()
 
@@ -76,7 +76,7 @@ class Person:
 
     def _depth(self, node: Vertex) -> int:
         if node not in self._depths:
-            self._depths[node] = 1 + min(map(self._depth, self._targets[node]), default=0)
+            self._depths[node] = 1 + min(map(self._depth, self._heads[node]), default=0)
         return self._depths[node]
 
     def _below(self) -> set[Vertex]:
@@ -84,8 +84,8 @@ class Person:
         latent = [node for node in self._nodes if node.role in _LATENT]
         ties = [(k.source, k.target) for k in self._links if k.source in latent and k.target in latent]
         sets = [frozenset(each) for each in connected_components((latent, ties))]
-        reach = {each: frozenset(t for node in each for t in self._targets[node] if t not in latent) for each in sets}
-        common = {targets for targets in reach.values() if len(targets) > 1}
+        reach = {each: frozenset(t for node in each for t in self._heads[node] if t not in latent) for each in sets}
+        common = {heads for heads in reach.values() if len(heads) > 1}
         below = [each for each in sets if len(common) == 1 and len(reach[each]) == 1]
         if not common:
             below = [each for each in sets if all(node.role == "term" for node in each)]
@@ -107,7 +107,7 @@ class Person:
             elif node in levels or self._depth(node) == 0:
                 rows[levels.get(node, 0)].append(node)
             else:
-                level = min((levels.get(target, 0) for target in self._targets[node]), key=abs)
+                level = min((levels.get(target, 0) for target in self._heads[node]), key=abs)
                 rows[level + 1 if level > 0 else level - 1].append(node)
         return dict(sorted(rows.items(), key=lambda item: abs(item[0])))
 
@@ -125,22 +125,22 @@ class Person:
         rooms = {node: self._room(node, stretch) for node in self._nodes}
         width = max(sum(rooms[node] for node in row) for row in self._rows.values())
         for variable in self._rows[0]:
-            specific = [node for node in self._nodes if self._targets[node] == {variable} and node.role != "constant"]
+            specific = [node for node in self._nodes if self._heads[node] == {variable} and node.role != "constant"]
             own = (sum(rooms[node] for node in row if node in specific) for row in self._rows.values())
             rooms[variable] = max(rooms[variable] + 2 * _GAP, *own)
         xs = _spread(self._rows[0], rooms, width)
         width = max(width, sum(rooms[node] for node in self._rows[0]))
         for row in list(self._rows.values())[1:]:
-            wanted = {node: float(np.mean([xs[t] for t in self._targets[node] if t in xs] or [0])) for node in row}
-            ordered = self._ordered(row, {n: min([xs[t] for t in self._targets[n] if t in xs] or [0]) for n in row})
-            if any(len(self._targets[node] - set(row)) > 1 for node in row):
+            wanted = {node: float(np.mean([xs[t] for t in self._heads[node] if t in xs] or [0])) for node in row}
+            ordered = self._ordered(row, {n: min([xs[t] for t in self._heads[n] if t in xs] or [0]) for n in row})
+            if any(len(self._heads[node] - set(row)) > 1 for node in row):
                 xs |= _spread(ordered, rooms, width)
             else:
                 xs |= _near(ordered, rooms, wanted)
         return xs
 
     def _ordered(self, row: list[Vertex], wanted: dict[Vertex, float]) -> list[Vertex]:
-        """By their first targets, but with kinds kept apart where each ties several factors together."""
+        """By their first heads, but with kinds kept apart where each ties several factors together."""
         ties = {(k.source, k.target) for k in self._links if k.source != k.target and {k.source, k.target} <= set(row)}
         kinds = list(dict.fromkeys(node.kind for node in row))
         chained = len(ties) > len({source.kind for source, _ in ties}) > 1
@@ -158,7 +158,7 @@ class Person:
             y = 0.0
             for row in (row for level, row in self._rows.items() if level * side > 0):
                 labels = [label_half(k).imag for k in self._links if not k.arc and {k.source, k.target} & set(row)]
-                fans = sum(len(self._targets[node]) - 1 for node in row if self._targets[node])
+                fans = sum(len(self._heads[node]) - 1 for node in row if self._heads[node])
                 slight = all(node.role == "constant" for node in row)
                 gap = (_ROW_GAP - 22 * slight + 2 * max(labels, default=0) + 10 * min(fans, 20)) * (
                     1 if slight else stretch

@@ -29,7 +29,7 @@ def at_equilibrium(families: Sequence[Family]) -> tuple[Family, ...]:
         if heredity:
             if not any(each.heredity == heredity for each in equilibria):
                 equilibria.append(Equilibrium(program, heredity))
-            population = Population(family, next(each for each in equilibria if each.heredity == heredity))
+            population = MatingPopulation(family, next(each for each in equilibria if each.heredity == heredity))
             family = replace(family, factors=replace(family.factors, population=population))
         result.append(family)
     return tuple(result)
@@ -40,7 +40,7 @@ def derived_covariances(family: Family) -> Mapping[tuple[Column, Column], Expr]:
     return family.factors.population.covariances(family) if family.factors.population else {}
 
 
-class Population:
+class MatingPopulation:
     def __init__(self, family: Family, equilibrium: Equilibrium) -> None:
         self.equilibrium, self._declared = equilibrium, family.factors
         self.relatives = Relatives(family, equilibrium)
@@ -94,7 +94,7 @@ class _SummedFactors(Factors):
     """The sums that `condense` makes, and the factors that the equilibrium does not concern, which are independent."""
 
     forms: dict[str, Form] = field(compare=False)
-    source: Population
+    source: MatingPopulation
 
     def may_covary(self, one: str, other: str) -> bool:
         return (one in self.forms and other in self.forms) or super().may_covary(one, other)
