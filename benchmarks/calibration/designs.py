@@ -11,6 +11,8 @@ import pandas as pd
 from shapes import correlation_after, shape_named
 
 import twinlang
+from twinlang.inference.difference import difference_statistic
+from twinlang.probability import chi_square_tail
 
 model = cache(twinlang.parse)
 Events = dict[str, bool]
@@ -71,8 +73,14 @@ def _unmoderated(shape: str, pairs: int, seed: int, ordinal: str = "") -> tuple[
 def moderation(shape: str, pairs: int, seed: int) -> Events:
     """gxe, M independent of P"""
     gxe, frame = _unmoderated(shape, pairs, seed)
-    found = twinlang.compare([gxe.fix("alpha, kappa, epsilon = 0"), gxe], frame)
-    return {"test rejects": found.tests.p[0] < 0.05, "epsilon covered": _holds(found.fits[1].parameters, "epsilon", 0)}
+    null, fit = gxe.fit(frame, fix="alpha, kappa, epsilon = 0"), gxe.fit(frame)
+    statistic = difference_statistic(
+        null.estimated, fit.estimated, 3, None
+    )  # as `compare`, which would seek the nesting
+    return {
+        "test rejects": chi_square_tail(statistic, 3) < 0.05,
+        "epsilon covered": _holds(fit.parameters, "epsilon", 0),
+    }
 
 
 def binary_moderation(shape: str, pairs: int, seed: int) -> Events:

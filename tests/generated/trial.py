@@ -10,6 +10,8 @@ from generated.additions import random_model
 from generated.presentation import CHANGES, present
 from generated.sample import draw
 
+OVER_A_LIMIT = "refused for a stated limit"
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -19,7 +21,7 @@ class Finding:
 
     @property
     def is_failure(self):
-        return self.kind != invariance.NOT_UNIQUE
+        return self.kind not in (invariance.NOT_UNIQUE, OVER_A_LIMIT)
 
 
 class Trial:
@@ -63,6 +65,8 @@ class Trial:
         try:
             result = reading.fit(self.model, self.sample, self.presentation(changes), self.ci)
         except twinlang.TwinlangError as error:
+            if "over the limit" in str(error):
+                return None, {OVER_A_LIMIT: str(error)}
             return None, {f"refused ({type(error).__name__})": " ".join(str(error).split())}
         found = dict(correctness.failures(self.model, self.sample, self.flips, result))
         if not result.converged or correctness.WRONG_ESTIMATES in found:

@@ -117,6 +117,18 @@ def test_a_small_total_is_no_extreme():
     assert fit("use ace", frame, fix="var(P) = 1e-12", ci="wald").n_parameters == 3
 
 
+def test_a_constraint_in_small_units_does_not_hide_a_parameter():
+    assert model("use sex_limitation\nfix var(P) = 1e-6").check().identified
+
+
+def test_a_rare_levels_mean_is_not_known_better_than_normal_theory_allows():
+    text = "use ace\ncovariate rare per family\nparam b\nP = mu + b*rare + a*A + c*C + e*E"
+    frame = sample("use ace", ACE).assign(rare=0)
+    frame.loc[:1, ["rare", "P1", "P2"]] = [[1, 2.0, 2.4], [1, 2.5, 2.1]]
+    robust, classical = (fit(text, frame, ci="wald", robust=each).parameters.se["b"] for each in (None, False))
+    assert robust > 0.8 * classical
+
+
 def test_a_rare_level_is_not_overlooked_in_nesting():
     frame = sample("use ace", ACE, 2500)
     frame["carrier"] = 1 * np.isin(np.arange(len(frame)), [700, 3100, 4400])

@@ -190,6 +190,7 @@ class Estimator(ABC):
     @abstractmethod
     def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
         """The sampling covariance of half the objective's gradient along `directions`: the filling of the sandwich.
+        Along those directions, half the Hessian is the identity.
         None unless `is_scaled`."""
 
     @abstractmethod

@@ -26,6 +26,7 @@ from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, R
 from twinlang.estimators.normal_fit import normal_test_of_fit
 from twinlang.estimators.ordinal_fit import ordinal_test_of_fit
 from twinlang.estimators.pooled import PooledLikelihood
+from twinlang.estimators.sandwich import filling
 from twinlang.estimators.saturated import Saturated
 from twinlang.estimators.shared_shapes import SharedShapes
 from twinlang.language.spec import Spec
@@ -126,7 +127,7 @@ class MaximumLikelihood(Estimator):
 
     def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
         found = self._by_family.by_family(theta, directions) if self.is_scaled(robust) else None
-        return None if found is None else self._sum_of_squares(found[1] / 2)
+        return None if found is None else filling(found[1] * self.observed.families.weight_of()[:, None] / 2)
 
     def difference_scale(self, theta: Floats, null: Estimator, null_theta: Floats, difference: float, df: int) -> float:
         own, other = self.family_values(theta), null.family_values(null_theta)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from fractions import Fraction
 from itertools import cycle, islice, product
 from math import prod
@@ -14,6 +14,7 @@ from twinlang.algebra.atoms import FAMILY, Column, Datum
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.exchange import facts_of
 from twinlang.algebra.family import Family
+from twinlang.algebra.layouts import LikelihoodLayout
 from twinlang.algebra.parameter_table import Element
 from twinlang.algebra.possible import ChosenLevels, Level, Unnamed
 from twinlang.arrays import Floats, Ints
@@ -103,8 +104,9 @@ def _assignments(model: Compiled, family: Family) -> list[ChosenLevels]:
     return model.structure.possible.assignments(facts_of(family).values(), family)
 
 
-def generic_families(model: Compiled, shared_by_identical: Collection[str] = ()) -> Families:
-    """Enough complete families, of the kinds that are possible, for every parameter to show."""
+def generic_families(model: Compiled, shared_by_identical: Collection[str], scales: Mapping[str, float]) -> Families:
+    """Enough complete families, of the kinds that are possible, for every parameter to show. A trait's SD is about 1,
+    unless `scales` gives it."""
     spec, possible, random = model.spec, model.structure.possible, np.random.default_rng(1)
     patterns = prod(model.categories.values()) ** len(spec.members)
     cases = max(len(_assignments(model, family)) for family in model.structure.families) - 1 if possible.levels else 0
@@ -119,7 +121,9 @@ def generic_families(model: Compiled, shared_by_identical: Collection[str] = ())
             if name in levels
             else _within_limits(spec, name, random.uniform(0.1, 3.5, shape))
             if any(rule and rule.trait == name for rule in (*spec.censoring, spec.ascertainment))
-            else _in_domain(model, name, random.uniform(0.1, 3.5, shape) + _fixed_mean(model, name))
+            else _in_domain(
+                model, name, scales.get(name, 1.0) * random.uniform(0.1, 3.5, shape) + _fixed_mean(model, name)
+            )
         )
     values |= _levels_of_families(model, group, random, shared_by_identical) if possible.levels else {}
     for name in model.structure.covariates:
@@ -137,9 +141,30 @@ def generic_families(model: Compiled, shared_by_identical: Collection[str] = ())
     return families.take(has_proband(spec, families))
 
 
+def _imposed_scales(problem: Problem) -> dict[str, float]:
+    """The SDs of the traits that constraints or fixed paths hold far from 1. Data on another scale would all be
+    outliers, whose log-densities hide the weaker parameters."""
+    model = problem.model
+    theta = problem.space.restore(problem.start_values.neutral)
+    if theta is None or not isinstance(model.layout, LikelihoodLayout):
+        return {}
+    coefficients, group = model.layout.coefficients, model.layout.groups[0]
+    centres = problem.estimator.units.inputs(coefficients.paths.inputs, {})
+    values = coefficients.at(theta, centres, np.zeros((len(theta), 0))).values
+    deviations = np.sqrt(np.abs(values[group.covariance.slots[..., 0].diagonal()]))
+    pairs = zip(group.columns, deviations.tolist(), strict=True)
+    return {column.name: each for column, each in pairs if column.member == 0 and each > 0 and not 0.2 < each < 5}
+
+
 def generic_problem(model: Compiled, shared_by_identical: tuple[str, ...] = ()) -> Problem:
+    def on(scales: Mapping[str, float]) -> Problem:
+        families = generic_families(model, shared_by_identical, scales)
+        return Problem(plainest_method(model).create(model, RawData(families)))
+
     def make() -> Problem:
-        return Problem(plainest_method(model).create(model, RawData(generic_families(model, shared_by_identical))))
+        problem = on({})
+        scales = _imposed_scales(problem) if model.spec.constraints or model.spec.fixed else {}
+        return on(scales) if scales else problem
 
     return model.once((generic_problem, shared_by_identical), make)
 

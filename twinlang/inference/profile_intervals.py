@@ -16,6 +16,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from twinlang.algebra.atoms import Datum
 from twinlang.arrays import Floats
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.covariance import Uncertainty
@@ -108,6 +109,15 @@ class ProfileIntervals:
             + self._root**2 / 2 * np.abs(np.linalg.eigvalsh(np.nan_to_num(second))).max()
         )
 
+    @cached_property
+    def _intercepts(self) -> set[int]:
+        """Their zero is wherever the trait's origin happens to be, so there is no test for them to agree with."""
+        model = self._problem.model
+        means = [value for part, value in model.elements.with_formulas() if part.role in ("mean", "threshold")]
+        data = dict.fromkeys(model.structure.symbols.find(means, Datum), 0)
+        alone = {value.xreplace(data) for value in means}
+        return {index for index, symbol in enumerate(model.theta) if symbol in alone}
+
     def _is_one_sided(self, quantity: Quantity, null: Floats) -> bool:
         """Whether zero is an edge that is reached by setting one parameter: its test is then a half-and-half
         mixture."""
@@ -169,6 +179,7 @@ class ProfileIntervals:
                 continue
             limit = self._profile.limit(quantity, space, step, rise)
             faces_zero = step * estimate < 0 and abs(estimate) > 1e-5 * reach and np.isfinite(limit.value)
+            faces_zero = faces_zero and not self._intercepts.issuperset(quantity.involved)
             limits.append(self._towards_zero(quantity, space, step, limit) if faces_zero else limit)
         return limits
 

@@ -1,0 +1,27 @@
+"""The filling of a sandwich, guarded against directions that only a few families speak about.
+
+A sandwich estimates each variance from the residuals of the families that bear on it. For the mean of a site with three
+people, that is three residuals which the mean itself has made small, and the standard error may come out near zero. So
+where a direction rests on few families, it may be less certain than normal theory says, but hardly more.
+"""
+
+import numpy as np
+
+from twinlang.arrays import Floats
+
+ENOUGH_FAMILIES = 10
+"""In effect. A variance from this many is still rough, but seldom a small fraction of the truth."""
+
+
+def guarded(ratio: Floats | float, squares: Floats) -> Floats:
+    """`ratio` is a robust variance over the normal-theory one, and the rows of `squares` are the families' parts of
+    it."""
+    families = squares.sum(0) ** 2 / ((squares * squares).sum(0) + 1e-300)  # Kish's (1965) effective number
+    return ratio + np.maximum(1 - ratio, 0) * np.maximum(1 - families / ENOUGH_FAMILIES, 0)
+
+
+def filling(scores: Floats) -> Floats:
+    """From the families' weighted scores, as rows, along directions in which the information is the identity."""
+    ratios, axes = np.linalg.eigh(scores.T @ scores)
+    is_silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero, which `Uncertainty` sees to
+    return (axes * np.where(is_silent, ratios, guarded(ratios, (scores @ axes) ** 2))) @ axes.T
