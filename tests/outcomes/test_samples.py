@@ -51,6 +51,14 @@ def test_a_family_without_a_proband_is_an_error():
         fit(PROBANDS + "fix P_t1 = 1", frame)
 
 
+def test_a_rule_written_in_the_labels_gets_a_warning():
+    text = "use ace\nordinal P\nfix P_t1 = -1\nselected any(P <= {})"
+    frame = sample(text.format(0), LIABILITY | {"P_t2": 0.5})
+    frame[["P1", "P2"]] += 1
+    assert "count from 0" in " ".join(fit(text.format(1), frame, ci="wald").first_warnings)
+    assert not fit(text.format(0), frame, ci="wald").first_warnings
+
+
 def test_a_named_proband_must_be_told_apart_in_long_data():
     text = "use ace\nselected P[twin1] >= 1"
     people = pd.wide_to_long(sample(text, TRUE).reset_index(), "P", "index", "twin").reset_index()

@@ -12,7 +12,7 @@ from twinlang.errors import DataError
 from twinlang.language.outcomes import Thresholds
 from twinlang.language.traversal import names_in
 from twinlang.observed.censoring import censoring_warnings
-from twinlang.observed.probands import has_proband
+from twinlang.observed.probands import has_proband, selection_warnings
 
 
 def with_known_status(model: Compiled, families: Families) -> Families:
@@ -37,8 +37,8 @@ def checked_outcomes(model: Compiled, families: Families) -> Families:
         return families
     for thresholds in spec.thresholds.values():
         _require_every_category(model, thresholds, families)
-    warnings = (*families.warnings, *censoring_warnings(spec.censoring, families))
-    return replace(families, warnings=tuple(dict.fromkeys(warnings))) if spec.censoring else families
+    warnings = (*families.warnings, *censoring_warnings(spec.censoring, families), *selection_warnings(spec, families))
+    return replace(families, warnings=tuple(dict.fromkeys(warnings)))
 
 
 def _require_every_category(model: Compiled, thresholds: Thresholds, families: Families) -> None:

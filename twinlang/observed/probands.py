@@ -1,6 +1,7 @@
 """Samples that were selected through a proband."""
 
 import operator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,21 @@ def require_probands(spec: Spec, families: Families) -> None:
         raise DataError(
             f"{lacking.sum():,} of {len(families):,} families break the rule `{spec.ascertainment}`, such as one with "
             f"{trait} = {shown}.{counting} Correct the rule, or leave those families out with --where."
+        )
+
+
+def selection_warnings(spec: Spec, families: Families) -> Iterator[str]:
+    """A rule that is looser than the true one breaks no family, so it shows only in a category that nobody came by."""
+    rule = spec.ascertainment
+    if rule is None or rule.trait not in spec.ordinal:
+        return
+    values = np.where(_eligible(spec), families.values[rule.trait], np.nan)
+    furthest = np.fmax.reduce(values) if rule.is_above else np.fmin.reduce(values)
+    mildest = rule.threshold - (not rule.is_above)
+    if not (furthest == mildest).any():
+        yield (
+            f"`{rule}` admits a proband whose {rule.trait} is {families.levels[rule.trait][mildest]}, and no family "
+            "came in that way. Check the rule: its categories count from 0, whatever their labels."
         )
 
 
