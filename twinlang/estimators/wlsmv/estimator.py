@@ -24,6 +24,7 @@ from twinlang.estimators.divergence import squared_distance
 from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, MomentRow, RegularPoint
 from twinlang.estimators.scaling import scaled_and_shifted
 from twinlang.observed.group_data import GroupData
+from twinlang.observed.interface import Observed
 from twinlang.observed.raw import RawData
 from twinlang.observed.sufficient import block_diagonal
 from twinlang.optimise.gauss_newton import null_space
@@ -34,6 +35,7 @@ if TYPE_CHECKING:  # they load SciPy, which a plain fit should not wait for
     from twinlang.estimators.wlsmv.implied_statistics import StandardisedDistance, StandardisedMoments
     from twinlang.estimators.wlsmv.item_statistics import ItemDesign, ItemStatistics
 
+_CURE = "That needs maximum likelihood, which takes at most 4 ordinal values in a family."
 _ADDED = 0.5
 """The sine of the angle to a nested model's directions, above which a direction is the larger model's own."""
 _NO_ERROR = 1e-9
@@ -51,18 +53,21 @@ class CategoricalLeastSquares(Estimator):
 
     @classmethod
     def compile(cls, structure: Structure, categories: Mapping[str, int] | None = None) -> Compiled:
-        spec, model = structure.spec, Compiled.of(structure, True, categories)
-        cure = "That needs maximum likelihood, which takes at most 4 ordinal values in a family."
+        spec = structure.spec
         for rule in (*spec.censoring, *filter(None, [spec.ascertainment])):
-            raise ModelError(f"dwls cannot allow for `{rule}`. {cure}")
+            raise ModelError(f"dwls cannot allow for `{rule}`. {_CURE}")
+        return structure.compiled(True, categories)
+
+    @classmethod
+    def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
         for group in model.likelihood.groups:
             if len(group.covariance.terms) > 1 or any(block.terms.involved for block in group.blocks):
                 raise ModelError(
                     "With ordinal traits dwls takes covariates only in means and thresholds, each times a coefficient. "
-                    f"Here one is in a path or a relatedness, or under a function with a parameter. {cure} Or make a "
+                    f"Here one is in a path or a relatedness, or under a function with a parameter. {_CURE} Or make a "
                     "group for each of its values."
                 )
-        return model
+        return cls(model, observed, peers)
 
     @classmethod
     def budget_for(cls, model: Compiled) -> Budget:
