@@ -15,7 +15,7 @@ from twinlang.report.numbers import fixed, probability
 
 def _ranking(comparison: ComparisonResult) -> str:
     if not comparison.best:
-        return "This estimator has no AIC or BIC, so the models are not ranked."
+        return "These fits have no true likelihood, and so no AIC or BIC. The models are not ranked."
     near = comparison.table.bic_difference[comparison.table.reading == "equivocal"]
     rivals = ", ".join(f"{name} (+{gap:.1f})" for name, gap in near.items())
     others = f"A difference under {EQUIVOCAL:.0f} is equivocal: {rivals}." if rivals else ""

@@ -171,6 +171,12 @@ def estimate_blocks(fit: ExtendedResult) -> Iterator[Block]:
 
 
 def _about_normality(fit: FitResult) -> str:
+    if fit.is_robust and (fit.spec.censoring or fit.spec.ascertainment):
+        return "Standard errors are a sandwich, but the estimates rest on normality beyond the limit."
+    if fit.estimated.problem.observed.is_weighted:
+        return "Standard errors (sandwich), intervals and tests allow for the sampling weights."
+    if fit.minus2ll is None and fit.spec.ordinal:
+        return "Standard errors are a sandwich, and tests are scaled to match. The liabilities are taken to be normal."
     if fit.is_robust:
         return "Standard errors (sandwich), intervals and tests allow for non-normality."
     if fit.minus2ll is None:
