@@ -56,7 +56,7 @@ class CategoricalLeastSquares(Estimator):
         spec = structure.spec
         for rule in (*spec.censoring, *filter(None, [spec.ascertainment])):
             raise ModelError(f"dwls cannot allow for `{rule}`. {_CURE}")
-        return structure.compiled(True, categories)
+        return Compiled.of(structure, True, categories)
 
     @classmethod
     def create(cls, model: Compiled, observed: Observed, peers: Sequence[Compiled] = ()) -> Estimator:
