@@ -64,6 +64,7 @@ def calls():
             model.fit,
             {"correlations": {"MZ": 0.8, "DZ": 0.5}, "families": {"MZ": 99, "DZ": 99}, "ci": "wald"},
         ),
+        "Model.scan": (model.scan, {"data": data, "each": {"P": "P"}, "ci": "wald", "jobs": 1}),
         "Check.ridge": (model.check().ridge, {}),
         "Description.summary": (description.summary, {}),
         "Diagram.save": (model.diagram().save, {"path": "diagram.dot"}),

@@ -103,6 +103,7 @@ def test_every_flag_has_its_keyword(command):
         ("with --missing=-99, or with --missing age=0.", 'with missing=-99, or with missing={"age": 0}.'),
         ("with --missing='-9,-8'.", 'with missing="-9,-8".'),
         ("--group MZ=1,2 --group DZ=3", 'groups={"MZ": "1,2", "DZ": 3}'),
+        ("--set a=... e=...", 'values={"a": ..., "e": ...}'),
         ("--families MZ=100,DZ=200.", 'families={"MZ": 100, "DZ": 200}.'),
         ("--levels 'P=0,1|2,3|4'.", 'levels={"P": "0,1|2,3|4"}.'),
         ("--levels P=LOWEST,...,HIGHEST.", 'levels={"P": "LOWEST,...,HIGHEST"}.'),

@@ -10,7 +10,7 @@ import pytest
 import twinlang
 from twinlang.cli.main import main
 from twinlang.report.repeat import python_call
-from twinlang.report.tables import table_text
+from twinlang.report.result_tables import table_text
 
 AE = "use twins\nobserved P\nlatent A ~ additive\nlatent E ~ unique\n"
 AWKWARD = "=<script>$x^$&"

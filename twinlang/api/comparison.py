@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from twinlang.api.adjustment import Adjustments
 from twinlang.api.fit import Fit
 from twinlang.api.keywords import FitKeywords
-from twinlang.api.model import Fixes, Model, ModelLike, as_model, fix_lines, for_sets, split_options
+from twinlang.api.model import Model, ModelLike, as_model, for_sets
 from twinlang.api.observed import ByGroup, for_summary, is_summary, open_data, refuse_resampling
+from twinlang.api.options import Fixes, fix_lines, split_options
 from twinlang.api.public import public_like
 from twinlang.api.reported import Reported
 from twinlang.api.shown import warn
@@ -63,7 +64,7 @@ class Comparison(ComparisonResult, Reported):
         return criteria_plots(self) | own
 
     def tables(self) -> dict[str, DataFrame]:
-        from twinlang.report.tables import comparison_tables
+        from twinlang.report.result_tables import comparison_tables
 
         return comparison_tables(self, {fit.name: fit.tables() for fit in self.fits})
 

@@ -52,7 +52,7 @@ class Description(DescriptionResult, Reported):
         return description_plots(self)
 
     def tables(self) -> dict[str, DataFrame]:
-        from twinlang.report.tables import with_rows
+        from twinlang.report.result_tables import with_rows
 
         names = {"tests": "assumptions"}  # so that a comparison's tests can lie in the same folder
         return with_rows({names.get(name, name): getattr(self, name) for name in TABLES}, self.warnings)

@@ -93,7 +93,7 @@ class Fit(ExtendedResult, Reported):
         return share_plots(self) | moderation_plots(self) | moment_plots(self, self.agreement)
 
     def tables(self) -> dict[str, DataFrame]:
-        from twinlang.report.tables import fit_tables
+        from twinlang.report.result_tables import fit_tables
 
         return fit_tables(self, self.agreement)
 

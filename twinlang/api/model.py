@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
@@ -13,11 +13,11 @@ from twinlang.api.flags import flag_of
 from twinlang.api.keywords import (
     CovariateKeywords,
     FitKeywords,
-    InferenceKeywords,
     PopulationKeywords,
     PowerKeywords,
     SimulateKeywords,
 )
+from twinlang.api.options import Fixes, fix_lines, split_options
 from twinlang.api.public import public, public_like
 from twinlang.errors import ModelError, TwinlangError
 from twinlang.language.load import extend_spec, load_spec, parse_spec
@@ -34,14 +34,9 @@ if TYPE_CHECKING:
     from twinlang.api.power import Power
     from twinlang.api.scan import Scan
     from twinlang.data.families import Families
-    from twinlang.data.options import DataOptions
     from twinlang.data.sources import Data
-    from twinlang.inference.intervals import Inference
     from twinlang.observed.interface import Observed
     from twinlang.scan.traits import Matrix
-
-Fixes: TypeAlias = Mapping[str, float | str] | Sequence[str] | str | None
-"""`{"c": 0}`, or what follows `fix` in a model file: `"c = 0"`, `["c = 0", "var(F) = 1"]`."""
 
 
 class Model:
@@ -378,21 +373,3 @@ def for_sets(spec: Spec, values: Any) -> Any:
     free = {name: [each for each in names if each in spec.parameters] for name, names in spec.sets.items()}
     shared = {each: value for name, value in given.items() for each in free.get(name, ())}
     return shared | {name: value for name, value in given.items() if not free.get(name)}
-
-
-def fix_lines(fixes: Fixes) -> list[str]:
-    if fixes is not None and hasattr(fixes, "items"):
-        fixes = [f"{name} = {value}" for name, value in fixes.items()]
-    return [f"fix {line}" for line in ([fixes] if isinstance(fixes, str) else fixes or ())]
-
-
-def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, Inference]:
-    from twinlang.data.options import DataOptions
-    from twinlang.inference.intervals import Inference
-
-    about_inference = {name: value for name, value in options.items() if name in InferenceKeywords.__annotations__}
-    reading = DataOptions(**{name: value for name, value in options.items() if name not in about_inference})
-    inference = Inference(**about_inference)
-    if reading.pedigree and inference.ci == "bootstrap":
-        raise TwinlangError("--ci bootstrap cannot resample the families of --pedigree. Use --ci profile.")
-    return reading, inference

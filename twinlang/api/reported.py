@@ -50,7 +50,7 @@ class Reported(Shown):
     @public
     def save_tables(self, folder: Place, format: str = "csv") -> list[Path]:
         """Writes each table as csv, markdown or latex, and returns the files."""
-        from twinlang.report.tables import table_text
+        from twinlang.report.result_tables import table_text
 
         ending = TABLE_ENDINGS[checked_format(format, TABLE_ENDINGS)]
         contents = {name: table_text(table, format) for name, table in self.tables().items()}

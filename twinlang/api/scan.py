@@ -15,8 +15,9 @@ import pandas as pd
 
 from twinlang import __version__
 from twinlang.api.adjustment import with_levels_from
+from twinlang.api.extendable import Fittable
 from twinlang.api.flags import command_line, for_caller
-from twinlang.api.model import Fixes, Model, fix_lines, split_options
+from twinlang.api.options import Fixes, fix_lines, split_options
 from twinlang.api.public import public
 from twinlang.api.shown import Shown, warn
 from twinlang.data.extract import SourceTable
@@ -41,7 +42,7 @@ from twinlang.scan.planning import plan, require_permutable
 from twinlang.scan.running import Runner
 from twinlang.scan.single import Row, Single
 from twinlang.scan.table import familywise_p, scan_table
-from twinlang.scan.traits import Matrix, Search
+from twinlang.scan.traits import Matrix, TraitSearch
 from twinlang.spreadsheet import table_csv
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Scan(Shown):
     """`table` has a row for each trait."""
 
     def __init__(
-        self, model: Model, table: pd.DataFrame, test: str | None, notes: Iterable[str], inputs: Sequence[Place]
+        self, model: Fittable, table: pd.DataFrame, test: str | None, notes: Iterable[str], inputs: Sequence[Place]
     ) -> None:
         self.model, self.table, self._test, self._inputs = model, table, test, inputs
         self.warnings = list(notes)
@@ -95,7 +96,7 @@ class Scan(Shown):
         save_file(path, table_csv(self.table.reset_index()), "csv", self._inputs)
 
 
-def _scanned(model: Model, each: object, reading: DataOptions) -> tuple[str, str]:
+def _scanned(model: Fittable, each: object, reading: DataOptions) -> tuple[str, str]:
     """The variable and its pattern."""
     observed = model.spec.observed
     if not isinstance(each, Mapping) or len(each) != 1 or not all(isinstance(own, str) for own in each.values()):
@@ -125,7 +126,7 @@ def _for_stand_in(reading: DataOptions, variable: str, stand_in: StandIn) -> Dat
     )
 
 
-def _fit(model: Model, keywords: dict[str, Any], table: SourceTable, bind: Mapping[str, Sequence[str]]) -> FitResult:
+def _fit(model: Fittable, keywords: dict[str, Any], table: SourceTable, bind: Mapping[str, Sequence[str]]) -> FitResult:
     """Its messages have the same words in any process."""
     own: dict[str, Any] = keywords | {"bind": bind}
     with command_line():
@@ -152,7 +153,7 @@ def _add_familywise(table: pd.DataFrame, runner: Runner, permutations: int) -> l
 
 
 def scan(
-    model: Model,
+    model: Fittable,
     data: Data,
     each: Mapping[str, str],
     matrix: Matrix | None,
@@ -190,7 +191,7 @@ def scan(
     families = seated(stand_in.table, variable, required, as_stand_in)
     taken = {name for columns in families.account.columns.values() for name in columns}
     codes = reading.missing + reading.missing_in.get(variable, ())
-    search = Search(pattern, members, is_long, stand_in.rows, reading, codes)
+    search = TraitSearch(pattern, members, is_long, stand_in.rows, reading, codes)
     source = search.in_table(table, taken) if matrix is None else search.in_matrix(matrix)
     background = stand_in.background({at for trait in source.traits for at in trait.positions if matrix is None})
     if shared := taken.intersection(name for trait in source.traits for name in trait.columns):

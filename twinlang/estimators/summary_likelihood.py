@@ -12,7 +12,7 @@ from twinlang.algebra.atoms import Column
 from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.diagnostics import Code, Diagnostic
-from twinlang.estimators.correlations import CorrelationLikelihood, GroupCorrelations
+from twinlang.estimators.correlation_likelihood import CorrelationLikelihood, GroupCorrelations
 from twinlang.estimators.interface import Estimator, FitTest, Implied, MomentRow, RegularPoint
 from twinlang.estimators.likelihood import NormalLikelihood
 from twinlang.estimators.sweep import LOG_2PI

@@ -14,7 +14,7 @@ from twinlang.algebra.paths import PathVariable, paths_of
 from twinlang.algebra.quantities import MIXED, covariances
 from twinlang.arrays import Floats
 from twinlang.inference.estimands import Estimands
-from twinlang.inference.people import Average, Place
+from twinlang.inference.people import Average, GroupAndMember
 from twinlang.inference.quantity import Quantity
 
 TOTAL, COMMON, SPECIFIC = "total", "common", "specific"
@@ -41,7 +41,7 @@ class Covariation(Estimands):
             if all(families[g].is_linear(families[g].solved[Column(name, member)]) for g, member in self._parts)
         ]
 
-    def _covariances(self, place: Place, first: str, second: str, kinds: list[str]) -> tuple[Expr, ...]:
+    def _covariances(self, place: GroupAndMember, first: str, second: str, kinds: list[str]) -> tuple[Expr, ...]:
         """The total, each kind's, and the two variances."""
         own, family = self._parts[place], self._structure.families[place[0]]
         by_kind = {kind: own.covariances.get((kind, first, second), S.Zero) for kind in kinds}
@@ -94,7 +94,7 @@ class Covariation(Estimands):
         for name in traits:
             yield from self._shares_from(name, {COMMON: common, SPECIFIC: specific})
 
-    def _factors_of(self, place: Place, variable: PathVariable) -> set[str]:
+    def _factors_of(self, place: GroupAndMember, variable: PathVariable) -> set[str]:
         whole = paths_of(self._structure).in_factors(place[0], variable)
         return {score.factor for score in self._structure.symbols.find([whole], Score).values()}
 

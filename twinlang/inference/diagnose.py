@@ -17,7 +17,7 @@ from twinlang.fitting.estimate import Estimated
 from twinlang.fitting.plausibility import impossible_relatedness
 from twinlang.identification.generic import generic_problem
 from twinlang.identification.rank import about_discordance, moved_by, null_directions, relying_on_discordance
-from twinlang.inference.ridge import slopes_on_a_ridge
+from twinlang.inference.binary_moderation import slopes_on_a_ridge
 from twinlang.observed.sample_moments import SampleMoments
 from twinlang.probability import chi_square_tail
 from twinlang.search.problem import Problem

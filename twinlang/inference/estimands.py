@@ -19,7 +19,7 @@ from twinlang.algebra.exchange import traded
 from twinlang.algebra.proper import is_always_proper
 from twinlang.algebra.quantities import REMAINDERS, same_function
 from twinlang.arrays import Floats
-from twinlang.inference.people import EVERYONE, Average, People, Place, Whom
+from twinlang.inference.people import EVERYONE, Average, GroupAndMember, People, Whom
 from twinlang.inference.quantity import Quantity
 
 _FEW = 7
@@ -29,7 +29,7 @@ _NO_SHARE = 1e-7
 _MOST_CURVES = 32
 """Combinations of levels for which a table has rows of its own."""
 
-ByPlace = Mapping[Place, tuple[Expr, ...]]
+ByPlace = Mapping[GroupAndMember, tuple[Expr, ...]]
 
 
 class Setting(NamedTuple):

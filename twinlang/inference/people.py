@@ -24,7 +24,7 @@ from twinlang.observed.group_data import runs
 from twinlang.observed.interface import Observed
 from twinlang.observed.units import Units
 
-Place: TypeAlias = tuple[int, int]
+GroupAndMember: TypeAlias = tuple[int, int]
 """A group, and a member who stands for all those that the model treats alike."""
 
 _MOST_LEVELS = 32
@@ -84,7 +84,7 @@ class People:
 
     def __init__(self, model: Compiled, observed: Observed, units: Units) -> None:
         self._model, self._observed, self._units = model, observed, units
-        self._strata: dict[tuple[Place, tuple[Datum, ...]], _Strata] = {}
+        self._strata: dict[tuple[GroupAndMember, tuple[Datum, ...]], _Strata] = {}
         self._values: dict[str, Floats] = {}
         self._means: dict[str, float] = {}
 
@@ -94,7 +94,7 @@ class People:
         return np.any([~np.isnan(values[name]) for name in self._model.spec.observed], axis=0)
 
     @cached_property
-    def places(self) -> list[Place]:
+    def places(self) -> list[GroupAndMember]:
         """Those that have people."""
         groups, members = range(len(self._model.spec.groups)), dict.fromkeys(self._model.structure.alike)
         places = [(group, member) for group in groups for member in members]
@@ -129,13 +129,13 @@ class People:
     def label(self, name: str, value: float) -> str | float:
         return self._units.levels[name][int(value)] if name in self._units.levels else float(value)
 
-    def _stratify(self, place: Place, data: tuple[Datum, ...]) -> _Strata:
+    def _stratify(self, place: GroupAndMember, data: tuple[Datum, ...]) -> _Strata:
         """The people at a place, counted by their values of `data`. Those for whom one is unknown are left out."""
         if (place, data) not in self._strata:
             self._strata[place, data] = self._count(place, data)
         return self._strata[place, data]
 
-    def _count(self, place: Place, data: tuple[Datum, ...]) -> _Strata:
+    def _count(self, place: GroupAndMember, data: tuple[Datum, ...]) -> _Strata:
         group, first = place
         members = [member for member, label in enumerate(self._model.structure.alike) if label == first]
         if not self._observed.has_families:
@@ -157,7 +157,7 @@ class People:
     def _own_datum(self, name: str, member: int) -> Datum:
         return Datum(name, -1 if self._model.spec.covariates[name].per_family else member)
 
-    def _part(self, formulas: Formulas, place: Place, whom: Whom) -> _Stratified:
+    def _part(self, formulas: Formulas, place: GroupAndMember, whom: Whom) -> _Stratified:
         compared = {datum for given in formulas.inputs if isinstance(given, Match) for datum in data_behind(given)}
         plain = [given for given in formulas.inputs if isinstance(given, Datum)]
         chosen = {self._own_datum(name, place[1]): value for name, value in whom.levels.items()}
@@ -180,7 +180,7 @@ class People:
         return _Stratified(formulas, inputs, weights)
 
     def average(
-        self, by_place: Mapping[Place, tuple[Expr, ...]], whom: Whom = EVERYONE, cse: bool = False
+        self, by_place: Mapping[GroupAndMember, tuple[Expr, ...]], whom: Whom = EVERYONE, cse: bool = False
     ) -> Average | None:
         """`by_place` has each place's own formulas for the same things. None where no one is meant."""
         model, steady, parts = self._model, dict[Formulas, float](), []

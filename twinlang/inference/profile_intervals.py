@@ -19,11 +19,11 @@ import numpy as np
 from twinlang.algebra.atoms import Datum
 from twinlang.arrays import Floats
 from twinlang.fitting.estimate import Estimated
+from twinlang.inference.binary_moderation import slopes_on_a_ridge
 from twinlang.inference.covariance import Uncertainty
 from twinlang.inference.difference import scaled_difference
 from twinlang.inference.profile import Profile, ProfilePoint
 from twinlang.inference.quantity import Quantity
-from twinlang.inference.ridge import slopes_on_a_ridge
 from twinlang.optimise.space import Space
 from twinlang.probability import Z
 from twinlang.search.multistart import has_one_optimum

@@ -20,7 +20,7 @@ from twinlang.algebra.paths import PathVariable, paths_of
 from twinlang.algebra.quantities import covariances
 from twinlang.arrays import Floats
 from twinlang.inference.estimands import ByPlace, Estimands
-from twinlang.inference.people import Average, Place, Whom
+from twinlang.inference.people import Average, GroupAndMember, Whom
 from twinlang.inference.quantity import Quantity
 
 KEYS = ["group", "member", "level", "relation", "source", "target"]
@@ -60,7 +60,7 @@ def _correlation(average: Average, row: int, theta: Floats) -> Floats:
 
 
 class Standardised(Estimands):
-    def _arrows(self, place: Place) -> Iterator[tuple[Arrow, tuple[Expr, Expr, Expr]]]:
+    def _arrows(self, place: GroupAndMember) -> Iterator[tuple[Arrow, tuple[Expr, Expr, Expr]]]:
         """Each with its weight or covariance, and the variances at its two ends."""
         (group, member), spec, paths = place, self._model.spec, paths_of(self._structure)
         family, factors = self._structure.families[group], []

@@ -26,7 +26,7 @@ from twinlang.report.fits import account_blocks, estimate_blocks, summary_blocks
 from twinlang.report.highlight import highlighted
 from twinlang.report.moderation_plots import moderation_plots
 from twinlang.report.repeat import repeat_blocks
-from twinlang.report.tables import readable
+from twinlang.report.result_tables import readable
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """

@@ -102,7 +102,7 @@ def _p_values(nesting: Nesting, statistics: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Batch:
+class TraitBatch:
     model: Regression
     shares: Mapping[str, Share]
     """By their column's name."""
@@ -112,7 +112,7 @@ class Batch:
     nesting: Nesting | None = None
 
     @classmethod
-    def of(cls, model: Regression, example: FitResult, inference: Inference) -> Batch | None:
+    def of(cls, model: Regression, example: FitResult, inference: Inference) -> TraitBatch | None:
         """`example` is a fit to any trait of these families. None if it reports anything but shares."""
         problem = example.estimated.problem
         estimands = Estimands(problem.model, People(problem.model, problem.observed, problem.estimator.units))

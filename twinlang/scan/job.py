@@ -16,10 +16,10 @@ from twinlang.estimators.factory import Method
 from twinlang.fitting.estimate import estimate
 from twinlang.inference.difference import difference_statistic
 from twinlang.scan.background import values_in
-from twinlang.scan.batch import Batch, Regression, statistics_of
+from twinlang.scan.batch import Regression, TraitBatch, statistics_of
 from twinlang.scan.screening import needs_reading
 from twinlang.scan.single import FAILURES, Row, Single, failed, with_null
-from twinlang.scan.traits import Block
+from twinlang.scan.traits import TraitBlock
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,15 @@ class Job:
     """With the stand-in's values for the scanned variable."""
     usable: Families
     """The same, without the values that depend on a missing covariate."""
-    batch: Batch | None = None
+    batch: TraitBatch | None = None
     tested: tuple[Regression, Regression] | None = None
     """The null and the larger model, where both are of variance components."""
     df: int = 0
 
-    def _values(self, families: Families, block: Block) -> Floats:
+    def _values(self, families: Families, block: TraitBlock) -> Floats:
         return values_in(families.values[self.single.variable], block.numbers)
 
-    def _batched(self, block: Block) -> dict[int, Row]:
+    def _batched(self, block: TraitBlock) -> dict[int, Row]:
         assert self.batch is not None
         values = self._values(self.seated, block)
         needs = needs_reading(values, self.seated.group, self.single.required)
@@ -56,7 +56,7 @@ class Job:
                     rows[at] = failed(error)
         return {at: row for at, row in rows.items() if at not in block.cells}
 
-    def rows(self, block: Block) -> list[Row]:
+    def rows(self, block: TraitBlock) -> list[Row]:
         known = self._batched(block) if self.batch else {}
         known |= {at: failed(trait.fault) for at, trait in enumerate(block.traits) if trait.fault}
         return [known[at] if at in known else self.single.row(block.cells_of(at)) for at in range(len(block.traits))]
@@ -81,7 +81,7 @@ class Job:
         null, larger = models
         return statistics_of(null, *larger.solve(values), values, self.df, self.single.inference.robust is not False)
 
-    def largest_statistics(self, block: Block, permutations: Sequence[int]) -> list[Row]:
+    def largest_statistics(self, block: TraitBlock, permutations: Sequence[int]) -> list[Row]:
         """For each permutation, the block's largest statistic and how many of its fits failed.
 
         A permutation depends on the seed and its number alone, so every trait gets the same ones.

@@ -19,7 +19,7 @@ from twinlang.data.column import Cells
 from twinlang.errors import TwinlangError
 from twinlang.files import check_folder, save_folder
 from twinlang.scan.single import Row
-from twinlang.scan.traits import Block
+from twinlang.scan.traits import TraitBlock
 from twinlang.studies.records import read_lines
 
 _PART = re.compile(r"[0-9a-f]{64}\.jsonl|\.twinlang-\w+\.part")
@@ -41,7 +41,7 @@ class Parts:
             )
         self.is_empty = not names
 
-    def name_of(self, block: Block, permutations: Sequence[int]) -> str:
+    def name_of(self, block: TraitBlock, permutations: Sequence[int]) -> str:
         words = [each for own in block.cells.values() for each in own]
         found = hashlib.sha256(digest((self._settings, block.traits, list(permutations)), words).encode())
         found.update(block.numbers.data)

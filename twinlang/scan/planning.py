@@ -16,7 +16,7 @@ from twinlang.estimators.factory import Method
 from twinlang.fitting.estimate import estimate
 from twinlang.inference.fit_result import FitResult
 from twinlang.observed.usable import usable
-from twinlang.scan.batch import Batch, Regression
+from twinlang.scan.batch import Regression, TraitBatch
 from twinlang.scan.job import Job
 from twinlang.scan.single import FAILURES, Single, nesting_of, with_null
 
@@ -73,7 +73,7 @@ def plan(single: Single, structure: Structure, method: Method, seated: Families)
     # The only improper estimate of such a model is a negative share, which the row shows.
     single = replace(single, shown_in_the_row=single.shown_in_the_row | {Code.IMPROPER})
     job = replace(job, single=single)
-    batch = Batch.of(model, FitResult(fits[-1], replace(single.inference, ci="wald")), single.inference)
+    batch = TraitBatch.of(model, FitResult(fits[-1], replace(single.inference, ci="wald")), single.inference)
     if nesting is None:
         return replace(job, batch=batch)
     [null] = nulls

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from twinlang.scan.job import Job
 from twinlang.scan.parts import Parts
 from twinlang.scan.single import Row
-from twinlang.scan.traits import Block, Source, Trait
+from twinlang.scan.traits import Trait, TraitBlock, TraitSource
 from twinlang.workers import progress, run_all
 
 _VALUES_IN_A_BLOCK = 2_000_000
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 class _Task(NamedTuple):
     number: int
     job: Job
-    block: Block
+    block: TraitBlock
     permutations: Sequence[int]
 
 
@@ -61,7 +61,7 @@ class _Lazy(Sequence[_Task]):
 @dataclass(frozen=True)
 class Runner:
     job: Job
-    source: Source
+    source: TraitSource
     parts: Parts | None
     jobs: int | None
     scheduler: str | None

@@ -41,7 +41,7 @@ class Trait(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class TraitBlock:
     traits: Sequence[Trait]
     numbers: Floats
     """Columns by traits by rows, with NaN where missing."""
@@ -54,9 +54,9 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Source:
+class TraitSource:
     traits: Sequence[Trait]
-    read: Callable[[Sequence[Trait]], Block]
+    read: Callable[[Sequence[Trait]], TraitBlock]
 
 
 def _matcher(pattern: str) -> Callable[[str], object]:
@@ -114,7 +114,7 @@ class _TableReader:
         column = column.blanked(column.matches(self._codes))
         return None if column.value_labels or (column.word is not None and column.word.max() >= 0) else column.numbers
 
-    def __call__(self, traits: Sequence[Trait]) -> Block:
+    def __call__(self, traits: Sequence[Trait]) -> TraitBlock:
         cells = self._cells([at for trait in traits for at in trait.positions])
         numbers, others = np.full((self._width, len(traits), self._rows), np.nan), {}
         for place, trait in enumerate(traits):
@@ -123,7 +123,7 @@ class _TableReader:
                     others[place] = [cells[each] for each in trait.positions]
                 else:
                     numbers[column, place] = found
-        return Block(traits, _with_codes_missing(numbers, self._codes), others)
+        return TraitBlock(traits, _with_codes_missing(numbers, self._codes), others)
 
 
 def _require_rows(source: str, found: int, wanted: int) -> None:
@@ -134,15 +134,15 @@ def _require_rows(source: str, found: int, wanted: int) -> None:
         )
 
 
-def _read_array(array: Callable[[], NDArray[Any]], codes: Sequence[str], traits: Sequence[Trait]) -> Block:
+def _read_array(array: Callable[[], NDArray[Any]], codes: Sequence[str], traits: Sequence[Trait]) -> TraitBlock:
     """A file is mapped afresh for each block, so that what was read does not stay in memory."""
     chosen = array()[..., [trait.positions[0] for trait in traits]]
     numbers = np.ascontiguousarray(chosen.reshape(len(chosen), -1, len(traits)).transpose(1, 2, 0), dtype=float)
-    return Block(traits, _with_codes_missing(numbers, codes))
+    return TraitBlock(traits, _with_codes_missing(numbers, codes))
 
 
 @dataclass(frozen=True)
-class Search:
+class TraitSearch:
     """What is needed to find the traits and to read them."""
 
     pattern: str
@@ -161,7 +161,7 @@ class Search:
                 f"--each 'P=roi*'. The names there are {listing(names, 20)}."
             )
 
-    def in_table(self, table: SourceTable, taken: Collection[str] = ()) -> Source:
+    def in_table(self, table: SourceTable, taken: Collection[str] = ()) -> TraitSource:
         """`taken` are the columns that the model reads for something else."""
         matches, free = _matcher(self.pattern), tuple("" if name in taken else name for name in table.names)
         if self.is_long:
@@ -171,9 +171,9 @@ class Search:
         if twice := [name for name, count in Counter(trait.name for trait in traits).items() if count > 1]:
             raise DataError(f"{table.source} has two columns named {twice[0]}. Rename or remove one of them.")
         self._require_some(traits, table.source, table.names)
-        return Source(traits, _TableReader(table, traits, self.rows, self.options, self.codes))
+        return TraitSource(traits, _TableReader(table, traits, self.rows, self.options, self.codes))
 
-    def _in_array(self, source: str, array: Callable[[], NDArray[Any]]) -> Source:
+    def _in_array(self, source: str, array: Callable[[], NDArray[Any]]) -> TraitSource:
         """The traits are named by their index."""
         with reading(source, "NumPy"):
             shape, kind = array().shape, array().dtype.kind
@@ -191,9 +191,9 @@ class Search:
             if matches(str(at))
         ]
         self._require_some(traits, source, [str(at) for at in range(shape[-1])])
-        return Source(traits, partial(_read_array, array, self.codes))
+        return TraitSource(traits, partial(_read_array, array, self.codes))
 
-    def in_matrix(self, matrix: Matrix) -> Source:
+    def in_matrix(self, matrix: Matrix) -> TraitSource:
         if isinstance(matrix, np.ndarray):
             return self._in_array("the matrix", partial(np.ma.filled, matrix, np.nan))
         if not isinstance(matrix, str | os.PathLike):
