@@ -136,3 +136,17 @@ def test_a_comparison_has_akaike_weights_and_one_table_for_a_paper():
     additive = result.fits[1].shares.loc["P", "additive"]
     assert table.loc["AE", "A [95% CI]"] == f"{additive.estimate:.2f} [{additive.lower:.2f}, {additive.upper:.2f}]"
     assert result.to_latex().isascii()
+
+
+@pytest.mark.parametrize("name", ["ace", "ade"])
+def test_a_paths_interval_is_the_root_of_its_shares(name):
+    fit = twinlang.load(name).fit(EXAMPLES / "bmi.csv", bind={"P": "bmi"})
+    columns = ["estimate", "lower", "upper"]
+    assert fit.standardised[columns].to_numpy() ** 2 == pytest.approx(fit.shares[columns].to_numpy(), abs=1e-3)
+
+
+def test_a_path_that_may_be_negative_keeps_its_sign():
+    frame = pd.read_csv(SYMPTOMS)
+    fit = template("cholesky", TRAITS[:2]).fit(frame.assign(panic1=-frame.panic1, panic2=-frame.panic2))
+    cross = fit.standardised.set_index(["source", "target"]).loc["A1", "panic"]
+    assert cross.lower < cross.estimate < cross.upper < 0

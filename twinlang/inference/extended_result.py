@@ -14,6 +14,7 @@ from twinlang.inference.factor_scores import factor_scores
 from twinlang.inference.fit_indices import FitIndices, fit_indices
 from twinlang.inference.fit_result import FitResult
 from twinlang.inference.intervals import Estimate
+from twinlang.inference.path_intervals import path_estimates
 from twinlang.inference.people import People
 from twinlang.inference.quantity import Quantity
 from twinlang.inference.standardised import KEYS, Standardised, StandardisedPath
@@ -51,7 +52,7 @@ class ExtendedResult(FitResult):
     @lazy
     def standardised_paths(self) -> list[tuple[StandardisedPath, Estimate]]:
         rows = list(Standardised(self._problem.model, self._people).paths())
-        return list(zip(rows, self._intervals.of([row.quantity for row in rows]), strict=True))
+        return list(zip(rows, path_estimates(self._problem, self._intervals, rows, self.inference.ci), strict=True))
 
     @lazy
     def standardised(self) -> pd.DataFrame:

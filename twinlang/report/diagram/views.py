@@ -25,7 +25,7 @@ def without_repeats(panels: Sequence[Graph]) -> list[Graph]:
     first, *others = panels
     if not others or any(set(graph.links) != set(first.links) for graph in others):
         return list(panels)
-    note = f"The same holds for {' and for '.join(graph.title.replace(':', '') for graph in panels)}."
+    note = f"It is the same at every level ({'; '.join(graph.title for graph in panels)})."
     return [replace(first, title="", notes=(*first.notes, note))]
 
 
