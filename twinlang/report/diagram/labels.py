@@ -113,8 +113,8 @@ class Wording:
 
     def estimates(self, found: Mapping[str, Sequence[float]]) -> tuple[str, ...]:
         """Standardised ones, to two decimals."""
-        lines = []
-        for where, numbers in found.items():
+        lines, is_same = [], len({tuple(round(each, 2) for each in numbers) for numbers in found.values()}) == 1
+        for where, numbers in ({"": next(iter(found.values()))} if is_same else found).items():
             estimate, *limits = (f"{each:z.2f}".replace("-", "−") for each in numbers)
             lines += [f"{where}: {estimate}" if where else estimate, *([f"[{', '.join(limits)}]"] if limits else [])]
         return tuple(lines)
