@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import samples
-import scipy_adf
-from timing import SECONDS, Timed, call, process, repeated
+from timing import SECONDS, Timed, call, interleaved, process, repeated
 
 import twinlang
 
@@ -24,7 +23,6 @@ _R = Path(__file__).parent / "r"
 class Line(NamedTuple):
     work: str
     families: int
-    target: int
     ours: Timed
     theirs: Timed
     same: float = 0.01
@@ -38,36 +36,58 @@ def _saved(frame: pd.DataFrame) -> Iterator[Path]:
         yield path
 
 
-def _twinlang(model: twinlang.Model, frame: pd.DataFrame) -> tuple[Timed, int]:
-    """The first fit compiles the model, and is not timed. Also gives the number of starts."""
-
-    def fit() -> tuple[float, bool]:
-        found = model.fit(frame)
-        assert len(found.parameters)  # reading the table computes the standard errors and intervals
-        return found.estimated.value, found.converged
-
-    starts = model.fit(frame).starts
-    return repeated(partial(call, fit)), starts
+def _estimates(model: twinlang.Model, frame: pd.DataFrame) -> tuple[float, bool]:
+    """What a plain `mxRun` gives."""
+    found = model.fit(frame, ci="wald")
+    assert len(found.parameters)  # a table is computed when it is read
+    return found.estimated.value, found.converged
 
 
-def _openmx(script: str, path: Path, whole: bool = False) -> Timed:
-    total, output = process(["Rscript", "fit.R", script, path, *[SECONDS] * (not whole)], _R)
+def _intervals(model: twinlang.Model, frame: pd.DataFrame) -> tuple[float, bool]:
+    """What `mxCI` adds."""
+    found = model.fit(frame, ci="profile")
+    assert len(found.shares) + len(found.correlations)
+    return found.estimated.value, found.converged
+
+
+def _openmx(script: str, path: Path, *arguments: float) -> Timed:
+    """Without `arguments`, the time is that of the whole script."""
+    total, output = process(["Rscript", "fit.R", script, path, *arguments], _R)
     seconds, value, status = map(float, output.splitlines()[-1].split())
-    return Timed(total if whole else seconds, value, status <= 1)
+    return Timed(seconds if arguments else total, value, status <= 1)
 
 
 def _fits(
     work: str,
-    target: int,
     source: Callable[[], twinlang.Model],
     sample: Callable[[twinlang.Model, Path | None], pd.DataFrame],
     script: str,
     folder: Path | None,
+    intervals: int = 0,
 ) -> Iterator[Line]:
+    """`intervals` is the most that OpenMx is asked for. Its time is scaled up to all that twinlang finds."""
     model = source()
     frame = sample(model, folder)
+    model.fit(frame, ci="wald")  # compiles the model, and is not timed
+    ours = partial(repeated, partial(call, partial(_intervals if intervals else _estimates, model, frame)))
     with _saved(frame) as path:
-        yield Line(work, len(frame), target, _twinlang(model, frame)[0], _openmx(script, path))
+        theirs = partial(_openmx, script, path, SECONDS, *([intervals] if intervals else []))
+        yield Line(work, len(frame), *interleaved(ours, theirs))
+
+
+def _scan(folder: Path | None) -> Iterator[Line]:
+    """Our time is for one of many traits, and the values are those of the first."""
+    model, (table, traits) = twinlang.load("ace"), samples.many_traits(5000)
+
+    def scan() -> tuple[float, bool]:
+        found = model.scan(table, {"P": "*"}, matrix=traits, jobs=1).table
+        return found.minus2ll.iloc[0], found.converged.all()
+
+    model.scan(table, {"P": "0"}, matrix=traits)
+    with _saved(table.assign(P1=traits[:, 0, 0], P2=traits[:, 1, 0])) as path:
+        ours, theirs = interleaved(partial(call, scan), partial(_openmx, "cholesky.R", path, SECONDS))
+    ours = ours._replace(seconds=ours.seconds / traits.shape[-1])
+    yield Line("Scan: a trait with its share intervals, against a plain mxRun", len(table), ours, theirs)
 
 
 def _command(folder: Path | None) -> Iterator[Line]:
@@ -78,20 +98,8 @@ def _command(folder: Path | None) -> Iterator[Line]:
     compileall.compile_dir(Path(twinlang.__file__).parent, quiet=1)  # as pip does, and as R's packages are
     frame = samples.ace(twinlang.load("ace"), folder)
     with _saved(frame) as path:
-        sides = repeated(partial(ours, path)), repeated(partial(_openmx, "cholesky.R", path, whole=True))
-    yield Line("Whole command against whole R script, ACE", len(frame), 2, *sides)
-
-
-def _adf(folder: Path | None) -> Iterator[Line]:
-    def scipy(frame: pd.DataFrame, name: str, starts: int) -> Timed:
-        return call(lambda: (scipy_adf.chi_square(frame, name, starts), True))
-
-    for number, name in enumerate(scipy_adf.SKEWED, 1):
-        model = twinlang.load(name)
-        frame = samples.skewed(model)
-        ours, starts = _twinlang(model, frame)
-        theirs = repeated(partial(scipy, frame, name, starts))
-        yield Line(f"ADF model {number} against SciPy, {starts} starts", len(frame), 10, ours, theirs)
+        sides = interleaved(partial(ours, path), partial(_openmx, "cholesky.R", path))
+    yield Line("Whole command against whole R script, ACE", len(frame), *sides)
 
 
 def _pedigrees(folder: Path | None) -> Iterator[Line]:
@@ -108,7 +116,7 @@ def _pedigrees(folder: Path | None) -> Iterator[Line]:
     with _saved(frame) as path:
         _, output = process([os.environ.get("COXME_RSCRIPT", "Rscript"), "lmekin.R", path, SECONDS], _R)
     seconds, value, _ = map(float, output.splitlines()[-1].split())
-    yield Line("AE in pedigrees, against lmekin", families, 5, repeated(partial(call, fit)), Timed(seconds, value))
+    yield Line("AE in pedigrees, against lmekin", families, repeated(partial(call, fit)), Timed(seconds, value))
 
 
 def _items(folder: Path | None) -> Iterator[Line]:
@@ -124,7 +132,7 @@ def _items(folder: Path | None) -> Iterator[Line]:
         _, output = process(["Rscript", "items.R", path], _R)
     seconds, value, status = map(float, output.splitlines()[-1].split())
     ours = repeated(partial(call, fit))
-    yield Line("WLSMV, ten items, against lavaan", len(frame), 3, ours, Timed(seconds, value, not status), same=0.5)
+    yield Line("WLSMV, ten items, against lavaan", len(frame), ours, Timed(seconds, value, not status), same=0.5)
 
 
 def _model(source: str | Path) -> Callable[[], twinlang.Model]:
@@ -139,15 +147,20 @@ _AGE_SEX, _BINARY, _KINSHIP = (_model(samples.MODELS / f"{name}.twin") for name 
 _TWO_ORDINAL = _model(samples.MODELS / "two_ordinal.twin")
 
 ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
-    "moderation": partial(_fits, "Moderation, model (3)", 500, _model("chol_gxm"), samples.moderation, "moderation.R"),
-    "cholesky": partial(_fits, "Six-trait Cholesky, with gaps", 50, _six_traits, samples.cholesky, "cholesky.R"),
-    "ace": partial(_fits, "ACE", 10, _model("ace"), samples.ace, "cholesky.R"),
-    "covariates": partial(_fits, "ACE with age and sex", 100, _AGE_SEX, samples.covariates, "covariates.R"),
-    "binary": partial(_fits, "Binary ACE with sex", 3, _BINARY, samples.binary, "binary.R"),
-    "ordinal": partial(_fits, "Two ordinal traits with age", 10, _TWO_ORDINAL, samples.two_ordinal, "ordinal.R"),
+    "moderation": partial(_fits, "Moderation, model (3)", _model("chol_gxm"), samples.moderation, "moderation.R"),
+    "cholesky": partial(_fits, "Six-trait Cholesky, with gaps", _six_traits, samples.cholesky, "cholesky.R"),
+    "ace": partial(_fits, "ACE", _model("ace"), samples.ace, "cholesky.R"),
+    "covariates": partial(_fits, "ACE with age and sex", _AGE_SEX, samples.covariates, "covariates.R"),
+    "binary": partial(_fits, "Binary ACE with sex", _BINARY, samples.binary, "binary.R"),
+    "ace-intervals": partial(_fits, "ACE, with intervals", _model("ace"), samples.ace, "cholesky.R", intervals=3),
+    "binary-intervals": partial(_fits, "Binary ACE, with intervals", _BINARY, samples.binary, "binary.R", intervals=3),
+    "cholesky-intervals": partial(
+        _fits, "Six-trait Cholesky, with intervals", _six_traits, samples.cholesky, "cholesky.R", intervals=2
+    ),
+    "scan": _scan,
+    "ordinal": partial(_fits, "Two ordinal traits with age", _TWO_ORDINAL, samples.two_ordinal, "ordinal.R"),
     "items": _items,
-    "kinship": partial(_fits, "Twin kinships of 18", 100, _KINSHIP, samples.kinships, "kinship.R"),
+    "kinship": partial(_fits, "Twin kinships of 18", _KINSHIP, samples.kinships, "kinship.R"),
     "pedigrees": _pedigrees,
     "command": _command,
-    "adf": _adf,
 }

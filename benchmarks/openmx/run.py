@@ -1,9 +1,10 @@
 """Times twinlang against OpenMx on the same data, with one thread each, and prints a Markdown table.
 
-Times are CPU seconds: the median of the runs that fit into three seconds, or else one run. twinlang's is a default
-`model.fit(frame).parameters` of a model that is already compiled, and OpenMx's is one default `mxRun` of a model
-that is already built. The row `command` times whole processes. The row `adf` has SciPy as its peer, `items` has
-lavaan, and `pedigrees` has coxme's `lmekin`.
+Times are CPU seconds, and medians of runs in turn, of a model that is already compiled or built. Both sides give the
+same things. A plain row has estimates and standard errors, from `fit(ci="wald")` and one default `mxRun`. A row with
+intervals has a profile interval for every share and correlation, against `mxCI`. The row `command` times whole
+processes that print every interval and the test of fit.
+`items` has lavaan as its peer, and `pedigrees` coxme's `lmekin`.
 """
 
 import os
@@ -12,14 +13,15 @@ os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL
 
 import argparse
 import shutil
+import warnings
 from pathlib import Path
 
 from rows import ROWS, Line
 from samples import PUBLIC_FILES
 
 HEADER = """\
-| Work | Families | twinlang, ms | Peer, ms | Ratio | Target | -2LL or χ², twinlang | The same, peer | Verdict |
-|:--|--:|--:|--:|--:|--:|--:|--:|:--|"""
+| Work | Families | twinlang, ms | Peer, ms | Ratio | -2LL or χ², twinlang | The same, peer | Remarks |
+|:--|--:|--:|--:|--:|--:|--:|:--|"""
 
 
 def verdict(line: Line) -> str:
@@ -29,7 +31,6 @@ def verdict(line: Line) -> str:
     if not ours.value <= theirs.value + line.same:
         return "**does not count: twinlang's optimum is worse**"
     remarks = {
-        "met" if theirs.seconds >= line.target * ours.seconds else "missed": True,
         "the peer's optimum is worse": theirs.value > ours.value + line.same,
         "the peer doubts its convergence": not theirs.converged,
     }
@@ -39,8 +40,8 @@ def verdict(line: Line) -> str:
 def markdown(line: Line) -> str:
     ours, theirs = line.ours, line.theirs
     return (
-        f"| {line.work} | {line.families:,} | {1000 * ours.seconds:,.1f} | {1000 * theirs.seconds:,.1f} "
-        f"| {theirs.seconds / ours.seconds:,.2f} | {line.target} | {ours.value:.3f} | {theirs.value:.3f} "
+        f"| {line.work} | {line.families:,} | {1000 * ours.seconds:,.2f} | {1000 * theirs.seconds:,.1f} "
+        f"| {theirs.seconds / ours.seconds:,.1f} | {ours.value:.3f} | {theirs.value:.3f} "
         f"| {verdict(line)} |"
     )
 
@@ -56,8 +57,9 @@ def main() -> None:
         parser.error(f"there is no row {unknown[0]}; the rows are {', '.join(ROWS)}")
     if args.data and (absent := [name for name in PUBLIC_FILES if not (args.data / name).is_file()]):
         parser.error(f"{args.data} lacks {', '.join(absent)}")
-    if set(chosen) != {"adf"} and not shutil.which("Rscript"):
+    if not shutil.which("Rscript"):
         parser.error("Rscript is not on the PATH; install R and OpenMx, as with conda install -c conda-forge r-openmx")
+    warnings.simplefilter("ignore")
     print(HEADER)
     for name in chosen:
         for line in ROWS[name](args.data):

@@ -109,10 +109,15 @@ def moderation(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:
     return model.simulate(values, {"MZ": 1000, "DZ": 1000}, SEED)
 
 
-def skewed(model: twinlang.Model) -> pd.DataFrame:
-    """Always simulated."""
-    values = {"a": 0.3**0.5, "c": 0.2**0.5, "d": 0.25**0.5, "e": 0.25**0.5, "s": 2.0, "s_dz": 0.5}
-    return model.simulate({name: values[name] for name in model.parameters}, {"MZ": 2000, "DZ": 2000}, SEED)
+def many_traits(count: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Always simulated: the zygosities of 1,000 pairs, and pairs by twins by traits. Many true shares are zero."""
+    rng, is_mz = np.random.default_rng(SEED), np.arange(1000) < 500
+    a2, c2 = (rng.choice(shares, count) for shares in ([0.6, 0.3, 0.1, 0], [0.3, 0.1, 0, 0]))
+    common = (np.where(is_mz, 1, 0.5)[:, None] * a2 + c2)[:, None]
+    values = np.sqrt(common) * rng.normal(size=(1000, 1, count)) + np.sqrt(1 - common) * rng.normal(
+        size=(1000, 2, count)
+    )
+    return pd.DataFrame({"zyg": np.where(is_mz, "MZ", "DZ")}), values
 
 
 def kinships(model: twinlang.Model, folder: Path | None) -> pd.DataFrame:

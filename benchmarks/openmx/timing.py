@@ -8,8 +8,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-SECONDS = 3.0
+SECONDS = 0.5
 """A measurement repeats until it has taken this long."""
+ROUNDS = 3
+"""The two sides take turns this often, unless one run of the peer takes over two seconds."""
 
 
 class Timed(NamedTuple):
@@ -25,6 +27,16 @@ def repeated(measure: Callable[[], Timed]) -> Timed:
     while sum(seconds) < SECONDS:
         seconds.append((last := measure()).seconds)
     return last._replace(seconds=median(seconds))
+
+
+def interleaved(ours: Callable[[], Timed], theirs: Callable[[], Timed]) -> tuple[Timed, Timed]:
+    """The medians of measurements in turn, so that a change in the machine's load touches both. Ours open and close."""
+    own, other = [ours()], list[Timed]()
+    while not other or (len(other) < ROUNDS and other[0].seconds < 2):
+        other.append(theirs())
+        own.append(ours())
+    first, second = (side[-1]._replace(seconds=median(each.seconds for each in side)) for side in (own, other))
+    return first, second
 
 
 def call(function: Callable[[], tuple[float, bool]]) -> Timed:

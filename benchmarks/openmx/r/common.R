@@ -39,3 +39,17 @@ fill <- function(data, columns) {
   data[columns][is.na(data[columns])] <- 0
   data
 }
+
+# For a model with A, C and V: each trait's three shares, and each kind's correlations.
+with_shares <- function(model) {
+  model <- mxModel(model, mxAlgebra(cbind(diag2vec(A), diag2vec(C), diag2vec(V - A - C)) / (diag2vec(V) %*% cbind(1, 1, 1)),
+                                    name = "shares"))
+  if (nrow(model$a) == 1) return(model)
+  mxModel(model, mxAlgebra(cbind(vechs(cov2cor(A)), vechs(cov2cor(C)), vechs(cov2cor(V - A - C))), name = "correlations"))
+}
+
+share_names <- function(model) {
+  entries <- function(name, rows) sprintf("%s[%d,%d]", name, rep(seq_len(rows), 3), rep(1:3, each = rows))
+  traits <- nrow(model$a)
+  c(entries("shares", traits), entries("correlations", choose(traits, 2)))
+}
