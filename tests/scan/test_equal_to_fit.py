@@ -67,9 +67,10 @@ def test_the_batch_gives_what_fit_gives(name, sample, options, one_by_one):
 
 
 def test_one_row_a_person_in_any_order(one_by_one):
-    people = long(*draw(120, 4, missing=0.1, seed=1)).sample(frac=0.95, random_state=1)
-    assert_equal_to_fit(twinlang.load("ace"), people, family="fam", adjust="sex")
+    people = long(*draw(120, 4, missing=0.1)).sample(frac=0.95, random_state=1)
+    table = assert_equal_to_fit(twinlang.load("ace"), people, family="fam", adjust="sex")
     assert not one_by_one
+    assert table.unique["roi3"] == 1  # a share at its upper end, whose limit rounding must not decide
 
 
 def test_a_model_is_batched_whatever_its_names(one_by_one):

@@ -19,10 +19,10 @@ from itertools import combinations, combinations_with_replacement
 from typing import Any, TypeAlias
 
 from sympy import QQ, Add, Expr, Mul, Rational, Symbol
-from sympy.polys.rings import PolyElement, PolyRing
 
 from twinlang.algebra.atoms import Centre, Datum, Match, Score
 from twinlang.algebra.factors import Factors
+from twinlang.algebra.sparse_polynomials import SparsePolynomial
 from twinlang.algebra.symbols import Symbols
 from twinlang.algebra.terms import MAX_DEGREE, Monomial, Terms, order_key, roots_in, split
 from twinlang.errors import ModelError
@@ -34,7 +34,9 @@ Polynomial: TypeAlias = frozenset[tuple[Monomial, Rational]]
 """A sum of products of paths."""
 
 _Product: TypeAlias = tuple[int, ...]
-_Variable: TypeAlias = dict[_Product, PolyElement]
+_Variable: TypeAlias = dict[_Product, SparsePolynomial]
+
+_ONE = SparsePolynomial({(): QQ.one})
 
 
 class NotPolynomialError(ModelError):
@@ -77,10 +79,10 @@ class Moments:
             for terms in by_score
         ]
         self._products: dict[tuple[int, ...], _Variable] = {}
-        self._expected: dict[_Product, PolyElement] = {(): self._ring.one}
+        self._expected: dict[_Product, SparsePolynomial] = {(): _ONE}
 
     def mean(self, index: int) -> Expectation:
-        return self._export(self._pair(self._variables[index], {(): self._ring.one}))
+        return self._export(self._pair(self._variables[index], {(): _ONE}))
 
     def moment(self, indices: Sequence[int]) -> Expectation:
         """The mean for one index; the central moment for more."""
@@ -122,60 +124,53 @@ class Moments:
         paths = {value.as_coeff_Mul(rational=True)[1] for part in parts.values() for value in part.values()} - {1}
         self._generators = [*sorted(terms, key=order_key), *sorted(paths, key=order_key)]
         self._term_count, self._has_roots = len(terms), any(map(roots_in, paths))
-        self._ring = PolyRing([Symbol(f"g{index}") for index in range(len(self._generators) or 1)], QQ)
-        generator = dict(zip(self._generators, self._ring.gens, strict=False))
-        self._elements = {}
+        numbers = {generator: index for index, generator in enumerate(self._generators)}
+        self._elements = {expression: SparsePolynomial() for expression in parts}
         for expression, part in parts.items():
-            total = self._ring.zero
             for monomial, value in part.items():
                 number, path = value.as_coeff_Mul(rational=True)
-                element = self._ring(number)
-                for atom in monomial if path == 1 else (*monomial, path):
-                    element = element * generator[atom]
-                total = total + element
-            self._elements[expression] = total
+                atoms = tuple(numbers[atom] for atom in (monomial if path == 1 else (*monomial, path)))
+                self._elements[expression].add_product(SparsePolynomial({atoms: QQ.convert(number)}), _ONE)
 
     def _product(self, indices: tuple[int, ...]) -> _Variable:
         """The product of these variables' deviations from their means."""
         if indices not in self._products:
-            result: _Variable = defaultdict(lambda: self._ring.zero)
+            result: _Variable = defaultdict(SparsePolynomial)
             if len(indices) == 1:
                 result.update((scores, value) for scores, value in self._variables[indices[0]].items() if scores)
-                result[()] = -self._pair(result, {(): self._ring.one})
+                result[()] = -self._pair(result, {(): _ONE})
             else:
                 left, right = self._product(indices[:-1]), self._product(indices[-1:])
                 _check_work(left, right)
                 for these, one in left.items():
                     for those, other in right.items():
-                        result[tuple(sorted(these + those))] += one * other
+                        result[tuple(sorted(these + those))].add_product(one, other)
             self._products[indices] = {scores: value for scores, value in result.items() if value}
         return self._products[indices]
 
-    def _pair(self, left: _Variable, right: _Variable) -> PolyElement:
+    def _pair(self, left: _Variable, right: _Variable) -> SparsePolynomial:
         """The expectation of the product of two polynomials in the scores."""
         _check_work(left, right)
-        total = self._ring.zero
+        total, are_single = SparsePolynomial(), all(len(scores) == 1 for scores in (*left, *right))
         for these, one in left.items():
-            for those, other in right.items():
-                expected = self._expect(tuple(sorted(these + those)))
-                if expected:
-                    for monomial, number in (one * other * expected).items():
-                        total[monomial] = total.get(monomial, 0) + number
-        total.strip_zero()
+            # Two single scores have an expectation only if they are partners, which few are.
+            for those in [(partner,) for partner in self._partners[these[0]]] if are_single else right:
+                if those in right and (expected := self._expect(tuple(sorted(these + those)))):
+                    total.add_product(one * expected, right[those])
         return total
 
-    def _expect(self, scores: _Product) -> PolyElement:
+    def _expect(self, scores: _Product) -> SparsePolynomial:
         """The first score goes in a set with each choice of the others; the rest is the same problem, smaller."""
         if scores not in self._expected:
             first, rest = scores[0], scores[1:]
             linked = [at for at, score in enumerate(rest) if score in self._partners[first]]
             normal = all(self._factors.is_normal(self._scores[s].factor) for s in (first, *(rest[at] for at in linked)))
-            total = self._ring.zero
+            total = SparsePolynomial()
             for size in range(1, min(len(linked), 1 if normal else len(linked)) + 1):
                 for chosen in combinations(linked, size):
                     others = self._expect(tuple(score for at, score in enumerate(rest) if at not in chosen))
                     if others and (cumulant := self._cumulant(first, [rest[at] for at in chosen])) != 0:
-                        total = total + self._elements[cumulant] * others
+                        total.add_product(self._elements[cumulant], others)
             self._expected[scores] = total
         return self._expected[scores]
 
@@ -184,10 +179,9 @@ class Moments:
             return self._partners[first][others[0]]
         return self._factors.cumulant([self._scores[index] for index in (first, *others)])
 
-    def _export(self, element: PolyElement) -> Expectation:
+    def _export(self, element: SparsePolynomial) -> Expectation:
         parts: dict[Monomial, dict[Monomial, Rational]] = defaultdict(dict)
-        for powers, number in element.items():
-            used = [index for index, power in enumerate(powers) if power for _ in range(power)]
+        for used, number in element.items():
             terms = tuple(self._generators[index] for index in used if index < self._term_count)
             paths = tuple(self._generators[index] for index in used[len(terms) :])
             if self._has_roots:  # sqrt(v) * sqrt(v) must become v, whose derivative exists at 0

@@ -30,6 +30,9 @@ class Names:
         for i, key in enumerate(self._keys):
             self._positions.setdefault(key, []).append(i)
 
+    def has(self, name: str) -> bool:
+        return label_key(name) in self._positions
+
     def find(self, name: str) -> int | None:
         return self._one(self._positions.get(label_key(name), []), name)
 

@@ -61,7 +61,7 @@ def _pair(names: Names, stem: str) -> tuple[int, ...]:
 
 def _as_bound(names: Names, stem: str) -> tuple[str, ...]:
     """Beside --family, a stem that is also a column would make the table long, so its pair is spelled out."""
-    is_column = label_key(stem) in map(label_key, names.names)
+    is_column = names.has(stem)
     return (is_column and tuple(names.names[k] for k in _pair(names, stem))) or (stem,)
 
 

@@ -131,8 +131,9 @@ class Uncertainty:
         roots = _Roots(self.theta, self.root, self.naive_root)
         if self._unbounded is not None:
             naive_error = np.linalg.norm(quantity.slopes(self.theta, self.naive_root))
-            is_at_zero = abs(quantity.value(self.theta)) < 1e-3 * self.unbounded_error(quantity)
-            roots = self._unbounded if is_at_zero or not naive_error > 0 else roots
+            # At 0, or at 1 for a share that is all the variance, what is left of its slopes is only rounding.
+            is_at_an_end = min(abs(quantity.value(self.theta)), naive_error) < 1e-3 * self.unbounded_error(quantity)
+            roots = self._unbounded if is_at_an_end or not naive_error > 0 else roots
         robust, naive = (np.linalg.norm(quantity.slopes(roots.theta, each)) for each in (roots.root, roots.naive_root))
         effect = (robust / naive) ** 2
         return float(effect) if 0 < effect < np.inf else self._mean_effect

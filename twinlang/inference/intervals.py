@@ -63,6 +63,7 @@ class Intervals:
     def __init__(self, estimated: Estimated, inference: Inference) -> None:
         self._estimated, self._inference = estimated, inference
         self._parameters = estimands.parameters(estimated.problem.model)
+        self._known_limits: dict[object, list[ProfilePoint]] = {}
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -153,8 +154,14 @@ class Intervals:
         lower, upper = np.quantile(values, [0.025, 0.975])
         return Estimate(wald.estimate, float(values.std(ddof=1)), lower, upper, "bootstrap")
 
+    def _limits(self, quantity: Quantity) -> list[ProfilePoint]:
+        """A quantity may stand in two tables, as a share that is also derived does."""
+        if quantity.function not in self._known_limits:
+            self._known_limits[quantity.function] = self._profiles.limits(quantity)
+        return self._known_limits[quantity.function]
+
     def _profiled(self, quantities: Sequence[Quantity], known: Sequence[ProfilePoint]) -> list[list[ProfilePoint]]:
-        found = map(self._profiles.limits, quantities)
+        found = map(self._limits, quantities)
         limits = list(progress(found, len(quantities), "intervals") if len(quantities) > 12 else found)
         return limits if self._profiles.has_one_optimum else self._profiles.extended(quantities, limits, known)
 
