@@ -1,7 +1,7 @@
 """Polynomials in numbered generators, with exact coefficients.
 
-SymPy's rings give every monomial an exponent for every generator. A Cholesky model of 32 traits has 1,584 generators and
-no more than two in a monomial, so here a monomial lists only those that it has.
+SymPy's rings give every monomial an exponent for every generator. A Cholesky model of 32 traits has 1,584 generators
+and no more than two in a monomial, so here a monomial lists only those that it has.
 """
 
 from __future__ import annotations

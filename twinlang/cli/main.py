@@ -6,11 +6,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from typing import NoReturn
 
 from twinlang import __version__
 from twinlang.api.flags import command_line
+from twinlang.cli.activity import announcing_long_work
 from twinlang.cli.common import join_values
 from twinlang.cli.streams import guard_streams
 from twinlang.errors import ModelError, TwinlangError, TwinlangWarning
@@ -89,7 +91,9 @@ def run() -> NoReturn:
         os.environ.setdefault(name, "1")  # the matrices are small, and threads only slow them
     gc.set_threshold(800_000, 50, 50)  # loading SymPy and pandas makes many objects and no garbage
     outlet = guard_streams()
-    status = main(sys.argv[1:])
+    is_server = sys.argv[1:2] in (["play"], ["lsp"])
+    with nullcontext() if is_server else announcing_long_work():
+        status = main(sys.argv[1:])
     sys.stdout.flush()
     if outlet.failure:
         print(f"error: cannot write to standard output: {outlet.failure}. Send it elsewhere.", file=sys.stderr)

@@ -41,17 +41,31 @@ def jacobian(coefficients: Coefficients, parameters: list[Expr], seed: int) -> I
     return result % PRIME
 
 
+def _eliminate(matrix: Ints, row: int, column: int, others: Ints) -> None:
+    """Clears a column from other rows, with a row that has 1 there. Most of that row is zero, and is passed over."""
+    filled = matrix[row].nonzero()[0]
+    block = np.ix_(others, filled)
+    matrix[block] = (matrix[block] - np.outer(matrix[others, column], matrix[row, filled])) % PRIME
+
+
 def undetermined(matrix: Ints) -> tuple[int, list[int]]:
-    """The rank, and the columns that take part in the null space."""
-    matrix, pivots = matrix.copy(), list[int]()
-    for column in range(matrix.shape[1]):
-        row = len(pivots)
-        candidates = matrix[row:, column].nonzero()[0]
+    """The rank, and the columns that take part in the null space.
+
+    The columns with the fewest entries go first, each with its emptiest row, which keeps the rest sparse.
+    """
+    matrix, pivots = matrix.copy(), dict[int, int]()
+    is_left, entries = np.ones(len(matrix), dtype=bool), np.count_nonzero(matrix, axis=1)
+    for column in np.argsort(np.count_nonzero(matrix, axis=0), kind="stable").tolist():
+        candidates = np.flatnonzero(is_left & (matrix[:, column] != 0))
         if len(candidates):
-            matrix[[row, row + candidates[0]]] = matrix[[row + candidates[0], row]]
+            row = pivots[column] = int(candidates[entries[candidates].argmin()])
+            is_left[row] = False
             matrix[row] = matrix[row] * pow(int(matrix[row, column]), -1, PRIME) % PRIME
-            others = [other for other in matrix[:, column].nonzero()[0] if other != row]
-            matrix[others] = (matrix[others] - np.outer(matrix[others, column], matrix[row])) % PRIME
-            pivots.append(column)
-    determined = {column for row, column in enumerate(pivots) if np.count_nonzero(matrix[row]) == 1}
+            _eliminate(matrix, row, column, candidates[candidates != row])
+    if len(pivots) == matrix.shape[1]:
+        return len(pivots), []
+    for column, row in reversed(pivots.items()):
+        others = matrix[:, column].nonzero()[0]
+        _eliminate(matrix, row, column, others[others != row])
+    determined = {column for column, row in pivots.items() if np.count_nonzero(matrix[row]) == 1}
     return len(pivots), [column for column in range(matrix.shape[1]) if column not in determined]
