@@ -120,19 +120,21 @@ def _pedigrees(folder: Path | None) -> Iterator[Line]:
 
 
 def _items(folder: Path | None) -> Iterator[Line]:
+    """lavaan's intervals are Wald's, and twinlang's default ones are profiles."""
     model, frame = samples.items()
 
-    def fit() -> tuple[float, bool]:
-        found = model.fit(frame)
+    def fit(ci: str) -> tuple[float, bool]:
+        found = model.fit(frame, ci=ci)
         assert len(found.parameters) and found.chi2 is not None
         return found.chi2, found.converged
 
-    fit()
+    fit("wald")
     with _saved(frame) as path:
         _, output = process(["Rscript", "items.R", path], _R)
     seconds, value, status = map(float, output.splitlines()[-1].split())
-    ours = repeated(partial(call, fit))
-    yield Line("WLSMV, ten items, against lavaan", len(frame), ours, Timed(seconds, value, not status), same=0.5)
+    for ci, intervals in (("wald", "Wald"), ("auto", "profile")):
+        ours, theirs = repeated(partial(call, partial(fit, ci))), Timed(seconds, value, not status)
+        yield Line(f"WLSMV, ten items, {intervals} intervals, against lavaan", len(frame), 3, ours, theirs, same=0.5)
 
 
 def _model(source: str | Path) -> Callable[[], twinlang.Model]:
