@@ -134,7 +134,7 @@ def _items(folder: Path | None) -> Iterator[Line]:
     seconds, value, status = map(float, output.splitlines()[-1].split())
     for ci, intervals in (("wald", "Wald"), ("auto", "profile")):
         ours, theirs = repeated(partial(call, partial(fit, ci))), Timed(seconds, value, not status)
-        yield Line(f"WLSMV, ten items, {intervals} intervals, against lavaan", len(frame), 3, ours, theirs, same=0.5)
+        yield Line(f"WLSMV, ten items, {intervals} intervals, against lavaan", len(frame), ours, theirs, same=0.5)
 
 
 def _model(source: str | Path) -> Callable[[], twinlang.Model]:
