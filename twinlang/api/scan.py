@@ -25,7 +25,7 @@ from twinlang.data.options import GENUINE, DataOptions
 from twinlang.data.sources import Data, open_table
 from twinlang.data.summary_layout import require_families
 from twinlang.data.wording import counted, listing, suggestion
-from twinlang.errors import TwinlangError
+from twinlang.errors import DataError, TwinlangError
 from twinlang.estimators.factory import choose_method
 from twinlang.files import Place, check_file, save_file
 from twinlang.fitting.data_request import requirements_of
@@ -174,6 +174,8 @@ def scan(
     target = None if output is None else check_file(output, "csv", inputs)
 
     table = open_table(data, reading)
+    if not table.names:
+        raise DataError(f"{table.source} has no columns.")
     require_families(table)
     members = model.spec.members
     is_long = has_one_row_a_person(table, members, reading)

@@ -204,6 +204,8 @@ class TraitSearch:
                 opening = file.read(6)
         except OSError as error:
             raise DataError(f"Cannot read {source}: {error.strerror}.") from None
+        except ValueError:
+            raise DataError(f"{source!r} cannot be the name of a file.") from None
         if opening == b"\x93NUMPY":
             return self._in_array(source, partial(np.load, path, mmap_mode="r"))
         if not opening.startswith(b"PAR1"):

@@ -93,7 +93,8 @@ class _Log:
     def rivals(self) -> list[float]:
         gaps = [0.0]
         for each in self.found:
-            if each.converged and (gap := each.value - self.found[0].value) > gaps[-1] + 5 * self.same:
+            gap = each.value - self.found[0].value
+            if each.converged and gap > gaps[-1] + 5 * self.same:
                 gaps.append(gap)
         return gaps[1:]
 

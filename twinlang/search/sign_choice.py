@@ -16,6 +16,9 @@ from twinlang.observed.interface import Observed
 from twinlang.observed.units import Units
 from twinlang.optimise.space import Space
 
+_CLEARLY_SIGNED = 1e-5
+"""A path of fewer standard deviations is zero to the optimiser's precision, so its sign decides nothing."""
+
 
 def _outcomes(matches: list[Match], families: Families) -> frozenset[tuple[int, ...]]:
     """Each distinct group and set of outcomes, with -1 for one that is unknown."""
@@ -64,7 +67,7 @@ class Signs:
         """Of the solutions that differ only in signs, the one whose earliest paths are not negative."""
         theta = theta.copy()
         for flips in map(list, self.symmetries):
-            clear = [index for index in flips if abs(theta[index]) * self._strengths[index] > 1e-5]
+            clear = [index for index in flips if abs(theta[index]) * self._strengths[index] > _CLEARLY_SIGNED]
             if theta[(clear or flips)[0]] < 0:
                 theta[flips] *= -1
         return theta + 0.0

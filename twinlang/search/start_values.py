@@ -27,6 +27,11 @@ from twinlang.search.typical_values import TypicalValues, trend
 
 _PROBES = 24
 """Values of each covariate at which an element is evaluated."""
+_NO_EFFECT = 3e-14
+"""A direction with a smaller singular value changes no element but by rounding, so it is not stretched."""
+_AS_FORESEEN, _LEAST_GAIN = 1e-6, 1e-4
+"""Gauss-Newton steps towards a start end once one goes as its linear model foresaw, or gains so little: a start need
+only be roughly right."""
 
 
 @cache
@@ -62,7 +67,8 @@ class StartValues:
         for size in (0.5, 0.2, 0.05, 2.0, 20.0, -0.5):  # the first at which every root and log exists
             theta = size * (1 + 0.2 * np.sin(np.arange(len(model.names))))
             theta[list(self._elements.slopes)] = 0.0
-            if np.isfinite(self.standardised(theta := self._inside(theta))).all():
+            theta = self._inside(theta)
+            if np.isfinite(self.standardised(theta)).all():
                 break
         self.other_shapes: list[Floats] = []
         """Further starts, for a model with parameters inside a curve."""
@@ -97,9 +103,11 @@ class StartValues:
         for _ in range(min(40 * len(curved) ** 2, 400)):
             theta = theta.copy()
             theta[curved] = random.choice(np.unique(guesses), len(curved))
-            if (key := tuple(theta[curved])) not in tried and np.isfinite(
-                self.standardised(start := self._inside(theta))
-            ).all():
+            key = tuple(theta[curved])
+            if key in tried:
+                continue
+            start = self._inside(theta)
+            if np.isfinite(self.standardised(start)).all():
                 found = self._approach(start, self._typical, curved)[0]
                 tried[key] = np.nan_to_num(((self.standardised(found) - self._typical) ** 2).sum(), nan=np.inf), found
         return [found for _, found in sorted(tried.values(), key=lambda each: each[0])[:4]] or [theta]
@@ -133,7 +141,7 @@ class StartValues:
         if len(scaled) < count:
             scaled = np.concatenate([scaled, np.zeros((count, count))])
         _, strengths, directions = np.linalg.svd(scaled, full_matrices=False)
-        basis = (directions / np.where(strengths > 3e-14, strengths, 1.0)[:, None] / sizes).T
+        basis = (directions / np.where(strengths > _NO_EFFECT, strengths, 1.0)[:, None] / sizes).T
         return basis, rows @ basis
 
     def _approach(self, theta: Floats, wanted: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
@@ -150,8 +158,9 @@ class StartValues:
                     break
             else:
                 break
-            gained, theta, gaps = gaps @ gaps - left @ left, trial, left
-            if np.abs(left - foreseen).max(initial=0) < 1e-6 or gained < 1e-4:
+            gained = gaps @ gaps - left @ left
+            theta, gaps = trial, left
+            if np.abs(left - foreseen).max(initial=0) < _AS_FORESEEN or gained < _LEAST_GAIN:
                 break
         return theta, basis
 
