@@ -150,3 +150,10 @@ def test_a_path_that_may_be_negative_keeps_its_sign():
     fit = template("cholesky", TRAITS[:2]).fit(frame.assign(panic1=-frame.panic1, panic2=-frame.panic2))
     cross = fit.standardised.set_index(["source", "target"]).loc["A1", "panic"]
     assert cross.lower < cross.estimate < cross.upper < 0
+
+
+def test_wlsmv_indices_are_lavaans():
+    """lavaan's statistics have n - 1 in place of n."""
+    model = twinlang.load("ace").extend("ordinal P")
+    fit = model.fit(EXAMPLES / "diagnosis.csv", bind={"P": "case"}, fix="a = 0", estimator="dwls")
+    assert fit.fit_indices[:3] == pytest.approx((0.92867, 0.96433, 0.05939), abs=2e-5)
