@@ -7,8 +7,6 @@ import pandas as pd
 
 import twinlang
 
-NUMBERS = {"chol": "2", "chol_gxm": "3", "nlmain_gxm": "4", "nlmain": "4*", "linmain": "4†", "corr_gxm": "5"}
-NUMBERS |= {"chol_axm": "3, A×M", "chol_no_c": "2, no C", "chol_gxm_no_c": "3, no C"}
 SIZES = (2000, 500)
 
 # Van Hulle et al., Table 2: percent rejected at .10, .05 and .01, for each size.
@@ -92,7 +90,7 @@ def percents(rows: pd.DataFrame, *columns: str) -> str:
 
 
 def versus(one: str, other: str) -> str:
-    return f"({NUMBERS[one]}) : ({NUMBERS[other]})"
+    return f"`{one}` : `{other}`"
 
 
 def by_size(ours: list[str], published: list[object]) -> list[object]:

@@ -13,7 +13,7 @@ from twinlang.probability import Z
 
 
 def scaled_and_shifted(statistic: float, spread: Floats) -> float:
-    """To the mean and variance of chi-square (Asparouhov and Muthén 2010).
+    """To the mean and variance of chi-square (Asparouhov and Muthén 2010a).
 
     `spread` is the covariance of the residuals whose squares add up to the statistic.
     """

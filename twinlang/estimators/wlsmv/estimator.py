@@ -1,7 +1,7 @@
 """WLSMV (Muthén 1984; Muthén, du Toit and Spisic 1997), for families with too many ordinal values to integrate over.
 
 Each statistic comes from all the families that have its one or two values. That assumes values to be missing completely
-at random, given the covariates (Asparouhov and Muthén 2010), where maximum likelihood needs only missing at random.
+at random, given the covariates (Asparouhov and Muthén 2010b), where maximum likelihood needs only missing at random.
 """
 
 from __future__ import annotations
