@@ -57,7 +57,7 @@ def test_tests_across_twins_have_closed_forms():
 
 def test_the_last_model_is_ace_with_free_variances():
     frame = twins(300)
-    fitted = twinlang.load("ace_direct").fit(frame)
+    fitted = twinlang.load("ace_direct").fit(frame, robust=False)
     last = twinlang.describe(frame).tests.loc["P", "all of these"]
     assert [last.minus2ll, last.statistic] == pytest.approx([fitted.minus2ll, fitted.chi2], abs=1e-4)
 
