@@ -1,4 +1,4 @@
-"""How often model (2) is rejected against model (3) when it is true: by chi-square, and by the parametric bootstrap."""
+"""How often chol is rejected against chol_gxm when it is true: by chi-square, and by the parametric bootstrap."""
 
 from harness import model, options, percent, print_table, replicate
 from mechanisms import mechanism
