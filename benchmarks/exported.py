@@ -96,8 +96,6 @@ def verdicts(ours: float, is_ordinal: bool, at_ours: float, optimum: float, agai
         found.append("DIFFERS at our estimates")
     if np.fmin(optimum, again) < ours - SAME_OPTIMUM:
         found.append("DIFFERS: OpenMx finds a better optimum")
-    if not optimum <= ours + SAME_OPTIMUM:
-        found.append("DIFFERS: OpenMx leaves our optimum for a worse point")
     return found
 
 
@@ -140,6 +138,8 @@ def main() -> int:
                 print(name, f"{ours:.3f}", *gaps, seconds, *found, sep="\t", flush=True)
                 largest[is_ordinal] = np.fmax(largest[is_ordinal], abs(theirs[0] - ours))
                 counts[source, "differ" if found else "agree"] += 1
+                if theirs[1] > theirs[0] + SAME_OPTIMUM:
+                    counts[source, "where OpenMx's optimiser stops at a worse point than it was given"] += 1
                 if abs(theirs[2] - ours) <= SAME_OPTIMUM:
                     counts[source, "reached from elsewhere"] += 1
 

@@ -98,6 +98,9 @@ class _Script:
             yield "))[2:1])"
         yield f'cat("\\nAt twinlang\'s estimates, twinlang has {self._estimated.value:.3f} and OpenMx has",'
         yield '    sprintf("%.3f", evaluated$output$fit), "\\nAt the optimum of OpenMx:\\n")'
+        yield "if (fit$output$fit > evaluated$output$fit + 0.01) {"
+        yield '  cat("(Its optimiser stopped at a worse point than it was given. Try mxTryHard(model).)\\n")'
+        yield "}"
         yield 'cat(sprintf("-2LL %.3f\\n", fit$output$fit))'
 
     def _heading(self) -> Iterator[str]:
