@@ -79,7 +79,7 @@ def _people(possible: PossibleFamilies, name: str) -> Iterator[_Person]:
 def liability(possible: PossibleFamilies, name: str, binary: bool) -> Liability:
     scaled, taken = list[_Person](), set[Expr]()
     for person in _people(possible, name):
-        parameters = person.before_fixes[1].free_symbols
+        parameters = person.before_fixes[1].expand().free_symbols  # with `!=`, other levels cancel
         is_unseen = binary or all(each.thresholds.isdisjoint(person.thresholds) for each in scaled)
         has_its_own = is_unseen and taken and parameters and taken.isdisjoint(parameters)
         if person.variance != 0 and (has_its_own or not scaled):

@@ -24,7 +24,7 @@ class GroupData:
     """Columns by families, in standard units, with 0 where missing."""
     seen: Bools
     data: Mapping[Datum, Floats]
-    """In their own units, with the mean where missing."""
+    """In their own units, with the mean, or the level nearest to it, where missing."""
     weights: Floats
     sides: Ints | None = None
     """Like `values`: 1 for one that means "or above", -1 for "or below", and 0 for an exact one."""
@@ -47,7 +47,9 @@ class GroupData:
         data = {}
         for datum in (datum for block in blocks for datum in block.depends_on if datum.name in families.values):
             raw = families.values[datum.name][datum.member][which]
-            data[datum] = np.where(raw == raw, raw, units.centres[datum.name])
+            centre = units.centres[datum.name]
+            # An absent liability is integrated over, so it needs a variance, and between two levels it may have none.
+            data[datum] = np.where(raw == raw, raw, round(centre) if datum.name in units.levels else centre)
         exact = np.zeros(len(which), dtype=int)
         limited = (
             np.array([sides[c.name][c.member][which] if c.name in sides else exact for c in columns]) if sides else None
