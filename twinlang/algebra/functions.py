@@ -39,7 +39,7 @@ class Formulas:
         return compiled(self._arguments, self.expressions, self._cse)
 
     def _values(self, theta: Floats, inputs: Inputs) -> list[Any]:
-        return [*theta[self.involved], *(inputs[each] for each in self.inputs)]
+        return [theta[index] for index in self.involved] + [inputs[each] for each in self.inputs]
 
     def __call__(self, theta: Floats, inputs: Inputs, shape: tuple[int, ...] = ()) -> Floats:
         """One row for each expression. `shape` is what the parameters and inputs broadcast to."""

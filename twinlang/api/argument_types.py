@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -81,6 +82,7 @@ def _one_in_words(hint: Any, plural: bool) -> str:
     return _IN_WORDS.get(kind, (f"a {kind.__name__}", f"{kind.__name__}s"))[plural]
 
 
+@cache
 def _alternatives(hint: Any) -> tuple[Any, ...]:
     return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 

@@ -13,6 +13,7 @@ from twinlang.data.requirements import Requirements
 
 _FALSE_ALARM_RATE = 0.005
 _FEWEST_PAIRS = 10
+_SMALLEST_PILE = 5
 
 
 def swapped_label_warnings(families: Families, required: Requirements) -> Iterator[str]:
@@ -58,6 +59,9 @@ def swapped_correlation_warnings(
 def floor_warnings(families: Families, required: Requirements) -> Iterator[str]:
     for trait in (name for name in required.traits if name not in (*required.ordinal, *required.censored)):
         values = families.values[trait]
+        ends = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        if all(np.count_nonzero(values == end) < _SMALLEST_PILE for end in ends):
+            continue
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         limits = (("floor", "below", 0, 1), ("ceiling", "above", -1, -2)) if len(distinct) > 1 else ()
         for limit, side, end, inner in limits:
@@ -66,7 +70,7 @@ def floor_warnings(families: Families, required: Requirements) -> Iterator[str]:
             excess = counts[end] - 1.5 * counts[inner]
             is_pile = share >= 0.02 and excess > 3 * math.sqrt(counts[end] + 2.25 * counts[inner])
             adjoins = abs(distinct[end] - distinct[inner]) < np.nanstd(values) or len(distinct) == 2
-            could_mimic = trait in required.moderated and counts[end] >= 5 and share >= 0.1
+            could_mimic = trait in required.moderated and counts[end] >= _SMALLEST_PILE and share >= 0.1
             if (is_pile and adjoins) or could_mimic:
                 harm = "which mimics moderation" if trait in required.moderated else "and biases the shares"
                 yield (

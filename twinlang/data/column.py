@@ -115,7 +115,8 @@ class Cells:
 
     def column(self, decimal: str | None) -> SourceColumn:
         column = self._as_stored(decimal)
-        column = replace(column, numbers=_as_typed(column.numbers))
+        if (typed := _as_typed(column.numbers)) is not column.numbers:
+            column = replace(column, numbers=typed)
         if self.word_labels and column.words:
             labels = tuple(self.word_labels.get(word) or word for word in column.words)
             return replace(column, words=labels, aliases=column.words)
@@ -218,7 +219,7 @@ def _as_typed(numbers: Floats) -> Floats:
     with np.errstate(all="ignore"):
         single = numbers.astype(np.float32)
         # Halves, quarters and the like are exact in any precision.
-        if not np.array_equal(single, numbers, equal_nan=True) or not (numbers % (1 / 64) > 0).any():
+        if (np.abs(single - numbers) > 0).any() or not (np.floor(64 * numbers) < 64 * numbers).any():
             return numbers
         fractional = numbers % 1 > 0
     index, distinct = pd.factorize(single[fractional])
