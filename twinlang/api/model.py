@@ -268,8 +268,8 @@ class Model:
         from twinlang.fitting.estimate import estimate, require_identified
 
         reading, inference = split_options(options)
-        [adjusted], table = open_data([self.adjust(adjust)], data, correlations, reading)
-        model = adjusted.fix(fix)
+        [adjusted], table = open_data([self if adjust is None else self.adjust(adjust)], data, correlations, reading)
+        model = adjusted if fix is None else adjusted.fix(fix)
         structure = model.structure
         start = for_sets(structure.spec, start)
         chosen = choose_method(structure, estimator)

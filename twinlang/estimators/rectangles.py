@@ -91,11 +91,13 @@ def _standard(below: Orthant, sides: Floats, correlation: Floats) -> tuple[Float
     open_below = 2 ** np.arange(size) @ (sides[0] <= -_FAR)
     family, corner = np.nonzero(open_below[:, None] & ((1 - corners) @ 2 ** np.arange(size)) == 0)
     side, starts = corners.T[:, corner], np.searchsorted(family, np.arange(count))
-    if correlation.shape[-1] == 1 and count > 1:
+    is_shared = correlation.shape[-1] == 1
+    if is_shared and len(family) > _FEW * (size < 3):  # a few bivariate corners are quicker done than compared
         limits, place = _distinct(sides, side, family)
         table = _at_corners(below, limits, correlation)[:, place]
     else:
-        table = _at_corners(below, sides[side, np.arange(size)[:, None], family], correlation[..., family])
+        own = correlation if is_shared else correlation[..., family]
+        table = _at_corners(below, sides[side, np.arange(size)[:, None], family], own)
     table *= (2 * corners - 1).prod(1)[corner]
     totals = np.add.reduceat(table, starts, axis=1)
     by_lower = np.add.reduceat(table[1 : 1 + size] * (1 - side), starts, axis=1)

@@ -44,6 +44,8 @@ def pool(
     data: GroupData, mean_slots: Ints, mean_terms: Floats, covariance_slots: Ints, covariance_terms: Floats
 ) -> SufficientStatistics:
     """The first term of each kind is 1."""
+    if not (occurs := covariance_terms.any(1)).all():  # the product of two levels' indicators is zero for everyone
+        covariance_terms, covariance_slots = covariance_terms[occurs], covariance_slots[..., occurs]
     keys = patterns(data.seen)
     order, starts = runs(keys if len(covariance_terms) == 1 else np.concatenate([covariance_terms[:0:-1], keys]))
     rows = (np.concatenate([mean_terms, data.values]) * np.sqrt(data.weights))[:, order]
