@@ -87,6 +87,7 @@ def test_a_liability_is_adjusted_by_a_probit_regression():
         assert row.lower < truth < row.upper < row.lower + 0.25
     assert twinlang.describe(frame, "P").twin_correlations.lower["P", "DZ"] > 0.6
     assert found.tests.p["P", "all of these"] > 0.01
+    assert not found.warnings  # a category is no floor
 
 
 def test_the_command_writes_plots_tables_and_a_page_without_folders(tmp_path):

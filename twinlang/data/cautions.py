@@ -57,7 +57,7 @@ def swapped_correlation_warnings(
 
 
 def floor_warnings(families: Families, required: Requirements) -> Iterator[str]:
-    for trait in (name for name in required.traits if name not in (*required.ordinal, *required.censored)):
+    for trait in (name for name in required.traits if name not in (*families.levels, *required.censored)):
         values = families.values[trait]
         ends = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
         if all(np.count_nonzero(values == end) < _SMALLEST_PILE for end in ends):
