@@ -29,8 +29,8 @@ from twinlang.probability import Z
 from twinlang.search.multistart import has_one_optimum
 
 _NORMAL = NormalDist()
-_ONE_SIDED = _NORMAL.inv_cdf(0.95)
-_NEAR = (0.5, 2.0)
+ONE_SIDED = _NORMAL.inv_cdf(0.95)
+NEAR = (0.5, 2.0)
 """An estimate's distance from zero, in half-widths of its interval, at which the test of zero could disagree with it.
 Beyond 2 a boundary has no effect, and the two scale factors differ by far less than the factor 4 that this allows."""
 _FURTHER = 1e-3
@@ -51,7 +51,7 @@ def root_near_a_bound(distance: float) -> float:
         other_side = root if gap >= root else (root**2 + gap**2) / (2 * gap) if gap > 0 else np.inf
         return _NORMAL.cdf(-root) + _NORMAL.cdf(-other_side)
 
-    low, high = _ONE_SIDED, Z
+    low, high = ONE_SIDED, Z
     for _ in range(30):
         middle = (low + high) / 2
         low, high = (middle, high) if level(middle) > 0.05 else (low, middle)
@@ -138,8 +138,8 @@ class ProfileIntervals:
         there: with a binary trait, multiplying the whole liability by 1 + k*M changes nothing."""
         estimate, starts = quantity.value(self._theta), []
         half_widths = abs(estimate / (estimate - limit.value)) if limit.value != estimate else np.inf
-        farthest = _NEAR[1] ** 2 if quantity.lowest == 0 and len(quantity.involved) == 1 else _NEAR[1]
-        if _NEAR[0] < half_widths < farthest and not self._classical:
+        farthest = NEAR[1] ** 2 if quantity.lowest == 0 and len(quantity.involved) == 1 else NEAR[1]
+        if NEAR[0] < half_widths < farthest and not self._classical:
             starts.append(limit.theta)
         neutral = self._problem.start_values.neutral
         is_slope = self._problem.model.elements.moderators and abs(quantity.value(neutral)) < 0.05 * abs(estimate)
@@ -159,10 +159,10 @@ class ProfileIntervals:
             statistic = scaled_difference(estimator, null.theta, estimator, self._theta, null.rise, 1)
         distance, root = np.sqrt(statistic), self._root
         if not self._classical and root == Z and self._is_one_sided(quantity, null.theta):
-            if distance <= _ONE_SIDED:
+            if distance <= ONE_SIDED:
                 return null._replace(value=0.0)
             root = root_near_a_bound(distance)
-        elif distance > _NEAR[1] * root:
+        elif distance > NEAR[1] * root:
             return limit
         rise = root**2 * null.rise / statistic
         found = self._profile.limit(quantity, space, step, rise)

@@ -16,9 +16,7 @@ from twinlang.arrays import Bools, Floats, Ints
 from twinlang.estimators.many_traits import ManyTraits, inverse_over
 from twinlang.estimators.scaling import from_family_differences
 from twinlang.inference.difference import NO_DIFFERENCE
-from twinlang.inference.profile_intervals import _NEAR as NEAR
-from twinlang.inference.profile_intervals import _ONE_SIDED as ONE_SIDED
-from twinlang.inference.profile_intervals import root_near_a_bound
+from twinlang.inference.profile_intervals import NEAR, ONE_SIDED, root_near_a_bound
 from twinlang.optimise.many import Pull, Reached, share_of
 from twinlang.probability import Z
 
