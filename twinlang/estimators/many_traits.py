@@ -128,6 +128,13 @@ def _pooled(patterns: list[_Pattern]) -> list[_Strata]:
     return [_Strata(*(np.stack(part, -2) for part in zip(*own.values(), strict=True))) for own in sums.values()]
 
 
+class Means(NamedTuple):
+    """The regression that is best for some variances."""
+
+    coefficients: Floats
+    covariance: Floats
+
+
 class ManyTraits:
     """`values` are members by traits by families, with NaN where missing. Variances are in standard units."""
 
@@ -149,8 +156,7 @@ class ManyTraits:
         self._patterns = list(_patterns(relatedness, group, design, standard, seen))
         self._strata = _pooled(self._patterns)
 
-    def evaluate(self, variances: Floats, which: Ints) -> tuple[Scored, Floats]:
-        """With the regression's coefficients, which are the best for these variances."""
+    def evaluate(self, variances: Floats, which: Ints) -> tuple[Scored, Means]:
         strata = self._strata
         if len(which) < self.count:
             strata = [
@@ -172,7 +178,8 @@ class ManyTraits:
             gradient += np.tensordot(own.relatedness, own.counts * inverse - scatter, ((0, 1, 2), (0, 1, 2)))
             relative = np.einsum("absn,bcsv->vacsn", inverse, own.relatedness)
             information += np.einsum("vabsn,wbasn->vwn", relative * own.counts, relative)
-        return Scored(np.where(is_sound & (value == value), value, np.inf), gradient, information), means
+        value = np.where(is_sound & (value == value), value, np.inf)
+        return Scored(value, gradient, information), Means(means, -weighted[:-1, :-1])
 
     def _score(self, variances: Floats, which: Ints) -> Scored:
         return self.evaluate(variances, which)[0]

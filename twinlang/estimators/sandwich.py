@@ -16,12 +16,16 @@ ENOUGH_FAMILIES = 10
 def guarded(ratio: Floats | float, squares: Floats) -> Floats:
     """`ratio` is a robust variance over the normal-theory one, and the rows of `squares` are the families' parts of
     it."""
-    families = squares.sum(0) ** 2 / ((squares * squares).sum(0) + 1e-300)  # Kish's (1965) effective number
+    families = squares.sum(-2) ** 2 / (np.vecdot(squares, squares, axis=-2) + 1e-300)  # in effect (Kish 1965)
     return ratio + np.maximum(1 - ratio, 0) * np.maximum(1 - families / ENOUGH_FAMILIES, 0)
 
 
 def filling(scores: Floats) -> Floats:
-    """From the families' weighted scores, as rows, along directions in which the information is the identity."""
-    ratios, axes = np.linalg.eigh(scores.T @ scores)
-    is_silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero, which `Uncertainty` sees to
-    return (axes * np.where(is_silent, ratios, guarded(ratios, (scores @ axes) ** 2))) @ axes.T
+    """From the families' weighted scores, as rows, along directions in which the information is the identity.
+
+    Any axis before the rows is for separate fits.
+    """
+    ratios, axes = np.linalg.eigh(scores.mT @ scores)
+    is_silent = ratios < 1e-4 * ratios.max(-1, keepdims=True, initial=0)  # a path at zero: see `Uncertainty`
+    ratios = np.where(is_silent, ratios, guarded(ratios, ((axes.mT @ scores.mT) ** 2).mT))
+    return (axes * ratios[..., None, :]) @ axes.mT

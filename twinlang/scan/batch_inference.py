@@ -14,6 +14,7 @@ import numpy as np
 
 from twinlang.arrays import Bools, Floats, Ints
 from twinlang.estimators.many_traits import ManyTraits, inverse_over
+from twinlang.estimators.sandwich import filling
 from twinlang.estimators.scaling import from_family_differences
 from twinlang.inference.difference import NO_DIFFERENCE
 from twinlang.inference.profile_intervals import NEAR, ONE_SIDED, root_near_a_bound
@@ -42,7 +43,7 @@ class Solved(NamedTuple):
         return Solved(self.likelihood, self.which[some], self.variances[:, some], self.value[some])
 
     def means(self) -> Floats:
-        return self.likelihood.evaluate(self.variances, self.which)[1]
+        return self.likelihood.evaluate(self.variances, self.which)[1].coefficients
 
 
 def scaled_statistics(null: Solved, larger: Solved, df: int) -> Floats:
@@ -67,6 +68,12 @@ def _roots_near_a_bound() -> tuple[Floats, Floats]:
     """A table, closest where the curve bends most. Between its points a line errs by less than 1e-5."""
     distances = ONE_SIDED + (2 * Z - ONE_SIDED) * np.linspace(0, 1, 400) ** 2
     return distances, np.array([root_near_a_bound(distance) for distance in distances.tolist()])
+
+
+def _roots(covariances: Floats) -> Floats:
+    """With the traits first. Each times its own transpose is that trait's covariance matrix."""
+    variances, axes = np.linalg.eigh(np.nan_to_num(covariances.T))
+    return axes * np.sqrt(variances.clip(0))[:, None]
 
 
 class _Covariances(NamedTuple):
@@ -97,22 +104,25 @@ class ShareIntervals:
         return self._fit.variances + self._steps * np.eye(len(self._steps))[:, [component]]
 
     def _sandwich(self, inverse: Floats, moved_means: list[Floats], some: Ints) -> _Covariances:
-        """Each family's scores are differences of its -2LL, as each variance moves and the means with it."""
-        naive, fit = 2 * inverse, self._fit
+        """Each family's scores are differences of its -2LL: as each variance moves and the means with it, and as the
+        means move alone. The information has no terms between those two kinds of move."""
+        naive, fit, count = 2 * inverse, self._fit, len(inverse)
         if not self._is_robust:
             return _Covariances(naive, naive)
-        spread, moved = np.zeros_like(naive), [self._moved(component) for component in range(len(naive))]
+        roots, robust, means = _roots(naive), np.zeros_like(naive), self._means.coefficients
+        points = [(fit.variances, means), *((self._moved(at), own) for at, own in enumerate(moved_means))]
+        points += [(fit.variances, means + _STEP * axis) for axis in _roots(self._means.covariance).T]
         for chunk in self._likelihood.chunks(len(some)):
             own = some[chunk]
-            here, *there = (
-                self._likelihood.family_values(variances[:, own], means[:, own], fit.which[own])
-                for variances, means in zip([fit.variances, *moved], [self._means, *moved_means], strict=True)
-            )
-            changes = np.array(there)
-            changes -= here
-            spread[..., own] = np.einsum("vnf,wnf->vwn", changes, changes)
-        spread /= 4 * self._steps[:, None] * self._steps
-        return _Covariances(naive, np.einsum("uvn,vwn,wxn->uxn", naive, spread, naive))
+            here, *there = (self._likelihood.family_values(v[:, own], m[:, own], fit.which[own]) for v, m in points)
+            scores = np.stack(there, axis=1)
+            scores -= here[:, None]
+            scores[:, :count] = (roots[own] / (2 * self._steps[:, own].T[..., None])).mT @ scores[:, :count]
+            scores[:, count:] /= 2 * _STEP
+            scores[~np.isfinite(scores.sum((1, 2)))] = 0.0  # of a trait that is unsure already
+            spread = filling(scores.mT)[:, :count, :count]
+            robust[..., own] = (roots[own] @ spread @ roots[own].mT).T
+        return _Covariances(naive, robust)
 
     @cached_property
     def _covariances(self) -> _Covariances:
@@ -121,12 +131,14 @@ class ShareIntervals:
         hessian = np.array([point.gradient - self._point.gradient for point, _ in moved]) / self._steps[:, None]
         inverse = inverse_over((hessian + hessian.transpose(1, 0, 2)) / 2, self._free)
         self.is_sure &= np.isfinite(inverse).all((0, 1))
-        return self._sandwich(inverse, [means for _, means in moved], np.arange(len(self.is_sure)))
+        return self._sandwich(inverse, [means.coefficients for _, means in moved], np.arange(len(self.is_sure)))
 
     @cached_property
     def _unbounded(self) -> _Covariances:
         """From the expected information, as if no bound held. It is needed only where one does."""
-        return self._sandwich(self._inverse, [self._means] * len(self._steps), np.flatnonzero((~self._free).any(0)))
+        return self._sandwich(
+            self._inverse, [self._means.coefficients] * len(self._steps), np.flatnonzero((~self._free).any(0))
+        )
 
     def _slopes(self, share: Bools) -> Floats:
         return (share[:, None] - share_of(share, self._fit.variances)) / self._fit.variances.sum(0)

@@ -136,8 +136,10 @@ def _require_rows(source: str, found: int, wanted: int) -> None:
 
 def _read_array(array: Callable[[], NDArray[Any]], codes: Sequence[str], traits: Sequence[Trait]) -> TraitBlock:
     """A file is mapped afresh for each block, so that what was read does not stay in memory."""
-    chosen = array()[..., [trait.positions[0] for trait in traits]]
-    numbers = np.ascontiguousarray(chosen.reshape(len(chosen), -1, len(traits)).transpose(1, 2, 0), dtype=float)
+    places = [trait.positions[0] for trait in traits]
+    is_a_run = places[-1] - places[0] == len(places) - 1
+    chosen = array()[..., slice(places[0], places[-1] + 1) if is_a_run else places]
+    numbers = np.array(chosen.reshape(len(chosen), -1, len(traits)).transpose(1, 2, 0), dtype=float, order="C")
     return TraitBlock(traits, _with_codes_missing(numbers, codes))
 
 
