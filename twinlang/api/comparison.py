@@ -157,7 +157,7 @@ def compare(
     observed: Observed
     if table is None or is_summary(table, families):
         refuse_resampling(inference, bootstrap)
-        suited, observed, chosen = for_summary(list(named.values()), chosen, table, reading, correlations, families)
+        suited, observed = for_summary(list(named.values()), chosen, table, reading, correlations, families)
         structures, losers = [model.structure for model in suited], list[int]()
     else:
         shared, losers = common_families(structures, read_families(table, requirements_of(structures), reading), chosen)

@@ -278,7 +278,7 @@ class Model:
         observed: Families | Observed
         if table is None or is_summary(table, families):
             refuse_resampling(inference)
-            [model], observed, chosen = for_summary([model], chosen, table, reading, correlations, families)
+            [model], observed = for_summary([model], chosen, table, reading, correlations, families)
         else:
             observed = read_families(
                 table, structure.once("requirements", lambda: requirements_of([structure])), reading

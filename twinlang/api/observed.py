@@ -12,7 +12,6 @@ from twinlang.data.sources import Data, open_table
 from twinlang.data.summary_layout import summary_columns
 from twinlang.errors import DataError
 from twinlang.estimators.factory import Method
-from twinlang.estimators.summary_likelihood import on_summaries
 from twinlang.fitting.data_request import requirements_of
 from twinlang.inference.intervals import Inference
 from twinlang.observed.summary import Summary
@@ -57,8 +56,8 @@ def for_summary(
     reading: DataOptions,
     correlations: ByGroup,
     families: ByGroup,
-) -> tuple[list[AnyModel], Summary, Method]:
-    """The summary, with the models and the method as they suit it."""
+) -> tuple[list[AnyModel], Summary]:
+    """The summary, with the models as they suit it."""
     for model in models:
         require_only_moments(model.structure, method, TYPED if table is None else f"the summary in {table.source}")
     required = requirements_of([model.structure for model in models])
@@ -68,4 +67,4 @@ def for_summary(
         summary = read_summary(table, required, reading, families)
     for model in models:
         require_supplied(model.structure, method, summary)
-    return [model.extend(*suiting_lines(model.structure, summary)) for model in models], summary, on_summaries(method)
+    return [model.extend(*suiting_lines(model.structure, summary)) for model in models], summary
