@@ -13,9 +13,11 @@ The arithmetic runs in a polynomial ring. Its generators are *paths*, the coeffi
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations, combinations_with_replacement
+from operator import xor
 from typing import Any, TypeAlias
 
 from sympy import QQ, Add, Expr, Mul, Rational, Symbol
@@ -53,9 +55,10 @@ class Expectation:
 
     coefficients: dict[Monomial, Polynomial]
 
-    def expression(self) -> Expr:
-        parts = self.coefficients.items()
-        return Add(*(Mul(number, *paths, *terms) for terms, polynomial in parts for paths, number in polynomial))
+    def expression(self, written: Callable[[Expr], Expr] = lambda each: each) -> Expr:
+        """`written` replaces each path and term, which is quicker than replacing them in the whole."""
+        products = ((number, *paths, *terms) for terms, each in self.coefficients.items() for paths, number in each)
+        return Add(*(Mul(number, *map(written, factors)) for number, *factors in products))
 
 
 class Moments:
@@ -72,6 +75,7 @@ class Moments:
         if any(atom not in place for terms in by_score for monomial in terms for atom in monomial):
             raise NotPolynomialError
         self._partners = self._find_partners()
+        self._bits = self._find_bits()
         needed = [coefficient for terms in by_score for coefficient in terms.values()]
         self._make_ring(dict.fromkeys([*needed, *self._known_cumulants()]))
         self._variables = [
@@ -151,13 +155,29 @@ class Moments:
     def _pair(self, left: _Variable, right: _Variable) -> SparsePolynomial:
         """The expectation of the product of two polynomials in the scores."""
         _check_work(left, right)
-        total, are_single = SparsePolynomial(), all(len(scores) == 1 for scores in (*left, *right))
+        total, by_parity = SparsePolynomial(), defaultdict(list)
+        for those in right:
+            by_parity[self._parity(those)].append(those)
         for these, one in left.items():
-            # Two single scores have an expectation only if they are partners, which few are.
-            for those in [(partner,) for partner in self._partners[these[0]]] if are_single else right:
-                if those in right and (expected := self._expect(tuple(sorted(these + those)))):
+            for those in by_parity[self._parity(these)]:
+                if expected := self._expect(tuple(sorted(these + those))):
                     total.add_product(one * expected, right[those])
         return total
+
+    def _parity(self, scores: _Product) -> int:
+        """Normal scores are expected in pairs, so a product has no expectation unless this is 0. Few have one."""
+        return reduce(xor, map(self._bits.__getitem__, scores), 0)
+
+    def _find_bits(self) -> dict[int, int]:
+        """One bit for each set of normal scores that covary only among themselves, and none for any other score."""
+        bits: dict[int, int] = {}
+        for first in (score for score in range(len(self._scores)) if score not in bits):
+            linked = [first]
+            for score in linked:
+                linked += [partner for partner in self._partners[score] if partner not in linked]
+            is_normal = all(self._factors.is_normal(self._scores[score].factor) for score in linked)
+            bits |= dict.fromkeys(linked, is_normal << first)
+        return bits
 
     def _expect(self, scores: _Product) -> SparsePolynomial:
         """The first score goes in a set with each choice of the others; the rest is the same problem, smaller."""

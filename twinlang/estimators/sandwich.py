@@ -16,7 +16,7 @@ ENOUGH_FAMILIES = 10
 def guarded(ratio: Floats | float, squares: Floats) -> Floats:
     """`ratio` is a robust variance over the normal-theory one, and the rows of `squares` are the families' parts of
     it."""
-    families = squares.sum(-2) ** 2 / (np.vecdot(squares, squares, axis=-2) + 1e-300)  # in effect (Kish 1965)
+    families = squares.sum(-2) ** 2 / (np.vecdot(squares.mT, squares.mT) + 1e-300)  # in effect (Kish 1965)
     return ratio + np.maximum(1 - ratio, 0) * np.maximum(1 - families / ENOUGH_FAMILIES, 0)
 
 

@@ -130,7 +130,7 @@ class Uncertainty:
             return 1.0
         roots = _Roots(self.theta, self.root, self.naive_root)
         if self._unbounded is not None:
-            naive_error = np.linalg.norm(quantity.slopes(self.theta, self.naive_root))
+            naive_error = float(np.linalg.norm(quantity.slopes(self.theta, self.naive_root)))
             # At 0, or at 1 for a share that is all the variance, what is left of its slopes is only rounding.
             is_at_an_end = min(abs(quantity.value(self.theta)), naive_error) < 1e-3 * self.unbounded_error(quantity)
             roots = self._unbounded if is_at_an_end or not naive_error > 0 else roots

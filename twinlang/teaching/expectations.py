@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cache, partial
 
 import sympy
 from sympy import Expr
@@ -46,10 +47,11 @@ class Expectations:
         self._members, self._symbols = len(family.spec.members), deepcopy(family.symbols)
         data: dict[Expr, Datum | Match] = family.symbols.find(variables, Datum, Match)
         constants = {s: self._symbols[Param(family.symbols.label(each, self._members))] for s, each in data.items()}
+        self._readable = cache(partial(self._symbols.readable, members=self._members))
         self._moments = Moments(self._symbols, family.factors, [each.xreplace(constants) for each in variables])
 
     def __call__(self, *indices: int) -> Expr:
-        return self._symbols.readable(self._moments.moment(indices).expression(), self._members)
+        return self._moments.moment(indices).expression(self._readable)
 
 
 def polynomial_columns(family: Family) -> list[Column]:
