@@ -13,7 +13,7 @@ from twinlang.inference.quantity import Quantity
 
 _NO_INFORMATION = 1e-7
 """Of the largest. A path of 1e-4 standard deviations has less, and counts as zero."""
-_BESIDE = 2e-3
+_BESIDE = 4e-3
 """How far a path is moved off zero, in standard deviations: it changes no printed variance, and has information."""
 _LEAST_CURVATURE = 30.0
 """Stands in for less, in a guess at an interval's width. It makes that about half a standard deviation."""
@@ -33,6 +33,7 @@ class Uncertainty:
 
     def __init__(self, estimated: Estimated, robust: bool | None) -> None:
         self._estimator, self._solution, self._robust = estimated.problem.estimator, estimated.search.solution, robust
+        self._start_values = estimated.problem.start_values
         space, optimum = self._solution.space, self._solution.optimum
         curves, directions = self._axes(space.tangent(optimum.theta, optimum.held), optimum.curvature)
         curved = curves > max(100 * self._solution.objective.noise, 1e-8) * curves.max(initial=0)
@@ -87,6 +88,14 @@ class Uncertainty:
         is_sound = point.value < np.inf and np.isfinite(point.curvature).all()
         return self._axes(space.tangent(theta), point.curvature) if is_sound else None
 
+    def _step_off_zero(self, silent: Floats) -> Floats:
+        """Along these directions and towards the neutral start, which the order of the parameters does not affect."""
+        space, count = self._solution.space, silent.shape[1]
+        shares = space.step_between(self.theta, self._start_values.neutral) @ space.inverse @ silent
+        if not np.linalg.norm(shares) > _BESIDE:
+            shares = 1.5 + np.sin(1.0 + np.arange(count))
+        return silent @ shares * (_BESIDE * np.sqrt(count) / (np.linalg.norm(shares) or 1.0))
+
     @cached_property
     def _unbounded(self) -> _Roots | None:
         """As if variances could be negative and no bound held. None where the estimates are on no such edge.
@@ -101,8 +110,7 @@ class Uncertainty:
         silent = curves < _NO_INFORMATION * curves.max(initial=0)
         if not (silent.any() or self._solution.optimum.held.any()):
             return None
-        step = directions[:, silent] @ (_BESIDE * (1.5 + np.sin(1.0 + np.arange(silent.sum()))))
-        space = self._solution.space
+        step, space = self._step_off_zero(directions[:, silent]), self._solution.space
         leaves_bounds = (self.theta + step < space.lower) | (self.theta + step > space.upper)
         theta = space.restore(self.theta + np.where(leaves_bounds, -step, step))
         found = None if theta is None else self._information(theta)
