@@ -102,3 +102,24 @@ def test_chi_square_against_the_saturated_model_has_a_closed_form_for_complete_p
     saturated = sum(len(y) * (np.linalg.slogdet(2 * np.pi * np.cov(y.T, bias=True))[1] + 2) for y in groups)
     found = fit("use ace", frame, robust=False)
     assert (found.chi2, found.df) == pytest.approx((found.minus2ll - saturated, 6), abs=1e-6)
+
+
+def test_a_level_whose_path_is_a_parameter_has_that_parameters_interval():
+    values = {"mu_female": 0, "mu_male": 0, "a": 0.55, "d": 0.65, "e": 0.5, "k": 0.9}
+    found = fit("use ade_sex_scalar", sample("use ade_sex_scalar", values, 1000))
+    women = found.paths_by[found.paths_by.value == "female"].set_index("factor")
+    for path in "ade":
+        limits = found.parameters.loc[path, ["lower", "upper"]].tolist()
+        assert women.loc[path.upper(), ["lower", "upper"]].tolist() == pytest.approx(limits, abs=1e-3)
+
+
+def test_intervals_beside_two_zero_paths_do_not_depend_on_the_order_of_the_parameters():
+    text = (
+        "use twins\nobserved P\ncovariate sex\nlatent A ~ additive\nlatent C ~ shared\nlatent E ~ unique\n"
+        'param mu, a, e, {}\nP = mu + a*A + (c_f*(sex == "female") + c_m*(sex == "male"))*C + e*E'
+    )
+    values = {"mu_female": 0, "mu_male": 0, "a": 0.3, "d": 0.8, "e": 0.5, "k": 1}
+    frame = sample("use ade_sex_scalar", values, 300)
+    first, second = (fit(text.format(order), frame).shares for order in ("c_f, c_m", "c_m, c_f"))
+    assert first.estimate["P", "shared"] < 1e-8
+    assert first.upper.tolist() == pytest.approx(second.upper.tolist(), abs=2e-4)

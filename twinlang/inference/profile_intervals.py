@@ -118,6 +118,17 @@ class ProfileIntervals:
         alone = {value.xreplace(data) for value in means}
         return {index for index, symbol in enumerate(model.theta) if symbol in alone}
 
+    def _paths_that_multiply(self, quantity: Quantity) -> Iterator[int]:
+        """The paths with an edge at zero in which the quantity is odd. In a scalar model a sex's path is `k*a`, and its
+        test of zero is that of `a`."""
+        own = quantity.value(self._generic)
+        for index in quantity.involved:
+            if [index] in self._symmetries or 0 in (self._space.lower[index], self._space.upper[index]):
+                mirror = self._generic.copy()
+                mirror[index] *= -1
+                if abs(quantity.value(mirror) + own) <= 1e-9 * abs(own):
+                    yield index
+
     def _is_one_sided(self, quantity: Quantity, null: Floats) -> bool:
         """Whether zero is an edge that is reached by setting one parameter: its test is then a half-and-half
         mixture."""
@@ -125,6 +136,8 @@ class ProfileIntervals:
             index = quantity.involved[0]
             if [index] in self._symmetries or 0 in (self._space.lower[index], self._space.upper[index]):
                 return True
+        if any(abs(null[at]) < 1e-4 * abs(self._theta[at]) for at in self._paths_that_multiply(quantity)):
+            return True
         basis = self._space.basis @ self._space.tangent(null)
         slopes, second = quantity.derivatives(null, basis)
         if np.linalg.norm(slopes) > 0.02 * np.linalg.norm(quantity.slopes(self._theta, basis)):
@@ -138,7 +151,9 @@ class ProfileIntervals:
         there: with a binary trait, multiplying the whole liability by 1 + k*M changes nothing."""
         estimate, starts = quantity.value(self._theta), []
         half_widths = abs(estimate / (estimate - limit.value)) if limit.value != estimate else np.inf
-        farthest = NEAR[1] ** 2 if quantity.lowest == 0 and len(quantity.involved) == 1 else NEAR[1]
+        is_path = quantity.lowest == 0 and len(quantity.involved) == 1
+        is_path = is_path or next(self._paths_that_multiply(quantity), None) is not None
+        farthest = NEAR[1] ** 2 if is_path else NEAR[1]
         if NEAR[0] < half_widths < farthest and not self._classical:
             starts.append(limit.theta)
         neutral = self._problem.start_values.neutral
