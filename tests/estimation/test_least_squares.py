@@ -36,7 +36,7 @@ def test_adf_against_scipy_with_a_weight_matrix_from_numerical_influences():
         )
 
     peer = optimize.least_squares(residuals, list(SKEWED.values()), bounds=(0, np.inf), xtol=1e-14, ftol=1e-14)
-    found = fit(CE, frame)
+    found = fit(CE, frame, estimator="adf")
     assert (found.chi2, found.df) == pytest.approx((2 * peer.cost, 9), abs=1e-6)
     assert list(found.estimates.values()) == pytest.approx(peer.x, abs=1e-3)
 

@@ -115,11 +115,11 @@ def test_a_level_whose_path_is_a_parameter_has_that_parameters_interval():
 
 def test_intervals_beside_two_zero_paths_do_not_depend_on_the_order_of_the_parameters():
     text = (
-        "use twins\nobserved P\ncovariate sex\nlatent A ~ additive\nlatent C ~ shared\nlatent E ~ unique\n"
-        'param mu, a, e, {}\nP = mu + a*A + (c_f*(sex == "female") + c_m*(sex == "male"))*C + e*E'
+        "use twins\nobserved P\ncovariate sex\nlatent A ~ additive\nlatent D ~ dominance\nlatent E ~ unique\n"
+        'param mu, a, e, {}\nP = mu + a*A + (d_f*(sex == "female") + d_m*(sex == "male"))*D + e*E'
     )
-    values = {"mu_female": 0, "mu_male": 0, "a": 0.3, "d": 0.8, "e": 0.5, "k": 1}
-    frame = sample("use ade_sex_scalar", values, 300)
-    first, second = (fit(text.format(order), frame).shares for order in ("c_f, c_m", "c_m, c_f"))
-    assert first.estimate["P", "shared"] < 1e-8
+    values = {"mu_female": 0, "mu_male": 0, "a": 0.5, "c": 0.6, "e": 0.6, "k": 1}
+    frame = sample("use ace_sex_scalar", values, 600)
+    first, second = (fit(text.format(order), frame).shares for order in ("d_f, d_m", "d_m, d_f"))
+    assert first.estimate["P", "dominance"] < 1e-8
     assert first.upper.tolist() == pytest.approx(second.upper.tolist(), abs=2e-4)
