@@ -12,6 +12,7 @@ from generated.trial import Trial
 # Small models that between them hold most kinds of addition.
 SEEDS = [30, 42, 80, 126, 139, 150, 151, 156, 161, 167, 176, 182]
 SEEDS += [1, 19, 37, 52, 71]  # probands, a known threshold, uncertain zygosity, thresholds by level, limits, weights
+SEEDS += [1509]  # a fix beside paths by level
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -122,3 +122,12 @@ def test_equations_are_told_apart_however_the_model_is_written(text, equations):
 )
 def test_generic_data_suit_the_model(text):
     assert model(text).check().identified
+
+
+def test_a_fix_does_not_unidentify_a_model_whose_variance_differs_by_level():
+    text = (
+        'use twins\nobserved P\ncovariate sex in "f", "m"\ncovariate age\nlatent A ~ additive\nlatent E ~ unique\n'
+        "param mu, b, g, slope\nparam a, e by sex\n"
+        'P = mu + b*(sex == "m") + g*age + (a + slope*age)*A + e*E\nfix b = 0.3'
+    )
+    assert twinlang.parse(text).check().identified

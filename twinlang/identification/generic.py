@@ -151,7 +151,8 @@ def _imposed_scales(problem: Problem) -> dict[str, float]:
     coefficients, group = model.layout.coefficients, model.layout.groups[0]
     centres = problem.estimator.units.inputs(coefficients.paths.inputs, {})
     values = coefficients.at(theta, centres, np.zeros((len(theta), 0))).values
-    deviations = np.sqrt(np.abs(values[group.covariance.slots[..., 0].diagonal()]))
+    # Over all terms, since a variance that differs by level may have no constant one.
+    deviations = np.sqrt(np.abs(values[group.covariance.slots.diagonal()]).sum(0))
     pairs = zip(group.columns, deviations.tolist(), strict=True)
     return {column.name: each for column, each in pairs if column.member == 0 and each > 0 and not 0.2 < each < 5}
 

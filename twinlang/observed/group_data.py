@@ -15,6 +15,15 @@ from twinlang.errors import DataError
 from twinlang.observed.units import Units
 
 
+def _stand_in(values: Floats, centre: float) -> float:
+    """For an absent member's covariate: the value nearest its centre that someone has.
+
+    An absent liability is integrated over, so it needs a variance, and between two levels it may have none.
+    """
+    known = values[~np.isnan(values)]
+    return float(known[np.abs(known - centre).argmin()]) if len(known) else centre
+
+
 @dataclass(frozen=True)
 class GroupData:
     """Some families of one group."""
@@ -47,9 +56,10 @@ class GroupData:
         data = {}
         for datum in (datum for block in blocks for datum in block.depends_on if datum.name in families.values):
             raw = families.values[datum.name][datum.member][which]
-            centre = units.centres[datum.name]
-            # An absent liability is integrated over, so it needs a variance, and between two levels it may have none.
-            data[datum] = np.where(raw == raw, raw, round(centre) if datum.name in units.levels else centre)
+            is_missing = np.isnan(raw)
+            if is_missing.any():
+                raw = np.where(is_missing, _stand_in(families.values[datum.name], units.centres[datum.name]), raw)
+            data[datum] = raw
         exact = np.zeros(len(which), dtype=int)
         limited = (
             np.array([sides[c.name][c.member][which] if c.name in sides else exact for c in columns]) if sides else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -47,10 +48,13 @@ class TypicalValues:
             centres={**units.centres, **{name: each.centre for name, each in self._liabilities.items()}},
             scales={**units.scales, **{name: each.scale for name, each in self._liabilities.items()}},
         )
-        self._place = {name: index for index, name in enumerate(model.spec.observed)}
-        self._correlations = _correlations(observed, model.spec.observed)
+        # Fewest factors first, which is a Cholesky decomposition's own order however its traits were declared.
+        factors = Counter(name for names in model.elements.loads.values() for name in names)
+        order = tuple(sorted(model.spec.observed, key=factors.__getitem__))
+        self._place = {name: index for index, name in enumerate(order)}
+        self._correlations = _correlations(observed, order)
         self._root = np.linalg.cholesky(self._correlations) if len(self._place) > 1 else self._correlations
-        self._home = {factor: names[0] for factor, names in model.elements.loads.items()}
+        self._home = {factor: min(names, key=order.index) for factor, names in model.elements.loads.items()}
         self._rank = {factor: index for index, factor in enumerate(model.spec.factors)}
 
     def _unit(self, factor: str) -> float:
