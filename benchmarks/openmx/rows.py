@@ -149,7 +149,7 @@ _AGE_SEX, _BINARY, _KINSHIP = (_model(samples.MODELS / f"{name}.twin") for name 
 _TWO_ORDINAL = _model(samples.MODELS / "two_ordinal.twin")
 
 ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
-    "moderation": partial(_fits, "Moderation, model (3)", _model("chol_gxm"), samples.moderation, "moderation.R"),
+    "moderation": partial(_fits, "Moderation, chol_gxm", _model("chol_gxm"), samples.moderation, "moderation.R"),
     "cholesky": partial(_fits, "Six-trait Cholesky, with gaps", _six_traits, samples.cholesky, "cholesky.R"),
     "ace": partial(_fits, "ACE", _model("ace"), samples.ace, "cholesky.R"),
     "covariates": partial(_fits, "ACE with age and sex", _AGE_SEX, samples.covariates, "covariates.R"),
