@@ -42,7 +42,7 @@ class ExtendedResult(FitResult):
     def _estimates_of(self, quantities: Sequence[Quantity], rows: int | None = None) -> list[Estimate]:
         """A long table of variances and covariances gets Wald intervals, unless a variance at zero spoils those."""
         is_quick = (rows or len(quantities)) > _SHORT and not self._intervals.uncertainty.is_on_an_edge
-        return self._intervals.of(quantities, is_curve=is_quick)
+        return self._intervals.of(quantities, is_curve=is_quick, is_quick=is_quick)
 
     @lazy
     def fit_indices(self) -> FitIndices:

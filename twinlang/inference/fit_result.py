@@ -160,7 +160,7 @@ class FitResult:
         return self.table_of(self._estimands.correlations, ["kind", "first", "second"])
 
     def _where_they_vary(self, items: Sequence[Quantity], names: list[str], is_dense: bool = False) -> pd.DataFrame:
-        """Rows for levels, groups and members get the usual intervals, and the points of a curve quicker ones."""
+        """The usual intervals, except on a curve that is drawn at many points."""
         estimates: dict[int, Estimate] = {}
         on_a_curve = [self._estimands.is_on_a_curve(item.key[names.index("moderator")]) for item in items]
         for is_curve in set(on_a_curve):

@@ -78,7 +78,7 @@ class Intervals:
     def _profiles(self) -> ProfileIntervals:
         return ProfileIntervals(self._estimated, self.uncertainty, classical=self._inference.robust is False)
 
-    def _method(self, count: int, is_curve: bool = False) -> str:
+    def _method(self, count: int, is_quick: bool = False) -> str:
         """For a table of this many quantities. By default the profile, where that can be afforded."""
         if self._inference.ci != "auto":
             return self._inference.ci
@@ -87,7 +87,7 @@ class Intervals:
         is_affordable = (
             2 * count * 12 * evaluation < _AFFORDABLE and not self._estimated.problem.estimator.budget.is_costly
         )
-        return "profile" if is_affordable and solution.optimum.converged and not is_curve else "delta"
+        return "profile" if is_affordable and solution.optimum.converged and not is_quick else "delta"
 
     def as_declared(self, directions: Floats) -> Floats:
         """How the declared parameters move along these directions."""
@@ -185,13 +185,19 @@ class Intervals:
             estimates[at] = self._from_profile(self._parameters[at], estimates[at], limits)
         return estimates
 
-    def of(self, quantities: Sequence[Quantity], is_curve: bool = False, never_profile: bool = False) -> list[Estimate]:
-        """One table's. The points of a curve are profiled only on request."""
+    def of(
+        self,
+        quantities: Sequence[Quantity],
+        is_curve: bool = False,
+        never_profile: bool = False,
+        is_quick: bool = False,
+    ) -> list[Estimate]:
+        """One table's. A quick table is profiled only on request."""
         estimates = [self.wald(each) for each in quantities]
         uncertain = [
             at for at, each in enumerate(estimates) if each.interval != "fixed" and not np.isnan(each.estimate)
         ]
-        method = self._method(len(quantities), is_curve)
+        method = self._method(len(quantities), is_quick)
         if method == "profile" and uncertain and not never_profile:
             has_corners = self._method(len(self._parameters)) == "profile" and not self._profiles.has_one_optimum
             known = [point for pair in self._parameter_limits.values() for point in pair] if has_corners else []
