@@ -26,6 +26,8 @@ MAX_REPLICATES = 1_000_000
 _AFFORDABLE = 8.0
 """The most work that one table's profiles may take by default, in about seconds of one core. It is worked out from the
 sizes of the model and the data, never from a clock, so that every machine prints the same."""
+_CURVE_COST = 3
+"""A share on a curve takes about this many times the evaluations of another, since its paths pass near zero."""
 
 
 @dataclass(frozen=True)
@@ -197,7 +199,7 @@ class Intervals:
         uncertain = [
             at for at, each in enumerate(estimates) if each.interval != "fixed" and not np.isnan(each.estimate)
         ]
-        method = self._method(len(quantities), is_quick)
+        method = self._method(len(quantities) * (_CURVE_COST if is_curve else 1), is_quick)
         if method == "profile" and uncertain and not never_profile:
             has_corners = self._method(len(self._parameters)) == "profile" and not self._profiles.has_one_optimum
             known = [point for pair in self._parameter_limits.values() for point in pair] if has_corners else []
