@@ -129,12 +129,18 @@ def ordinal(shape: str, pairs: int, seed: int) -> Events:
     }
 
 
-def third_moments(shape: str, pairs: int, seed: int) -> Events:
+def third_moments(shape: str, pairs: int, seed: int, estimator: str | None = None) -> Events:
     """two traits, third moments"""
     text = "use chol\nmoments 1, 2, 3\nparam s_m, s_u\nskew(Em) = s_m\nskew(Eu) = s_u"
-    fit = model(text).fit(_draw(text, _TWO_TRAITS | {"s_m": 1.5, "s_u": 1.5}, "normal", pairs, seed))
+    frame = _draw(text, _TWO_TRAITS | {"s_m": 1.5, "s_u": 1.5}, "normal", pairs, seed)
+    fit = model(text).fit(frame, estimator=estimator)
     return {"e_u covered": _holds(fit.parameters, "e_u", _TWO_TRAITS["e_u"]), "χ² rejects": fit.p < 0.05}
 
 
+def third_moments_by_adf(shape: str, pairs: int, seed: int) -> Events:
+    """two traits, third moments, with --estimator adf"""
+    return third_moments(shape, pairs, seed, "adf")
+
+
 BY_SHAPE = (ace, weak_c, moderation, two_traits)
-NORMAL_ONLY = (no_c, curves, ordinal, binary_moderation, third_moments)
+NORMAL_ONLY = (no_c, curves, ordinal, binary_moderation, third_moments, third_moments_by_adf)
