@@ -59,7 +59,7 @@ def swapped_correlation_warnings(
 def floor_warnings(families: Families, required: Requirements) -> Iterator[str]:
     for trait in (name for name in required.traits if name not in (*families.levels, *required.censored)):
         values = families.values[trait]
-        ends = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        ends = np.fmin.reduce(values, axis=None, initial=np.inf), np.fmax.reduce(values, axis=None, initial=-np.inf)
         if all(np.count_nonzero(values == end) < _SMALLEST_PILE for end in ends):
             continue
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)

@@ -120,9 +120,9 @@ class ProfileIntervals:
 
     def _paths_that_multiply(self, quantity: Quantity) -> Iterator[int]:
         """The paths with an edge at zero in which the quantity is odd. In a scalar model a sex's path is `k*a`, and its
-        test of zero is that of `a`."""
+        test of zero is that of `a`. A share has none, even where it is written as a parameter."""
         own = quantity.value(self._generic)
-        for index in quantity.involved:
+        for index in quantity.involved if quantity.lowest < 0 else ():
             if [index] in self._symmetries or 0 in (self._space.lower[index], self._space.upper[index]):
                 mirror = self._generic.copy()
                 mirror[index] *= -1
@@ -151,7 +151,7 @@ class ProfileIntervals:
         there: with a binary trait, multiplying the whole liability by 1 + k*M changes nothing."""
         estimate, starts = quantity.value(self._theta), []
         half_widths = abs(estimate / (estimate - limit.value)) if limit.value != estimate else np.inf
-        is_path = quantity.lowest == 0 and len(quantity.involved) == 1
+        is_path = quantity.lowest == 0 and quantity.highest != 1 and len(quantity.involved) == 1  # and not a share
         is_path = is_path or next(self._paths_that_multiply(quantity), None) is not None
         farthest = NEAR[1] ** 2 if is_path else NEAR[1]
         if NEAR[0] < half_widths < farthest and not self._classical:
