@@ -120,10 +120,10 @@ class ProfileIntervals:
 
     def _paths_that_multiply(self, quantity: Quantity) -> Iterator[int]:
         """The paths with an edge at zero in which the quantity is odd. In a scalar model a sex's path is `k*a`, and its
-        test of zero is that of `a`. A share has none, even where it is written as a parameter."""
+        test of zero is that of `a`."""
         own = quantity.value(self._generic)
-        for index in quantity.involved if quantity.lowest < 0 else ():
-            if [index] in self._symmetries or 0 in (self._space.lower[index], self._space.upper[index]):
+        for index in quantity.involved:
+            if [index] in self._symmetries or (self._space.lower[index], self._space.upper[index]) == (0, np.inf):
                 mirror = self._generic.copy()
                 mirror[index] *= -1
                 if abs(quantity.value(mirror) + own) <= 1e-9 * abs(own):
