@@ -37,7 +37,7 @@ def rows() -> Iterator[tuple[str, str, dict[str, float], int, float, list[str]]]
     gxm = mechanism("3A")[1]
     for families in (100, 10_000, 1_000_000):
         yield f"ACE, {families:,} families", "use ace", ACE, families, 0, ["fit"]
-    for families in (1000, 10_000, 100_000, 1_000_000):
+    for families in (1000, 10_000, 100_000):
         yield f"chol_gxm, {families:,} families", "use chol_gxm", gxm, families, 0, ["fit"]
     for traits, missing in ((3, 0), (6, 0), (6, 0.3), (12, 0), (12, 0.3)):
         yield f"Cholesky, {traits} traits, {missing:.0%} missing", *cholesky(traits), 3000, missing, ["fit"]
@@ -50,10 +50,7 @@ def rows() -> Iterator[tuple[str, str, dict[str, float], int, float, list[str]]]
     liabilities = mechanism("2A")[1] | {"a_c": 0.4, "c_c": 0, "e_c": 0.2, "a_u": 0.6, "c_u": 0.2, "e_u": 0.4**0.5}
     cuts = {"M_t1": 0, "M_t2": 1, "P_t1": 0, "P_t2": 1}
     yield "two ordinal traits, 10% missing", "use chol\nordinal M, P", liabilities | cuts, 3000, 0.1, ["fit"]
-    yield "profile intervals, chol_gxm", "use chol_gxm", gxm, 3000, 0, ["fit", "--ci", "profile"]
-    yield "profile intervals, Cholesky of 6", *cholesky(6), 3000, 0, ["fit", "--ci", "profile"]
     yield "bootstrap of 1,000, ACE", "use ace", ACE, 3000, 0, ["fit", "--ci", "bootstrap", "--jobs", "1"]
-    yield "bootstrap of 1,000, chol_gxm", "use chol_gxm", gxm, 3000, 0, ["fit", "--ci", "bootstrap", "--jobs", "1"]
     for command in ("check", "explain"):
         yield f"{command}, chol_gxm", "use chol_gxm", {}, 0, 0, [command]
         yield f"{command}, Cholesky of 12", cholesky(12)[0], {}, 0, 0, [command]
