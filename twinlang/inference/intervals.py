@@ -90,9 +90,10 @@ class Intervals:
         if is_quick or not solution.optimum.converged or self._estimated.problem.estimator.budget.is_costly:
             return "delta"
         work = 2 * count * 12 * evaluation
-        if work * _EDGE_COST >= _AFFORDABLE:
-            work *= _EDGE_COST if self.uncertainty.is_on_an_edge else _CURVE_COST if is_curve else 1
-        return "profile" if work < _AFFORDABLE else "delta"
+        if work * _EDGE_COST < _AFFORDABLE:  # whatever the cost, which saves the evaluations that look for an edge
+            return "profile"
+        cost = _EDGE_COST if self.uncertainty.is_on_an_edge else _CURVE_COST if is_curve else 1
+        return "profile" if work * cost < _AFFORDABLE else "delta"
 
     def as_declared(self, directions: Floats) -> Floats:
         """How the declared parameters move along these directions."""

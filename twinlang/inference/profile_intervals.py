@@ -79,13 +79,17 @@ class ProfileIntervals:
     def _generic(self) -> Floats:
         return self._theta + self._space.basis @ (1e-2 * np.sin(1.0 + np.arange(len(self._theta))))
 
+    def _value_when_reversed(self, quantity: Quantity, flips: list[int]) -> float:
+        """At the generic point, with the signs of these parameters reversed."""
+        mirror = self._generic.copy()
+        mirror[flips] *= -1
+        return quantity.value(mirror)
+
     def _reversing(self, quantity: Quantity) -> list[list[int]]:
         """The sign symmetries that change the quantity. Only the reported side of those may be explored."""
         own, found = quantity.value(self._generic), []
         for flips in (flips for flips in self._symmetries if not set(flips).isdisjoint(quantity.involved)):
-            mirror = self._generic.copy()
-            mirror[flips] *= -1
-            if not abs(quantity.value(mirror) - own) <= 1e-9 * abs(own):
+            if not abs(self._value_when_reversed(quantity, flips) - own) <= 1e-9 * abs(own):
                 found.append(flips)
         return found
 
@@ -123,11 +127,9 @@ class ProfileIntervals:
         test of zero is that of `a`."""
         own = quantity.value(self._generic)
         for index in quantity.involved:
-            if [index] in self._symmetries or (self._space.lower[index], self._space.upper[index]) == (0, np.inf):
-                mirror = self._generic.copy()
-                mirror[index] *= -1
-                if abs(quantity.value(mirror) + own) <= 1e-9 * abs(own):
-                    yield index
+            is_path = [index] in self._symmetries or (self._space.lower[index], self._space.upper[index]) == (0, np.inf)
+            if is_path and abs(self._value_when_reversed(quantity, [index]) + own) <= 1e-9 * abs(own):
+                yield index
 
     def _is_one_sided(self, quantity: Quantity, null: Floats) -> bool:
         """Whether zero is an edge that is reached by setting one parameter: its test is then a half-and-half
