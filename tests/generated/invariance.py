@@ -33,11 +33,27 @@ def differences(model, flips, first, second):
         for table in ("shares", "derived"):
             yield from _table_differences(table, first.tables[table], second.tables[table], ["estimate"])
         return
-    # Zero bounds the interval of a path that leads a flip. Which paths lead depends on the order of declaration.
-    leading = leading_paths(model, flips, first).keys() ^ leading_paths(model, flips, second).keys()
+    leading = _changed_by_the_sign_rule(model, flips, first, second)
     for table, rows in first.tables.items():
         others = aligned if table == "parameters" else second.tables[table]
         yield from _table_differences(table, rows, others, ["estimate", "se", "interval", "lower", "upper"], leading)
+
+
+def _changed_by_the_sign_rule(model, flips, first, second):
+    """The parameters whose limits rightly depend on the order of declaration, which decides what path leads a flip.
+
+    Zero bounds a leading path's interval. And if a path that leads in one fit can have either sign in the other, then
+    the two rules orient the factor oppositely in part of the confidence region, which reverses all of its parameters.
+    """
+    changed = set()
+    for fit, other in ((first, second), (second, first)):
+        others = leading_paths(model, flips, other)
+        for name, flip in leading_paths(model, flips, fit).items():
+            if name not in others:
+                row = other.tables["parameters"][name]
+                has_either_sign = row.interval == "profile" and row.lower < 0 < row.upper
+                changed |= flip if has_either_sign else {name}
+    return changed
 
 
 def _aligning_flip(flips, first, second):

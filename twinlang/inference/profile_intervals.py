@@ -15,9 +15,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from twinlang.arrays import Floats
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.binary_moderation import slopes_on_a_ridge
+from twinlang.inference.branches import Branches
 from twinlang.inference.covariance import Uncertainty
 from twinlang.inference.critical_rise import ONE_SIDED, TOO_POOR, rise_towards_zero
 from twinlang.inference.difference import scaled_difference
@@ -26,6 +26,7 @@ from twinlang.inference.profile_walk import Walk
 from twinlang.inference.quantity import Quantity
 from twinlang.inference.signs_and_edges import SignsAndEdges
 from twinlang.optimise.space import Space
+from twinlang.optimise.trust_region import Optimum
 from twinlang.probability import Z
 from twinlang.search.multistart import has_one_optimum
 
@@ -34,9 +35,6 @@ T = TypeVar("T")
 _WORTH_TESTING = (0.2, 4.5)
 """An estimate's distance from zero, in half-widths of its interval, outside which the test of zero has no bearing on
 it. For a variance that is so below 0.5 and above 2, and for its root, the path, above 3.4."""
-_FURTHER = 1e-3
-"""A known point beyond a limit by this share of its distance reopens the search. Limits are found to a tenth of
-that."""
 
 
 class ProfileIntervals:
@@ -76,9 +74,6 @@ class ProfileIntervals:
         """The best point that any walk so far has come upon. It should be the optimum."""
         return self._profile.lowest
 
-    def _limit_from(self, start: Floats, quantity: Quantity, space: Space, step: float, rise: float) -> ProfilePoint:
-        return Walk(self._profile, quantity, space, step, rise, start).limit(rise)
-
     def _null(
         self, quantity: Quantity, space: Space, walk: Walk, limit: ProfilePoint, rise: float
     ) -> ProfilePoint | None:
@@ -100,7 +95,7 @@ class ProfileIntervals:
         if may_be_on_a_ridge and abs(quantity.value(neutral)) < 0.05 * abs(estimate):
             start = space.restore(neutral)
             walks += [] if start is None else [Walk(self._profile, quantity, space, -estimate, rise, start)]
-        found = (each.at_zero(TOO_POOR * rise) for each in walks)
+        found = (each.fit_at(0.0, TOO_POOR * rise) for each in walks)
         return min((each for each in found if each), key=lambda each: each.rise, default=None)
 
     def _towards_zero(self, quantity: Quantity, space: Space, step: float, rise: float) -> ProfilePoint:
@@ -124,7 +119,7 @@ class ProfileIntervals:
                 walk = Walk(self._profile, quantity, space, step, wanted)
             limit = walk.limit(wanted)
         if null.rise <= wanted and not limit.value * step >= 0:
-            return self._limit_from(null.theta, quantity, space, step, wanted)
+            return Walk(self._profile, quantity, space, step, wanted, null.theta).limit(wanted)
         return limit
 
     def _own_limits(self, quantity: Quantity, space: Space, reach: float, rise: float) -> list[ProfilePoint]:
@@ -140,15 +135,6 @@ class ProfileIntervals:
                 limits.append(Walk(self._profile, quantity, space, step, rise).limit(rise))
         return limits
 
-    @cached_property
-    def _other_optima(self) -> list[ProfilePoint]:
-        """The search's rivals, and for an estimator whose surface is rough, the ends of some further descents."""
-        problem, found = self._problem, list(self._estimated.search.others)
-        if problem.estimator.has_rival_optima:
-            starts = islice(problem.start_values.scattered(1), 6)
-            found += [problem.estimator.explore(problem.space, start) for start in starts]
-        return [ProfilePoint(np.nan, each.theta, each.value - self._estimated.value) for each in found]
-
     def limits(self, quantity: Quantity) -> list[ProfilePoint]:
         """Lower and upper, each found by going out from the estimate."""
         quantity, estimate = self.edges.as_reported(quantity), quantity.value(self._theta)
@@ -162,29 +148,15 @@ class ProfileIntervals:
     def extended(
         self, quantities: Sequence[Quantity], limits: Sequence[list[ProfilePoint]], known: Sequence[ProfilePoint]
     ) -> list[list[ProfilePoint]]:
-        """The region within the rise may have other branches. Every limit, and every point `known`, has shown a corner
-        of it. A quantity that goes further at one of those than at its own limit is profiled again from there."""
-        points = [*known, *self._other_optima, *(point for pair in limits for point in pair)]
-        points = [
-            point._replace(theta=each)
-            for point in points
-            if point.rise < np.inf
-            for each in self.edges.mirrors(point.theta)
-        ]
-        if not points:
-            return list(limits)
-        thetas, rises = np.array([point.theta for point in points]).T, np.array([point.rise for point in points])
-        result = []
-        for quantity, pair in zip(map(self.edges.as_reported, quantities), limits, strict=True):
-            values, estimate, extended = quantity.function(thetas), quantity.value(self._theta), list(pair)
-            for index, (side, limit) in enumerate(zip((-1, 1), pair, strict=True)):
-                step = side * abs(limit.value - estimate)
-                beyond = np.where(rises < limit.rise + 0.01, np.nan_to_num(side * (values - limit.value), nan=-1), -1)
-                start = thetas[:, beyond.argmax()]
-                can_go_on = limit.rise > 0 and quantity.lowest < limit.value < quantity.highest
-                if can_go_on and 0 < abs(step) * _FURTHER < beyond.max() < np.inf and quantity.exists(start):
-                    space = self.edges.space_for(quantity)
-                    further = self._exactly(partial(self._limit_from, start, quantity, space, step, limit.rise))
-                    extended[index] = further if side * (further.value - limit.value) > 0 else limit
-            result.append(extended)
-        return result
+        """The `limits`, moved out to any other branch of the likelihood. `known` are the limits of other quantities."""
+        reported = [self.edges.as_reported(each) for each in quantities]
+        return self._exactly(lambda: Branches(self._profile, self.edges, self._rivals).extend(reported, limits, known))
+
+    @cached_property
+    def _rivals(self) -> list[Optimum]:
+        """The search's, and for an estimator whose surface is rough, the ends of some further descents."""
+        problem, found = self._problem, list(self._estimated.search.others)
+        if problem.estimator.has_rival_optima:
+            starts = islice(problem.start_values.scattered(1), 6)
+            found += [problem.estimator.explore(problem.space, start) for start in starts]
+        return found

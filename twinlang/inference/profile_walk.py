@@ -27,7 +27,7 @@ _ON_THE_LEVEL = 3e-3
 """The share of the rise that may be made up along the profile's tangent. That errs by its square."""
 _AT_THE_EDGE, _AT_ZERO = 1e-4, 1e-9
 """Distances that count as none: for a limit, which is only printed, and for a fit whose -2LL is to be tested."""
-_NO_GAIN = 0.01
+NO_GAIN = 0.01
 """Optima that differ by less count as one."""
 _COLLAPSED = 1e-8
 """A step shorter than this, in standard deviations, changes the objective by less than rounding."""
@@ -69,16 +69,16 @@ class Walk:
         edge = self.quantity.lowest if self.unit < 0 else self.quantity.highest
         return _Leg(self, self.descent, rise, edge, rise).run()
 
-    def at_zero(self, ceiling: float) -> ProfilePoint | None:
-        """The best fit with the quantity at zero. None if that is worse by more than `ceiling`."""
+    def fit_at(self, value: float, ceiling: float) -> ProfilePoint | None:
+        """The best fit with the quantity at this value. None if that is worse by more than `ceiling`."""
         descent = copy(self.descent)
-        end = descent.distance_of(0.0)
+        end = descent.distance_of(value)
         if end - descent.here.distance > NEAR_THE_END:
             slope = descent.pull.slope * min(max(end, 1.0), 2.0)
             descent.pull = QuadraticPull.holding(end, slope, _STIFFNESS * self.usual_rise)
             descent.radius = max(descent.radius, 0.05)
-        found = _Leg(self, descent, inf, 0.0, ceiling).run()
-        return found if found.rise < ceiling and found.value == 0 else None
+        found = _Leg(self, descent, inf, value, ceiling).run()
+        return found if found.rise < ceiling and found.value == value else None
 
 
 class _Leg:
@@ -111,7 +111,7 @@ class _Leg:
             here = descent.here
             if not descent.is_sound:
                 break
-            if here.rise < self._walk.profile.lowest.rise - _NO_GAIN:
+            if here.rise < self._walk.profile.lowest.rise - NO_GAIN:
                 self._walk.profile.check(here.theta, here.rise)
             if descent.radius < _COLLAPSED or abs(descent.pull.slope) > _HARDEST:
                 return self._where_it_stuck(here)

@@ -30,6 +30,9 @@ _FROM_ONE_FAMILY = 150.0
 the spike by more misfits all the other families too."""
 _CLOSE, _MOST_RIVALS = 4.0, 8
 """Rivals that no test would reject are worth a look around, up to this many."""
+_WIDE, _WIDE_PER_RIVAL, _MOST_WIDE = 2.5, 8, 120
+"""Where several rivals are close, each earns this many starts of a reach that often reverses a path. Among 15 close
+rivals about one such start in 20 reached the best, against one usual start in 50; 120 would then miss once in 500."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,18 @@ def _hop_from_close_rivals(log: Descents, over_walls: bool) -> None:
             visited.append(log.found[0].value)
 
 
+def _scatter_widely(log: Descents, over_walls: bool) -> None:
+    """Several close rivals are a sign of others, which differ from them in too many paths at once for a hop."""
+    starts = islice(log.problem.start_values.scattered(2, reach=_WIDE), _MOST_WIDE)
+    count = 0
+    while (close := sum(gap < _CLOSE for gap in log.rivals())) > 1 and count < _WIDE_PER_RIVAL * close:
+        count, theta = count + 1, next(starts, None)
+        if theta is None:
+            return
+        if log.run(theta):
+            _hop(log, over_walls)
+
+
 def search(
     problem: Problem, given: Sequence[Floats] = (), first: Evaluation | None = None, tick: Callable[[], object] = bool
 ) -> Search:
@@ -151,8 +166,10 @@ def search(
     _until_agreed(log, random_starts, 2 if hopped or rivals_are_rare else 3, hopped)
     if log.found and not (best and best[0].value < log.found[0].value + log.same):
         _hop(log, hopped)
-    if log.found and not is_costly and problem.model.elements.paths_by_level:
-        _hop_from_close_rivals(log, hopped)
+    if log.found and not is_costly:
+        _scatter_widely(log, hopped)
+        if problem.model.elements.paths_by_level:
+            _hop_from_close_rivals(log, hopped)
     return _conclude(log)
 
 
