@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import ACE, FACTORS, LIABILITY, fit, sample
+from cases import ACE, FACTORS, GXM, LIABILITY, fit, sample
 from scipy.stats import multivariate_normal
 
 from twinlang.estimators import densities
@@ -69,3 +69,18 @@ def test_the_expected_information_is_the_same_family_by_family():
     theta, basis = found.estimated.theta, found.estimated.problem.space.basis
     pooled = found.method.objective.expected_information(theta, basis)
     assert found.method.familywise().expected_information(theta, basis) == pytest.approx(pooled, abs=1e-8)
+
+
+@pytest.mark.parametrize("curvature", ["expected", "observed"])
+def test_the_hessian_along_the_parameters_is_that_by_the_coefficients(curvature, monkeypatch):
+    """Rounding the moderator gives patterns of several families."""
+    frame = sample("use chol_gxm", GXM, 200, missing=0.1)
+    found = fit("use chol_gxm", frame.assign(M1=frame.M1.round(), M2=frame.M2.round()), ci="wald")
+    theta, basis, objective = found.estimated.theta * 1.05, found.estimated.problem.space.basis, found.method.objective
+    step, results = np.full(len(theta), 0.01), []
+    for width in (1, 10**6):
+        for group in objective._groups:
+            monkeypatch.setattr(group, "_width", width)
+        point = objective.evaluate(theta, basis, curvature)
+        results.append(np.vstack([point.curvature, point.off_the_valley(theta + basis @ step, step)]))
+    assert results[1] == pytest.approx(results[0], rel=1e-9, abs=1e-8)

@@ -46,6 +46,7 @@ class Batch:
         self.limits = Limits(layout, families)
         exact = [row for row in range(len(families.values)) if row not in self.limits.rows]
         self.constant = (LOG_2PI + 2 * np.log(self.scales[exact, 0])) @ families.seen[exact]
+        self._fixed_terms: dict[int, Floats] = {}
 
     @cached_property
     def points(self) -> Points:
@@ -63,12 +64,20 @@ class Batch:
     def moments(self, theta: Floats, coefficients: Floats, rows: Points) -> tuple[Floats, Floats, list[Floats]]:
         """Each row's mean and covariance in standard units, and the terms that they were made from."""
         size, count = rows.values.shape
-        terms = [
-            block.terms(theta, self.units.inputs(block.terms.inputs, rows.data), (count,))
-            for block in self.layout.blocks
-        ]
+        terms = [self._terms(at, theta, rows) for at in range(len(self.layout.blocks))]
         mean, covariance, *_ = self.scaled(coefficients)
         return mean @ terms[0], (covariance @ terms[1]).reshape(size, size, count), terms
+
+    def _terms(self, at: int, theta: Floats, rows: Points) -> Floats:
+        """Of one block. Those that hold neither a parameter nor a node are computed once."""
+        formulas = self.layout.blocks[at].terms
+        is_fixed = not formulas.involved and rows.data is self.families.data
+        if is_fixed and at in self._fixed_terms:
+            return self._fixed_terms[at]
+        terms = formulas(theta, self.units.inputs(formulas.inputs, rows.data), rows.values.shape[1:])
+        if is_fixed:
+            self._fixed_terms[at] = terms.real
+        return terms
 
     def scaled(self, coefficients: Floats) -> list[Floats]:
         """Each block's coefficients, in standard units. A liability is in those already."""

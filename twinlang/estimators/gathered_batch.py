@@ -29,18 +29,20 @@ class GatheredBatch(Batch):
         size, count = families.seen.shape
         columns = families.seen.T.nonzero()[1].reshape(count, -1).T
         self._in_rows, self._in_matrix = columns * count + np.arange(count), columns[:, None] * size + columns
-        self._terms = families.fixed_terms(layout.mean, units)
+        self._mean_terms = families.fixed_terms(layout.mean, units)
 
     def evaluate(self, theta: Floats, basis: Floats, expansion: Expansion) -> Contribution | None:
         mean, covariance = self.scaled(expansion.values)
-        residuals = (self.families.values - mean @ self._terms).take(self._in_rows)
+        residuals = (self.families.values - mean @ self._mean_terms).take(self._in_rows)
         found = density(residuals, covariance.take(self._in_matrix), None)
         if found is None:
             return None
         by_mean = np.zeros(self.families.values.shape)
         by_mean.put(self._in_rows, found.by_mean)
         once = np.ones((len(self.families), 1))
-        scores = through_coefficients(self.layout.mean, by_mean, self._terms, once, self.scales, expansion.jacobian)
+        scores = through_coefficients(
+            self.layout.mean, by_mean, self._mean_terms, once, self.scales, expansion.jacobian
+        )
         by_entry = expansion.jacobian[self.layout.covariance.slots.ravel()] / self.areas
         for own, slopes in zip(scores.T, by_entry.T, strict=True):
             own += np.einsum("abn,abn->n", found.by_covariance, slopes.take(self._in_matrix))
