@@ -6,8 +6,8 @@ from cases import ACE, FACTORS, GXM, LIABILITY, fit, sample
 from scipy.stats import multivariate_normal
 
 from twinlang.estimators import densities
-from twinlang.estimators.gaps import Downdated
-from twinlang.estimators.gathered_batch import GatheredBatch
+from twinlang.estimators.gaps import Downdated, Gathered
+from twinlang.estimators.pooled_families import PooledFamilies
 
 NINE = "use ace\nadjust P for age\nmembers twin1, twin2, " + ", ".join(f"sib{number}" for number in range(1, 8))
 AGE = {"covariates": {"age": "normal(0, 1)"}}
@@ -26,16 +26,16 @@ def test_downdated_inverses_are_those_of_each_pattern():
         assert found.log_determinants[at] == pytest.approx(np.linalg.slogdet(covariance[np.ix_(own, own)])[1])
         assert found.w[:, at] == pytest.approx(inverse[upper], abs=1e-10)
         assert found.u[:, rows] == pytest.approx(u, abs=1e-10)
-        assert found.scatter[:, at] == pytest.approx((u @ u.T)[upper], abs=1e-9)
+        assert found.scatter()[:, at] == pytest.approx((u @ u.T)[upper], abs=1e-9)
     assert Downdated(seen, lengths).invert(np.ones((size * size, 1)), residuals) is None
 
 
 def test_sparse_large_families_have_the_density_and_scores_of_their_own_values():
-    frame = sample(NINE, ACE | {"P_age": 0.3}, 60, missing=0.6, **AGE)
+    frame = sample(NINE, ACE | {"P_age": 0.3}, 300, missing=0.6, **AGE)
     found = fit(NINE, frame, ci="wald")
     method, theta, estimates = found.method, found.estimated.theta, found.estimates
-    families, identity = method.familywise(), np.eye(len(theta))
-    assert {type(batch) for batch in families._own._batches} == {GatheredBatch}
+    families, identity = method._pooled(PooledFamilies), np.eye(len(theta))
+    assert {type(chunk._shortcut) for group in families._groups for chunk in group.chunks} == {Gathered}
     values, scores = families.by_family(theta, identity)
     data = method.observed.families
     for at in range(0, len(data), 10):
@@ -84,3 +84,13 @@ def test_the_hessian_along_the_parameters_is_that_by_the_coefficients(curvature,
         point = objective.evaluate(theta, basis, curvature)
         results.append(np.vstack([point.curvature, point.off_the_valley(theta + basis @ step, step)]))
     assert results[1] == pytest.approx(results[0], rel=1e-9, abs=1e-8)
+
+
+@pytest.mark.parametrize(("text", "values", "families"), [("use chol_gxm", GXM, 150), ("use ace", ACE, 60_000)])
+def test_families_of_one_pattern_have_the_scores_that_they_have_alone(text, values, families):
+    """In the second case a pattern has more families than fit in a chunk."""
+    found = fit(text, sample(text, values, families, missing=0.05), ci="wald")
+    theta, basis = found.estimated.theta * 1.05, found.estimated.problem.space.basis
+    pooled, alone = found.method._by_family(theta, basis), found.method.familywise().by_family(theta, basis)
+    for one, other in zip(pooled, alone, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-9)

@@ -12,7 +12,6 @@ from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import DataError
 from twinlang.estimators.batches import Batch, Contribution
-from twinlang.estimators.gathered_batch import GatheredBatch, suits_gathering
 from twinlang.estimators.joined_batches import MOST_JOINED, can_join, joined_contributions
 from twinlang.estimators.quadrature import IntegratedBatch, finest, node_count
 from twinlang.estimators.sweep import chunk_length
@@ -68,9 +67,6 @@ class Densities:
 
     def _divide(self, group: GroupLayout, part: GroupData) -> Iterator[Batch]:
         """A batch's families have the same values to integrate over, by the same rule."""
-        if suits_gathering(group, part):
-            yield from self._gather(group, part)
-            return
         stand_ins = np.array([group.columns.index(column) for column in group.stand_ins], dtype=int)
         censored = () if part.sides is None else patterns(part.sides != 0)
         kinds = [part]
@@ -86,14 +82,6 @@ class Densities:
             for start in range(0, len(alike), length):
                 arguments = (group, self._units, alike.take(slice(start, start + length)))
                 yield IntegratedBatch(*arguments, hidden, level) if hidden else Batch(*arguments)
-
-    def _gather(self, group: GroupLayout, part: GroupData) -> Iterator[Batch]:
-        self.rows += len(part)
-        sizes = part.seen.sum(0)
-        for size in np.unique(sizes).tolist():
-            which = (sizes == size).nonzero()[0]
-            for some in np.split(which, range(0, len(which), chunk_length(max(size, 1)))[1:]):
-                yield GatheredBatch(group, self._units, part.take(some))
 
     def contributions(self, theta: Floats, basis: Floats, expansion: Expansion) -> Iterator[Contribution | None]:
         return (batch.evaluate(theta, basis, expansion) for batch in self._batches)

@@ -10,6 +10,8 @@ inverse is `Downdated` from that by eliminating only its gaps.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,10 @@ from twinlang.estimators.sweep import SMALLEST_VARIANCE, sweep
 
 _WELL_APART = 1e-4
 """The least variance of a value given the others for which downdating, which subtracts, keeps eleven digits."""
+_GATHERED_FROM, _DOWNDATED_FROM = (8, 100), (18, 50)
+"""The values in a family, and the patterns, from which the arithmetic saved outweighs the further array calls."""
+_WORTH_GATHERING = 1 / 4
+"""The share of the full matrices' arithmetic, which grows as the cube of their size, that gathering may leave."""
 
 
 class Inverted(NamedTuple):
@@ -31,47 +37,49 @@ class Inverted(NamedTuple):
     """W times the residuals, as columns by rows."""
     w: Floats
     """W, as entries by patterns."""
-    scatter: Floats
-    """The sum of u u', as entries by patterns."""
+    scatter: Callable[[], Floats]
+    """Gives the sum of u u', as entries by patterns."""
 
 
 def is_mostly_gaps(seen: Bools) -> bool:
-    """Whether gathering saves most of the arithmetic, and there is enough of it to pay for the further array calls."""
-    size, patterns = seen.shape
-    return bool(size >= 8 and patterns >= 100 and (seen.sum(0) ** 3.0).mean() < size**3 / 4)
+    is_large = np.greater_equal(seen.shape, _GATHERED_FROM).all()
+    return bool(is_large and ((seen.sum(0) / len(seen)) ** 3).mean() < _WORTH_GATHERING)
+
+
+@cache
+def upper_triangle(size: int) -> tuple[tuple[Ints, ...], Ints]:
+    """The rows and the columns of its entries, and a matrix of each entry's place among them."""
+    upper, entry = np.triu_indices(size), np.empty((size, size), dtype=int)
+    entry[upper] = entry.T[upper] = np.arange(len(upper[0]))
+    return upper, entry
 
 
 class _OfOneSize:
-    """Places in the flattened arrays of all patterns, for those with `count` values."""
+    """Places in the flattened arrays of all patterns, for those of them that have equally many values."""
 
-    def __init__(self, seen: Bools, lengths: Ints, count: int) -> None:
+    def __init__(self, seen: Bools, lengths: Ints, patterns: Ints) -> None:
         size, everyone = seen.shape
-        self.patterns = np.flatnonzero(seen.sum(0) == count)
-        columns = seen[:, self.patterns].T.nonzero()[1].reshape(-1, count).T
+        self.patterns, own_lengths = patterns, lengths[patterns]
+        columns = seen[:, patterns].T.nonzero()[1].reshape(len(patterns), -1).T
         self.in_matrix = columns[:, None] * size + columns
-        self.lengths = lengths[self.patterns]
-        self.starts = self.lengths.cumsum() - self.lengths
-        rows = np.arange(self.lengths.sum()) + np.repeat(
-            (lengths.cumsum() - lengths)[self.patterns] - self.starts, self.lengths
-        )
-        self.in_rows = columns.repeat(self.lengths, axis=1) * lengths.sum() + rows
-        self.upper = np.triu_indices(count)
-        entry = np.zeros((size, size), dtype=int)
-        entry[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
-        self.in_entries = entry[columns[self.upper[0]], columns[self.upper[1]]] * everyone + self.patterns
+        self.starts, self.pattern_of = own_lengths.cumsum() - own_lengths, np.arange(len(patterns)).repeat(own_lengths)
+        rows = np.arange(len(self.pattern_of)) + ((lengths.cumsum() - lengths)[patterns] - self.starts)[self.pattern_of]
+        self.in_rows = columns.take(self.pattern_of, axis=1) * lengths.sum() + rows
+        self.upper, _ = upper_triangle(len(columns))
+        self.in_entries = upper_triangle(size)[1].take(self.in_matrix[self.upper]) * everyone + patterns
 
 
 class Gathered:
     """For patterns that differ only in which values they have. `lengths` are their numbers of rows."""
 
     def __init__(self, seen: Bools, lengths: Ints) -> None:
-        size, patterns = seen.shape
-        self._sizes = [_OfOneSize(seen, lengths, count) for count in np.unique(seen.sum(0)) if count]
+        (size, patterns), counts = seen.shape, seen.sum(0)
+        self._sizes = [_OfOneSize(seen, lengths, (counts == each).nonzero()[0]) for each in np.unique(counts) if each]
         self._shape = (size * (size + 1) // 2, patterns)
 
     def invert(self, covariance: Floats, residuals: Floats) -> Inverted | None:
         """None unless every pattern's covariance is positive definite."""
-        u, w, scatter = np.zeros(residuals.shape), np.zeros(self._shape), np.zeros(self._shape)
+        u, w = np.zeros(residuals.shape), np.zeros(self._shape)
         log_determinants, narrowest = np.zeros(self._shape[1]), 1.0
         for some in self._sizes:
             inverse = covariance.take(some.in_matrix)
@@ -79,12 +87,18 @@ class Gathered:
             if not pivots.min() > SMALLEST_VARIANCE:
                 return None
             inverse *= -1.0
-            own = np.einsum("abn,bn->an", inverse.repeat(some.lengths, axis=-1), residuals.take(some.in_rows))
+            own = np.einsum("abn,bn->an", inverse.take(some.pattern_of, axis=-1), residuals.take(some.in_rows))
             u.ravel()[some.in_rows] = own
             w.ravel()[some.in_entries] = inverse[some.upper]
-            scatter.ravel()[some.in_entries] = np.add.reduceat(own[some.upper[0]] * own[some.upper[1]], some.starts, -1)
             log_determinants[some.patterns], narrowest = np.log(pivots).sum(0), min(narrowest, pivots.min())
-        return Inverted(log_determinants, narrowest, u, w, scatter)
+        return Inverted(log_determinants, narrowest, u, w, partial(self._scatter, u))
+
+    def _scatter(self, u: Floats) -> Floats:
+        scatter = np.zeros(self._shape)
+        for some in self._sizes:
+            own = u.take(some.in_rows)
+            scatter.ravel()[some.in_entries] = np.add.reduceat(own[some.upper[0]] * own[some.upper[1]], some.starts, -1)
+        return scatter
 
 
 class _WithGaps(NamedTuple):
@@ -121,13 +135,15 @@ class Downdated:
             inverses[patterns] = whole + rows.mT @ (block.transpose(2, 0, 1) @ rows)
         by_row = inverses if count == residuals.shape[1] else inverses.repeat(self._lengths, axis=0)
         u = (by_row @ (residuals * self._seen).T[..., None])[..., 0].T * self._seen
-        scatter = u[first] * u[second]
-        if by_row is not inverses:
-            scatter = np.add.reduceat(scatter, self._lengths.cumsum() - self._lengths, axis=-1)
         w = inverses.reshape(count, -1).take(first * size + second, axis=1) * self._both_seen
-        return Inverted(log_determinants, variances[0], u, w.T, scatter)
+        return Inverted(log_determinants, variances[0], u, w.T, partial(self._scatter, u))
+
+    def _scatter(self, u: Floats) -> Floats:
+        products, lengths = u[self._upper[0]] * u[self._upper[1]], self._lengths
+        return products if len(lengths) == u.shape[1] else np.add.reduceat(products, lengths.cumsum() - lengths, -1)
 
 
 def shortcut_for(seen: Bools) -> type[Gathered | Downdated] | None:
-    size, patterns = seen.shape
-    return Gathered if is_mostly_gaps(seen) else Downdated if size >= 18 and patterns >= 50 else None
+    if is_mostly_gaps(seen):
+        return Gathered
+    return Downdated if np.greater_equal(seen.shape, _DOWNDATED_FROM).all() else None

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -26,17 +27,19 @@ from twinlang.estimators.interface import Budget, Estimator, FitTest, Implied, R
 from twinlang.estimators.normal_fit import normal_test_of_fit
 from twinlang.estimators.ordinal_fit import ordinal_test_of_fit
 from twinlang.estimators.pooled import PooledLikelihood
+from twinlang.estimators.pooled_families import PooledFamilies
 from twinlang.estimators.sandwich import filling
 from twinlang.estimators.saturated import Saturated
 from twinlang.estimators.shared_shapes import SharedShapes
 from twinlang.language.spec import Spec
-from twinlang.observed.group_data import GroupData
 from twinlang.observed.interface import Observed
 from twinlang.observed.sufficient import SufficientStatistics
 from twinlang.optimise.descent import ROUGH, Solution, UsualSigns
 from twinlang.optimise.objective import Evaluation, Objective
 from twinlang.optimise.space import Space
 from twinlang.optimise.trust_region import Enough, Optimum, minimise
+
+T = TypeVar("T")
 
 _FINE = 5
 """A level of quadrature whose error cannot be mistaken for a difference between models."""
@@ -58,6 +61,8 @@ class MaximumLikelihood(Estimator):
     families_per_parameter = 10
     shows_moments = False
     fits_summaries = True
+    _at_estimates: tuple[Floats, Floats | None] | None = None
+    """With the families' values there, against which every interval makes its test of zero."""
 
     @classmethod
     def compile(cls, structure: Structure, categories: Mapping[str, int] | None = None) -> Compiled:
@@ -107,7 +112,7 @@ class MaximumLikelihood(Estimator):
         return bool(spread > 100 * len(self.model.spec.observed))
 
     def family_values(self, theta: Floats) -> Floats | None:
-        found = self._by_family.by_family(theta, np.zeros((len(theta), 0)))
+        found = self._by_family(theta, np.zeros((len(theta), 0)))
         return None if found is None else found[0]
 
     def is_scaled(self, robust: bool | None) -> bool:
@@ -122,15 +127,17 @@ class MaximumLikelihood(Estimator):
         return (scores.T * self.observed.families.weight_of(which) ** 2) @ scores
 
     @cached_property
-    def _by_family(self) -> FamilyLikelihood:
-        return self.familywise(level=3)
+    def _by_family(self) -> Implied:
+        return self.familywise(level=3).by_family
 
     def score_covariance(self, theta: Floats, directions: Floats, robust: bool | None) -> Floats | None:
-        found = self._by_family.by_family(theta, directions) if self.is_scaled(robust) else None
+        found = self._by_family(theta, directions) if self.is_scaled(robust) else None
         return None if found is None else filling(found[1] * self.observed.families.weight_of()[:, None] / 2)
 
     def difference_scale(self, theta: Floats, null: Estimator, null_theta: Floats, difference: float, df: int) -> float:
-        own, other = self.family_values(theta), null.family_values(null_theta)
+        if self._at_estimates is None or not np.array_equal(self._at_estimates[0], theta):
+            self._at_estimates = theta.copy(), self.family_values(theta)
+        own, other = self._at_estimates[1], null.family_values(null_theta)
         return 1.0 if own is None or other is None else self.scale_of_differences(other - own, difference, df)
 
     def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
@@ -162,17 +169,23 @@ class NormalLikelihood(MaximumLikelihood):
             at: self.observed.sufficient_statistics(at, each, self.units) for at, each in groups if self.group_sizes[at]
         }
 
-    @cached_property
-    def objective(self) -> Objective:
+    def _pooled(self, kind: Callable[..., T]) -> T:
         layout = self.model.likelihood
         centres = self.units.inputs(layout.coefficients.paths.inputs, {})
-        groups = list(self._statistics.values())
-        shares_shapes = layout.is_moment_list and any(is_mostly_gaps(group.seen) for group in groups)
-        return (SharedShapes if shares_shapes else PooledLikelihood)(
+        return kind(
             lambda theta, basis: layout.coefficients.at(theta, centres, basis),
-            groups,
+            list(self._statistics.values()),
             *self.units.of_columns(layout.groups[0].columns),
         )
+
+    @cached_property
+    def objective(self) -> Objective:
+        is_sparse = any(is_mostly_gaps(group.seen) for group in self._statistics.values())
+        return self._pooled(SharedShapes if self.model.likelihood.is_moment_list and is_sparse else PooledLikelihood)
+
+    @cached_property
+    def _by_family(self) -> Implied:
+        return self._pooled(PooledFamilies).by_family
 
     def implied_moments(self) -> Implied | None:
         """In standard units, and in an order that all models of these data share."""
@@ -198,15 +211,10 @@ class NormalLikelihood(MaximumLikelihood):
         return moments
 
     def test_of_fit(self, optimum: Optimum, parameters: int, beside: RegularPoint, robust: bool | None) -> FitTest:
-        def score_covariance(index: int, saturated: Saturated, theta: Floats) -> Floats | None:
+        def score_covariance(saturated: Saturated, theta: Floats) -> Floats | None:
             if not self.is_scaled(robust):
                 return None
-            families, group = self.observed.families, self.model.likelihood.groups[index]
-            data = GroupData.of(
-                families, (families.group == index).nonzero()[0], group.columns, [group.mean], self.units
-            )
-            parts = saturated.scores(theta, data, data.fixed_terms(group.mean, self.units))
-            return np.asarray(sum(self._sum_of_squares(scores, data.which[which]) for which, scores in parts))
+            return np.asarray(sum(self._sum_of_squares(scores, which) for which, scores in saturated.scores(theta)))
 
         return normal_test_of_fit(self, self._statistics, optimum, parameters, beside, score_covariance)
 

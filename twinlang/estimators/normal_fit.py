@@ -25,7 +25,7 @@ MOST_MOMENTS = 1000
 _INFORMED = 1e-9
 """Of the largest. Below it a direction has no information: no family shows that moment, or two terms are the same."""
 
-ScoreCovariance = Callable[[int, Saturated, Floats], Floats | None]
+ScoreCovariance = Callable[[Saturated, Floats], Floats | None]
 """Of one group's saturated model at its estimates. None where it is taken to be the information."""
 
 
@@ -70,7 +70,7 @@ def _fit_group(
     strengths, directions = np.linalg.eigh(saturated.information(found.theta))
     informed = strengths > _INFORMED * strengths[-1]
     roots, directions = np.sqrt(strengths[informed]), directions[:, informed]
-    spread = score_covariance(index, saturated, found.theta)
+    spread = score_covariance(saturated, found.theta)
     is_free = np.concatenate([np.ones(len(saturated.means[0]), dtype=bool), np.equal(*saturated.covariances)])
     return _GroupFit(
         found.value,

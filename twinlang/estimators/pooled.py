@@ -24,6 +24,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial, reduce
+from itertools import pairwise
 from operator import add
 from typing import Protocol
 
@@ -41,6 +42,8 @@ _SMALL = 300_000
 """Multiplications in a Hessian, below which calling NumPy once for each group costs more than merging them."""
 _LONGER_WITH_GAPS = 12
 """Patterns with a shortcut are not swept whole, so that many more of them can be taken at once."""
+ROWS_AS_A_PATTERN = 4
+"""So many rows take about the room of one pattern, whose inverse needs several arrays of its size."""
 _ELEMENTWISE = 20
 """How many multiplications in a matrix product take the time of one in many small matrices."""
 
@@ -59,7 +62,7 @@ class Differentiated(Protocol):
     def weighted_hessian(self, weights: Floats) -> Floats | float: ...
 
 
-class _PooledGroup:
+class PooledGroup:
     """Works in standard units. `weights` turn a coefficient's derivative into those."""
 
     def __init__(self, statistics: SufficientStatistics, centres: Floats, scales: Floats) -> None:
@@ -78,11 +81,23 @@ class _PooledGroup:
         shortcut = shortcut_for(statistics.seen) if len(statistics.covariance_terms) == 1 else None
         ends = np.append(0, statistics.lengths.cumsum())
         length = chunk_length(size) * (_LONGER_WITH_GAPS if shortcut else 1)
-        self.chunks = []
-        for start in range(0, len(statistics.counts), length):
-            stop = min(start + length, len(statistics.counts))
-            self.chunks.append(Chunk(statistics, slice(start, stop), slice(ends[start], ends[stop]), shortcut))
-        self.constant = float((LOG_2PI + 2 * np.log(unit)) @ statistics.seen @ statistics.counts)
+        work = np.maximum(statistics.lengths / ROWS_AS_A_PATTERN, 1).cumsum()
+        stops = np.searchsorted(work, np.arange(length, work[-1], length), "right").tolist()
+        self.chunks = [
+            Chunk(statistics, slice(start, stop), slice(ends[start], ends[stop]), shortcut)
+            for start, stop in pairwise(dict.fromkeys([0, *stops, len(work)]))
+        ]
+        self.constants = (LOG_2PI + 2 * np.log(unit)) @ statistics.seen
+        """Of each pattern's -2 log-density."""
+        self._constant = float(self.constants @ statistics.counts)
+
+    def moments(self, coefficients: Floats) -> Moments:
+        mean = (coefficients[self.mean_slots] - self.origin) / self.scales
+        return Moments(mean, coefficients[self.covariance_slots] / self.areas)
+
+    def jacobian(self, expansion: Differentiated) -> Floats:
+        """Of the coefficients in `slots`."""
+        return expansion.jacobian[self.slots] * self.weights[:, None]
 
     def _moves(self, jacobian: Floats) -> Moments | None:
         """The coefficients' changes along each direction, if that is the quicker way to the Hessian."""
@@ -93,8 +108,7 @@ class _PooledGroup:
 
     def evaluate(self, expansion: Differentiated, jacobian: Floats, curvature: Curvature, rough: bool) -> Evaluation:
         """By the coefficients in `slots`, which have this `jacobian`. The curvature has a row for each direction."""
-        values, places, total = expansion.values, self.places, None
-        at = Moments((values[self.mean_slots] - self.origin) / self.scales, values[self.covariance_slots] / self.areas)
+        at, places, total = self.moments(expansion.values), self.places, None
         moves = None if curvature == "none" else self._moves(expansion.jacobian)
         for chunk in self.chunks:
             sums = chunk.sums(at, places, curvature, rough, moves)
@@ -102,7 +116,7 @@ class _PooledGroup:
                 return IMPOSSIBLE
             total = sums if total is None else Sums(*map(add, total, sums))
         assert total is not None
-        value = total.value + self.constant
+        value = total.value + self._constant
         gradient = np.concatenate(
             [-2 * total.by_mean.take(places.by_mean), total.by_covariance.take(places.by_covariance)]
         )
@@ -126,6 +140,12 @@ class _PooledGroup:
         return hessian
 
 
+def merged_if_small(groups: Sequence[SufficientStatistics]) -> Sequence[SufficientStatistics]:
+    rows = sum(len(group.counts) + group.values.shape[1] / ROWS_AS_A_PATTERN for group in groups)
+    width = sum(group.covariance_slots.size for group in groups) / 2
+    return [merge(groups)] if len(groups) > 1 and rows * width**2 < _SMALL else groups
+
+
 class PooledLikelihood(Objective):
     """`expand` takes the parameters and a basis. `centres` and `scales` are those of the columns."""
 
@@ -137,19 +157,15 @@ class PooledLikelihood(Objective):
         scales: Floats,
     ) -> None:
         self._expand, self._rough = expand, False
-        patterns = sum(len(group.counts) for group in groups)
-        width = sum(group.covariance_slots.size for group in groups) / 2
-        self.size = patterns * len(centres) ** 2
-        if len(groups) > 1 and patterns * width**2 < _SMALL:
-            groups = [merge(groups)]
-        self._groups = [_PooledGroup(group, centres, scales) for group in groups]
+        self.size = sum(len(group.counts) for group in groups) * len(centres) ** 2
+        self._groups = [PooledGroup(group, centres, scales) for group in merged_if_small(groups)]
 
     def evaluate(self, theta: Floats, basis: Floats, curvature: Curvature = "none") -> Evaluation:
         expansion = self._expand(theta, basis)
         value, by_coefficient = 0.0, np.zeros(len(expansion.values))
         hessian, by_both = np.zeros((basis.shape[1],) * 2), []
         for group in self._groups:
-            jacobian = NOTHING if curvature == "none" else expansion.jacobian[group.slots] * group.weights[:, None]
+            jacobian = NOTHING if curvature == "none" else group.jacobian(expansion)
             part = group.evaluate(expansion, jacobian, curvature, self._rough)
             if not part.value < np.inf:
                 return IMPOSSIBLE
@@ -180,7 +196,7 @@ class PooledLikelihood(Objective):
         coefficients = self._expand(theta, np.zeros((len(theta), 0))).values
         ratios = []
         for group in self._groups:
-            covariance = coefficients[group.covariance_slots] / group.areas
+            covariance = group.moments(coefficients).covariance
             ratios += [narrowest_pivot(chunk.swept(covariance)[1]) for chunk in group.chunks]
         return min(ratios)
 

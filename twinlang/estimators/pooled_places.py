@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinlang.arrays import Bools, Ints
+from twinlang.estimators.gaps import upper_triangle
 
 
 class HessianPlaces(NamedTuple):
@@ -27,11 +28,7 @@ class Places:
     def __init__(self, mean: Bools, covariance: Bools) -> None:
         size, self._mean_terms = mean.shape
         self._covariance_terms = covariance.shape[2]
-        self.upper = np.triu_indices(size)
-        self.entry = np.empty((size, size), dtype=np.int32)
-        """The place of (a, b) in the upper triangle."""
-        self.entry[self.upper] = self.entry.T[self.upper] = np.arange(len(self.upper[0]))
-
+        self.upper, self.entry = upper_triangle(size)
         self.mean = mean.nonzero()
         self.covariance = (covariance & np.triu(np.ones((size, size), dtype=bool))[..., None]).nonzero()
         column, mean_term = self.mean

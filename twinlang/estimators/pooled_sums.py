@@ -71,24 +71,26 @@ class Chunk:
         seen, lengths = 1.0 * statistics.seen[:, patterns], statistics.lengths[patterns]
         self.both_seen = None if seen.all() else seen[:, None] * seen
         has_several_rows = len(lengths) < self.values.shape[1]
-        self.lengths: Ints | None = lengths if has_several_rows else None
-        self.starts: Ints | None = lengths.cumsum() - lengths if has_several_rows else None
-        sizes = np.abs(self.covariance_terms).max(1)
-        suits_single_precision = (
-            len(lengths) > _MANY_PATTERNS and 1 / _SINGLE_RANGE < sizes.min() <= sizes.max() < _SINGLE_RANGE
-        )
-        self.short_terms = self.covariance_terms.astype(np.float32) if suits_single_precision else self.covariance_terms
+        self._pattern_of: Ints | None = np.arange(len(lengths)).repeat(lengths) if has_several_rows else None
+        self._starts: Ints | None = lengths.cumsum() - lengths if has_several_rows else None
         self._shortcut = shortcut(statistics.seen[:, patterns], lengths) if shortcut else None
+
+    @cached_property
+    def _short_terms(self) -> Floats:
+        """The covariance's, in single precision where that is safe and saves time."""
+        terms, sizes = self.covariance_terms, np.abs(self.covariance_terms).max(1)
+        is_safe = sizes.min() > 1 / _SINGLE_RANGE and sizes.max() < _SINGLE_RANGE
+        return terms.astype(np.float32) if is_safe and len(self.counts) > _MANY_PATTERNS else terms
 
     @cached_property
     def _mean_squares(self) -> Floats:
         return self._by_pattern(_outer(self.mean_terms, self.mean_terms))
 
     def _by_row(self, patterns: Floats) -> Floats:
-        return patterns if self.lengths is None else patterns.repeat(self.lengths, axis=-1)
+        return patterns if self._pattern_of is None else patterns.take(self._pattern_of, axis=-1)
 
     def _by_pattern(self, rows: Floats) -> Floats:
-        return rows if self.starts is None else np.add.reduceat(rows, self.starts, axis=-1)
+        return rows if self._starts is None else np.add.reduceat(rows, self._starts, axis=-1)
 
     def _times(self, terms: Floats, entries: Floats) -> Floats:
         """Patterns with a shortcut have only the term 1."""
@@ -112,7 +114,10 @@ class Chunk:
             return None
         inverse *= -1.0 if self.both_seen is None else -self.both_seen
         u = np.einsum("abn,bn->an", self._by_row(inverse), residuals)
-        scatter = self._by_pattern(u[places.upper[0]] * u[places.upper[1]])
+
+        def scatter() -> Floats:
+            return self._by_pattern(u[places.upper[0]] * u[places.upper[1]])
+
         return Inverted(np.log(pivots).sum(0), narrowest, u, inverse[places.upper], scatter)
 
     def sums(
@@ -123,7 +128,8 @@ class Chunk:
         inverted = self._invert(at.covariance, residuals, places)
         if inverted is None:
             return None
-        log_determinants, narrowest, u, w, scatter = inverted
+        log_determinants, narrowest, u, w, _ = inverted
+        scatter = inverted.scatter()
         expected_scatter = w if self.counts_once else w * self.counts
         value = log_determinants @ self.counts + np.vdot(u, residuals)
         by_mean = u @ self.mean_terms.T
@@ -134,7 +140,7 @@ class Chunk:
             changes = self._changes(moves, places, w[places.entry], u if curvature == "observed" else None)
             return Sums(value, by_mean, by_covariance, by_mean_along=changes[0], by_covariance_along=changes[1])
 
-        terms = self.short_terms if rough and narrowest > _SINGLE_NARROWEST else self.covariance_terms
+        terms = self._short_terms if rough and narrowest > _SINGLE_NARROWEST else self.covariance_terms
         middle = expected_scatter if curvature == "expected" else 2 * scatter - expected_scatter
         weighted = self._times(terms, w)
         covariance_covariance = weighted @ (weighted if middle is w else self._times(terms, middle)).T
@@ -142,6 +148,25 @@ class Chunk:
         if curvature == "observed":
             mean_covariance = weighted @ self._by_pattern(_outer(self.mean_terms, u)).T.astype(terms.dtype, copy=False)
         return Sums(value, by_mean, by_covariance, self._mean_squares @ w.T, covariance_covariance, mean_covariance)
+
+    def by_family(self, at: Moments, places: Places, jacobian: Floats) -> tuple[Floats, Floats] | None:
+        """Where each row is a family: its -2LL without the constant, and its gradient by way of the `jacobian`."""
+        residuals = self.values - at.mean @ self.mean_terms
+        inverted = self._invert(at.covariance, residuals, places)
+        if inverted is None:
+            return None
+        u, (column, mean_term), (a, b, term) = inverted.u, places.mean, places.covariance
+        values = self._by_row(inverted.log_determinants) + np.einsum("an,an->n", u, residuals)
+        if not jacobian.shape[1]:
+            return values, np.zeros((len(values), 0))
+        of_mean, of_covariance = jacobian[: len(column)].T, jacobian[len(column) :].T
+        expected, products = inverted.w[places.entry[a, b]], u[a] * u[b]
+        if len(self.covariance_terms) > 1:
+            expected *= self.covariance_terms[term]
+            products *= self._by_row(self.covariance_terms)[term]
+        scores = self._by_row(of_covariance @ expected) - of_covariance @ products
+        scores -= 2 * of_mean @ (u[column] * self.mean_terms[mean_term])
+        return values, scores.T
 
     def _changes(self, moves: Moments, places: Places, inverse: Floats, u: Floats | None) -> tuple[Floats, Floats]:
         """Of `by_mean` and `by_covariance` along each move, or without `u` their expectations.

@@ -12,15 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinlang.arrays import Bools, Floats
+from twinlang.arrays import Bools, Floats, Ints
 from twinlang.estimators.pooled import PooledLikelihood
-from twinlang.observed.group_data import GroupData, patterns, runs
+from twinlang.estimators.pooled_families import PooledFamilies
+from twinlang.observed.group_data import GroupData
 from twinlang.observed.sufficient import SufficientStatistics, pool
 from twinlang.optimise.space import Space
 from twinlang.optimise.trust_region import Optimum, minimise
 
-_NUMBERS = 2_000_000
-"""Scores that are held in memory at once."""
 _RIDGE = 1e-10
 """Added to the information, as a share of its largest entry, since a pair never seen together has none."""
 
@@ -53,16 +52,16 @@ class Saturated:
         self, statistics: SufficientStatistics, centres: Floats, scales: Floats, terms: Bools | None = None
     ) -> None:
         size = len(centres)
-        self._centres, self._scales, self._statistics = centres, scales, statistics
+        self._centres, self._scales = centres, scales
         present = np.zeros((size, 1), dtype=bool) if terms is None else terms.copy()
         present[:, 0] = True
         self.means, self.covariances = present.nonzero(), np.triu_indices(size)
         numbers = np.arange(1, present.sum() + len(self.covariances[0]) + 1)
-        self._mean_slots, self._covariance_slots = np.zeros(present.shape, dtype=int), np.zeros((size, size), dtype=int)
-        self._mean_slots[self.means] = numbers[: present.sum()]
-        self._covariance_slots[self.covariances] = self._covariance_slots.T[self.covariances] = numbers[present.sum() :]
-        own = replace(statistics, mean_slots=self._mean_slots, covariance_slots=self._covariance_slots[..., None])
-        self.objective = PooledLikelihood(_Itself.at, [own], centres, scales)
+        mean_slots, covariance_slots = np.zeros(present.shape, dtype=int), np.zeros((size, size), dtype=int)
+        mean_slots[self.means] = numbers[: present.sum()]
+        covariance_slots[self.covariances] = covariance_slots.T[self.covariances] = numbers[present.sum() :]
+        self._statistics = replace(statistics, mean_slots=mean_slots, covariance_slots=covariance_slots[..., None])
+        self.objective = PooledLikelihood(_Itself.at, [self._statistics], centres, scales)
         term_sizes = np.sqrt((statistics.mean_terms**2).sum(1) / statistics.counts.sum())
         columns, which_terms = self.means
         mean_units = scales[columns, 0] / np.where(term_sizes > 0, term_sizes, 1)[which_terms]
@@ -96,26 +95,9 @@ class Saturated:
         """Expected, of the log-likelihood, by parameters in their `units`."""
         return self.objective.evaluate(theta, np.diag(self.units), "expected").curvature / 2
 
-    def scores(self, theta: Floats, data: GroupData, terms: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Some families' places in `data`, and the gradients of their log-likelihoods, as families by parameters."""
-        coefficients = np.append(0.0, theta)
-        mean = coefficients[self._mean_slots]
-        mean[:, :1] -= self._centres
-        residuals = (data.values - (mean / self._scales) @ terms) * data.seen
-        covariance = coefficients[self._covariance_slots] / (self._scales * self._scales.T)
-        (columns, which_terms), (rows, others) = self.means, self.covariances
-        term_units = (self.units[: len(columns)] / self._scales[columns, 0])[:, None]
-        halves = np.where(rows == others, 0.5, 1.0)[:, None]
-        length = max(_NUMBERS // max(len(theta), len(covariance) ** 2), 1)
-        order, starts = runs(patterns(data.seen))
-        pattern_of = np.arange(len(starts)).repeat(np.diff(starts, append=len(order)))
-        for start in range(0, len(order), length):
-            which, own = order[start : start + length], pattern_of[start : start + length]
-            seen = 1.0 * data.seen[:, order[starts[own[0] : own[-1] + 1]]].T
-            both_seen = seen[:, :, None] * seen[:, None]
-            inverses = np.linalg.inv(covariance * both_seen + np.eye(len(covariance)) * (1 - seen[:, None])) * both_seen
-            inverse = inverses[own - own[0]]
-            u = (inverse @ residuals[:, which].T[..., None])[..., 0].T
-            by_mean = u[columns] * terms[which_terms][:, which] * term_units
-            by_covariance = halves * (u[rows] * u[others] - inverse[:, rows, others].T)
-            yield which, np.concatenate([by_mean, by_covariance]).T
+    def scores(self, theta: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """Some families at a time, with the gradients of their log-likelihoods by parameters in their `units`."""
+        families = PooledFamilies(_Itself.at, [self._statistics], self._centres, self._scales)
+        for part in families.parts(theta, np.diag(-self.units / 2)):
+            assert part is not None
+            yield part.which, part.scores

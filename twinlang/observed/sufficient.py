@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,15 @@ from twinlang.observed.group_data import GroupData, patterns, runs
 
 _WORTH_REDUCING = 4
 """A pattern is reduced if it has this many times the rows that its triangle would. Below that the QR costs more."""
+
+
+class FamilyRows(NamedTuple):
+    """The rows before they are weighted and reduced: one for each of the families `which`."""
+
+    which: Ints
+    mean_terms: Floats
+    values: Floats
+    lengths: Ints
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,18 @@ class SufficientStatistics:
     """Families in each pattern: the sum of their weights."""
     lengths: Ints
     """Rows in each pattern."""
+    families: FamilyRows | None = None
+
+    def by_family(self, most: int) -> SufficientStatistics:
+        """With `families` as the rows. A pattern with over `most` of them is listed several times."""
+        assert self.families is not None
+        _, mean_terms, values, lengths = self.families
+        pattern = np.arange(len(lengths)).repeat((lengths + most - 1) // most)
+        earlier_pieces = np.arange(len(pattern)) - np.searchsorted(pattern, pattern)
+        lengths = np.minimum(lengths[pattern] - most * earlier_pieces, most)
+        terms, seen = self.covariance_terms[:, pattern], self.seen[:, pattern]
+        rows = mean_terms, values, terms, seen, 1.0 * lengths, lengths
+        return SufficientStatistics(self.mean_slots, self.covariance_slots, self.constant, *rows)
 
 
 def pool(
@@ -48,8 +70,10 @@ def pool(
         covariance_terms, covariance_slots = covariance_terms[occurs], covariance_slots[..., occurs]
     keys = patterns(data.seen)
     order, starts = runs(keys if len(covariance_terms) == 1 else np.concatenate([covariance_terms[:0:-1], keys]))
-    rows = (np.concatenate([mean_terms, data.values]) * np.sqrt(data.weights)).take(order, axis=1)
-    lengths, width = np.diff(starts, append=len(order)), len(rows)
+    rows, weights = np.concatenate([mean_terms, data.values]).take(order, axis=1), data.weights[order]
+    lengths, width = np.append(starts[1:], len(order)) - starts, len(rows)
+    families = FamilyRows(data.which[order], rows[: len(mean_terms)], rows[len(mean_terms) :], lengths.copy())
+    rows = rows * np.sqrt(weights)
     large = (lengths > _WORTH_REDUCING * width).nonzero()[0]
     if large.size:
         kept = np.ones(len(order), dtype=bool)
@@ -66,8 +90,9 @@ def pool(
         values=rows[len(mean_terms) :],
         covariance_terms=covariance_terms[:, order[starts]],
         seen=data.seen[:, order[starts]],
-        counts=np.add.reduceat(data.weights[order], starts),
+        counts=np.add.reduceat(weights, starts),
         lengths=lengths,
+        families=families,
     )
 
 
@@ -105,9 +130,9 @@ def block_diagonal(blocks: Sequence[Floats]) -> Floats:
 
 
 def merge(groups: Sequence[SufficientStatistics]) -> SufficientStatistics:
-    """Small groups as one, each with terms of its own: fewer, larger array operations."""
+    """Small groups as one, each with terms of its own: fewer, larger array operations. It has no `families`."""
     merged = {}
-    for field in fields(SufficientStatistics):
+    for field in fields(SufficientStatistics)[:-1]:
         arrays = [getattr(group, field.name) for group in groups]
         merged[field.name] = block_diagonal(arrays) if field.name.endswith("terms") else np.concatenate(arrays, -1)
     return SufficientStatistics(**merged)
