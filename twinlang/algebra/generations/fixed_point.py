@@ -8,7 +8,9 @@ variances grow without end, or no couples could correlate as the model says, eve
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import isqrt
+from functools import lru_cache
+from itertools import chain
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,13 @@ _GENERATIONS = 500
 """A population that is still moving after so many is left to Newton's method, and judged by its stability."""
 _NEAR = 1e-4
 """A generation's change, in correlation units, below which Newton's method is safe to take over."""
+_UNCHECKED = 60
+"""So many unknowns are bred, over the generations, in about the time that it takes to check whether they still move."""
 _NEWTON_STEPS = 40
+_CHORD_STEPS, _LAST_CHORD = 3, 1e-7
+"""Each gains four or five digits at the points of a difference quotient, so a last step this small leaves eleven."""
+_REMEMBERED = 32
+"""Solutions. A profile asks for its own point many times, and between those for the estimates and a few others."""
 _SETTLED = 1e-9
 """Newton's method doubles its digits, so after a step this small the error is that of rounding."""
 _ROUNDING = 1e-14
@@ -51,47 +59,69 @@ class FixedPoint:
         self._start = program.code(self.parameters, start)
         self._next = program.code(arguments, [program.definitions[unknown] for unknown in unknowns])
         self._mates = program.code(arguments, mates)
-        self._variances = np.array(variances).T
-        self._last: tuple[object, Floats, Floats] | None = None
+        self._variances = tuple(np.array(variances).T)
+        self._solved_at = lru_cache(_REMEMBERED)(self._solve_at)
 
     @np.errstate(all="ignore")
     def __call__(self, *values: Any) -> Floats:
         given = np.array(np.broadcast_arrays(*values))
         if 0 in given.shape[1:]:
             return np.zeros((len(self.unknowns), *given.shape[1:]), given.dtype)
-        real = given.real.astype(float)
-        for axis in range(1, real.ndim):  # complex steps in many directions share one real point
-            first = real.take([0], axis)
-            if (real == first).all():
-                real = first
-        solution, sensitivity = self._solved(real.reshape(len(real), -1) if real.size else np.zeros((0, 1)))
-        solution = solution.reshape(-1, *real.shape[1:])
+        real = given.real.astype(float).reshape(len(given), -1) if given.size else np.zeros((0, 1))
         if not np.iscomplexobj(given):
-            return np.broadcast_to(solution, (len(solution), *given.shape[1:]))
-        # The implicit function theorem: dx = (I - dg/dx)^-1 dg.
-        direct = _rows(self._next, given, solution).imag
-        sensitivity = sensitivity.reshape(*real.shape[1:], len(solution), len(solution))
-        return solution + 1j * np.einsum("...ij,j...->i...", sensitivity, direct)
+            return self._solved(real)[0].reshape(-1, *given.shape[1:]).copy()
+        points = given.reshape(real.shape)
+        found = self._beside_the_first(points)
+        if found is None:
+            # The implicit function theorem: dx = (I - dg/dx)^-1 dg.
+            solution, sensitivity = self._solved(real)
+            found = solution + 1j * np.einsum("nij,jn->in", sensitivity, _rows(self._next, points, solution).imag)
+        return found.reshape(-1, *given.shape[1:])
+
+    def _beside_the_first(self, points: Floats) -> Floats | None:
+        """Derivatives are taken at one point, or at several that are very close. Newton's steps with the first point's
+        slopes then serve them all, and carry the complex steps along. None if the points are not that close."""
+        first = points[:, :1].real.copy()
+        state, (sensitivity,) = self._solved(first)
+        is_one_point = (points.real == first).all()
+        for _ in range(1 if is_one_point else _CHORD_STEPS):
+            step = sensitivity @ (_rows(self._next, points, state) - state)
+            state = state + step
+        if is_one_point:
+            return state
+        units = self._units(state[:, :1].real)
+        slope_change, slopes = (np.abs(each.imag / units).max() for each in (step, state))
+        is_settled = np.abs(step.real / units).max() < _LAST_CHORD and slope_change <= _LAST_CHORD * slopes
+        return state if is_settled else None
 
     def _solved(self, points: Floats) -> tuple[Floats, Floats]:
         """Unknowns by points, and for each point the inverse of I - dg/dx."""
-        last, key = self._last, points.tobytes()
-        if last is None or last[0] != key:
-            self._last = last = (key, *self._refined(points, self._bred(points)))
-        return last[1], last[2]
+        if points.shape[1] == 1:
+            return self._solved_at(points.tobytes())
+        return self._refined(points, self._bred(points))
+
+    def _solve_at(self, parameters: bytes) -> tuple[Floats, Floats]:
+        point = np.frombuffer(parameters)[:, None]
+        return self._refined(point, self._bred(point))
 
     def _units(self, state: Floats) -> Floats:
-        one, other = np.abs(state[self._variances])
-        return np.where(one * other > 0, np.sqrt(one * other), 1.0)
+        first, second = self._variances
+        product = np.abs(state[first] * state[second])
+        return np.sqrt(product + (product == 0))
 
     def _bred(self, points: Floats) -> Floats:
-        plain = points[:, 0] if points.shape[1] == 1 else points  # numbers are much quicker than arrays of one
-        state = _rows(self._start, plain)
-        for _ in range(_GENERATIONS):
-            before, state = state, _rows(self._next, plain, state)
+        state = _rows(self._start, points)
+        unchecked = _UNCHECKED // len(state) if points.shape[1] == 1 else 0
+        for _ in range(_GENERATIONS // (unchecked + 1)):
+            if unchecked:
+                values, numbers = list(points.flat), list(state.flat)
+                for _ in range(unchecked):
+                    numbers = self._next(*values, *numbers)
+                state = np.array(numbers, dtype=float)[:, None]
+            before, state = state, _rows(self._next, points, state)
             if not (np.abs(state - before) > _NEAR * self._units(state)).any():
                 break
-        return state.reshape(len(state), -1)
+        return state
 
     def _refined(self, points: Floats, state: Floats) -> tuple[Floats, Floats]:
         identity, was_settled = np.eye(len(state)), False
@@ -126,11 +156,11 @@ class FixedPoint:
 
 def _rows(function: Lambda, *blocks: Floats) -> Floats:
     """The function's results for the rows of these blocks, as one array."""
-    results = function(*(row for block in blocks for row in block))
-    if all(block.ndim == 1 for block in blocks):
-        return np.array(results, dtype=np.result_type(*blocks))
-    shape = np.broadcast_shapes(*(block.shape[1:] for block in blocks))
-    stacked = np.empty((len(results), *shape), np.result_type(*blocks))
+    shape, kind = np.broadcast(*(block[:1] for block in blocks)).shape[1:], np.result_type(*blocks)
+    if prod(shape) == 1:  # numbers are much quicker than arrays of one
+        return np.array(function(*chain.from_iterable(block.flat for block in blocks)), kind).reshape(-1, *shape)
+    results = function(*chain.from_iterable(blocks))
+    stacked = np.empty((len(results), *shape), kind)
     for row, result in zip(stacked, results, strict=True):
         row[...] = result
     return stacked
