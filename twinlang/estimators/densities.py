@@ -12,8 +12,9 @@ from twinlang.arrays import Floats, Ints
 from twinlang.data.families import Families
 from twinlang.errors import DataError
 from twinlang.estimators.batches import Batch, Contribution
+from twinlang.estimators.integrated_batch import IntegratedBatch
 from twinlang.estimators.joined_batches import MOST_JOINED, can_join, joined_contributions
-from twinlang.estimators.quadrature import IntegratedBatch, finest, node_count
+from twinlang.estimators.quadrature import finest, node_count
 from twinlang.estimators.sweep import chunk_length
 from twinlang.observed.group_data import GroupData, duplicates, patterns, runs
 from twinlang.observed.units import Units

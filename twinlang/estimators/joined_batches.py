@@ -50,7 +50,7 @@ def joined_contributions(
     tasks, normals = [], []
     for theta, expansion in zip(thetas, expansions, strict=True):
         for batch in batches:
-            normal, terms = batch.normal(theta, expansion.values, batch.points)
+            normal, terms = batch.normal(theta, expansion.values)
             if normal is None:
                 return None
             normals.append(normal)
@@ -61,6 +61,6 @@ def joined_contributions(
     found, start = [], 0
     for batch, theta, expansion, terms in tasks:
         own = _part(whole, slice(start, start + len(batch.families)))
-        found.append(batch.contribution(theta, basis, expansion, batch.points, own, terms))
+        found.append(batch.contribution(theta, basis, expansion, own, terms))
         start += len(batch.families)
     return [found[at : at + len(batches)] for at in range(0, len(found), len(batches))]
