@@ -5,7 +5,7 @@ import pytest
 from cases import ACE, FACTORS, GXM, LIABILITY, fit, sample
 from scipy.stats import multivariate_normal
 
-from twinlang.estimators import densities
+from twinlang.estimators import joined_batches
 from twinlang.estimators.gaps import Downdated, Gathered
 from twinlang.estimators.pooled_families import PooledFamilies
 
@@ -51,14 +51,21 @@ def test_sparse_large_families_have_the_density_and_scores_of_their_own_values()
     assert scores == pytest.approx((ahead - behind).T / 2e-6, abs=1e-6)
 
 
-def test_joined_batches_give_what_each_gives_alone(monkeypatch):
-    text = "use ace\nordinal P"
-    found = fit(text, sample(text, LIABILITY | {"P_t1": -0.3, "P_t2": 0.8}, missing=0.2), ci="wald")
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("use ace\nordinal P", LIABILITY | {"P_t1": -0.3, "P_t2": 0.8}),
+        ("use ace\nmembers twin1, twin2, sib\ncensored P below 0", ACE | {"mu": 0.2}),
+    ],
+)
+def test_joined_batches_give_what_each_gives_alone(text, values, monkeypatch):
+    found = fit(text, sample(text, values, 200, missing=0.2), ci="wald")
     theta, basis = found.estimated.theta * 1.05, found.estimated.problem.space.basis
     joined = found.method.familywise()
-    monkeypatch.setattr(densities, "can_join", lambda batches: False)
+    assert max(map(len, joined._own._lots)) > 1
+    monkeypatch.setattr(joined_batches, "MOST_JOINED", 0)
     alone = found.method.familywise()
-    assert joined._own.at_once > 1 == alone._own.at_once
+    assert max(map(len, alone._own._lots)) == 1
     for one, other in zip(*(each.evaluate(theta, basis, "observed")[:3] for each in (joined, alone)), strict=True):
         assert one == pytest.approx(other, rel=1e-6, abs=1e-3)  # integrals to 1e-11, differenced over 1e-5
 

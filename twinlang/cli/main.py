@@ -90,6 +90,7 @@ def run() -> NoReturn:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # the matrices are small, and threads only slow them
     gc.set_threshold(800_000, 50, 50)  # loading SymPy and pandas makes many objects and no garbage
+    bytes(30_000_000)  # once glibc has freed so large a block, it keeps arrays' memory from one evaluation to the next
     outlet = guard_streams()
     is_server = sys.argv[1:2] in (["play"], ["lsp"])
     with nullcontext() if is_server else announcing_long_work():

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from operator import methodcaller
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from twinlang.data.families import Families
 from twinlang.errors import DataError
 from twinlang.estimators.batches import Batch, Contribution
 from twinlang.estimators.integrated_batch import IntegratedBatch
-from twinlang.estimators.joined_batches import MOST_JOINED, can_join, joined_contributions
+from twinlang.estimators.joined_batches import MOST_JOINED, can_join, in_lots, joined_contributions
 from twinlang.estimators.quadrature import finest, node_count
 from twinlang.estimators.sweep import chunk_length
 from twinlang.observed.group_data import GroupData, duplicates, patterns, runs
@@ -21,6 +23,10 @@ from twinlang.observed.units import Units
 
 MAX_LIMITS = 4
 """Ordinal or censored values in one family. Each adds a dimension to a normal integral."""
+_MOST_HELD = 10_000
+"""Families whose scores are held for all the points of a Hessian at once."""
+_LONGER_WITH_NODES = 24
+"""A node has only a small matrix of its own, so a batch may have this many times as many rows."""
 
 
 class Densities:
@@ -50,14 +56,17 @@ class Densities:
                     copy_of[which[order]] = which[order[starts]].repeat(np.diff(starts, append=len(order)))
                     part = part.take(order[starts])
                 self._batches += self._divide(group, part)
+        self._lots = in_lots(self._batches)
+        self._batches = list(chain.from_iterable(self._lots))
         self.levels = self.levels[copy_of]
         computed = np.concatenate([batch.families.which for batch in self._batches])
         place = np.empty(len(families), dtype=int)
         place[computed] = np.arange(len(computed))
         self.place = place[copy_of]
         """Of each family among the distinct ones."""
-        self._can_join = can_join(self._batches)
-        self.at_once = max(MOST_JOINED // self.rows, 1) if self._can_join else 1
+        joined = [sum(len(batch.families) for batch in lot) for lot in self._lots if can_join(lot[0])]
+        is_small = joined and self.rows < _MOST_HELD
+        self.at_once = MOST_JOINED // max(joined) if is_small else 1
         """How many sets of parameters are best evaluated in one call."""
         self.dimensions = max(len(batch.limits.rows) for batch in self._batches)
         if self.dimensions > MAX_LIMITS:
@@ -79,7 +88,7 @@ class Densities:
             level = min(int(self.levels[alike.which[0]]), finest(len(hidden))) if hidden else 0
             self.levels[alike.which], nodes = level, node_count(len(hidden), level) if hidden else 1
             self.rows += nodes * len(alike)
-            length = max(chunk_length(len(group.columns)) * (6 if hidden else 1) // nodes, 1)
+            length = max(chunk_length(len(group.columns)) * (_LONGER_WITH_NODES if hidden else 1) // nodes, 1)
             for start in range(0, len(alike), length):
                 arguments = (group, self._units, alike.take(slice(start, start + length)))
                 yield IntegratedBatch(*arguments, hidden, level) if hidden else Batch(*arguments)
@@ -97,14 +106,20 @@ class Densities:
         self, thetas: Sequence[Floats], basis: Floats, expansions: Sequence[Expansion]
     ) -> list[tuple[Floats, Floats] | None]:
         """At each of `thetas`: minus twice each distinct family's log-density, and its gradient."""
-        if self._can_join:
-            joined = joined_contributions(self._batches, thetas, basis, expansions)
-            if joined is not None:
-                return [_stacked(parts) for parts in joined]
-            if len(thetas) == 1:
-                return [None]
-        pairs = zip(thetas, expansions, strict=True)
-        return [_stacked(self.contributions(theta, basis, expansion)) for theta, expansion in pairs]
+        by_lot = [_contributions(lot, thetas, basis, expansions) for lot in self._lots]
+        return [_stacked(chain.from_iterable(parts)) for parts in zip(*by_lot, strict=True)]
+
+
+def _contributions(
+    lot: Sequence[Batch], thetas: Sequence[Floats], basis: Floats, expansions: Sequence[Expansion]
+) -> Sequence[Iterable[Contribution | None]]:
+    """For each of `thetas`. Batches that are not joined are evaluated only as their results are read."""
+    if can_join(lot[0]):
+        joined = joined_contributions(lot, thetas, basis, expansions)
+        if joined is not None or len(thetas) == 1:
+            return joined or [[None]]
+    pairs = zip(thetas, expansions, strict=True)
+    return [map(methodcaller("evaluate", theta, basis, expansion), lot) for theta, expansion in pairs]
 
 
 def _stacked(parts: Iterable[Contribution | None]) -> tuple[Floats, Floats] | None:

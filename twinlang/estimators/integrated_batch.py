@@ -79,11 +79,12 @@ class IntegratedBatch(Batch):
         data = {datum: each[:, None] for datum, each in self.families.data.items()}
         for datum, row in zip(self._hidden_data, self._hidden, strict=True):
             data[datum] = values[row] * self.scales[row] + self.centres[row]
-        mean_terms, covariance_terms = (
-            block.terms(theta, self.units.inputs(block.terms.inputs, data), positions.shape[1:])
-            for block in self.layout.blocks
-        )
-        return _Nodes(values, data, mean_terms, covariance_terms)
+        of_mean, of_covariance = self.layout.mean.terms, self.layout.covariance.terms
+        terms = of_mean(theta, self.units.inputs(of_mean.inputs, data), positions.shape[1:])
+        if of_covariance.expressions == of_mean.expressions:
+            return _Nodes(values, data, terms, terms)
+        inputs = self.units.inputs(of_covariance.inputs, data)
+        return _Nodes(values, data, terms, of_covariance(theta, inputs, positions.shape[1:]))
 
     def _at_first_node(self, covariance: Floats, nodes: _Nodes) -> Floats:
         size = len(self._values)

@@ -15,7 +15,6 @@ class Limits:
         sides = np.zeros(families.values.shape, dtype=int) if families.sides is None else families.sides
         is_limited = [seen.any() if row in layout.cuts else sides[row, 0] for row, seen in enumerate(families.seen)]
         self.rows = [row for row, limited in enumerate(is_limited) if limited]
-        self._cuts = layout.cuts
         self._fixed = np.array([-np.inf, np.inf])[:, None, None] * np.ones((len(self.rows), len(families)))
         self._which = np.full(self._fixed.shape, -1)
         """Lower and upper, by rows, by families: the threshold that is the limit, or -1 for the fixed one."""
@@ -29,14 +28,15 @@ class Limits:
                 self._fixed[:, at] = np.where([side > 0, side < 0], values, self._fixed[:, at])
         self._is_threshold = self._which >= 0
         self._places = self._which[self._is_threshold] * len(families) + self._is_threshold.nonzero()[2]
+        several = ((at, layout.cuts[row]) for at, row in enumerate(self.rows) if len(layout.cuts.get(row, ())) > 1)
+        self._to_rise = [(slice(cuts.start, cuts.stop), self._is_threshold[:, at].any(0)) for at, cuts in several]
 
     def intervals(self, thresholds: Floats | None) -> LatentIntervals | None:
         """None unless the thresholds rise. They are the group's, by families."""
         limits = self._fixed.copy()
         if thresholds is not None:
-            for row in (row for row in self.rows if row in self._cuts):
-                is_seen = self._is_threshold[:, self.rows.index(row)].any(0)
-                if not (np.diff(thresholds[self._cuts[row]], axis=0) > 0)[:, is_seen].all():
+            for cuts, is_seen in self._to_rise:
+                if not (np.diff(thresholds[cuts], axis=0) > 0)[:, is_seen].all():
                     return None
             limits[self._is_threshold] = thresholds.ravel()[self._places]
         return LatentIntervals(self.rows, *limits)

@@ -45,7 +45,7 @@ class Places:
         down = (slice(None), None)  # turns an index for the columns into one for the rows
 
         def side(left: Ints, right: Ints, which_term: Ints) -> Ints:
-            return (which_term * entries + self.entry[left, right]).astype(np.int32)
+            return which_term * entries + self.entry[left, right]
 
         mean_mean = (mean_term[down] * mean_terms + mean_term) * entries + self.entry[column[down], column]
         # For entries (a, b) and (a', b'), tr(W dS X dS') adds W[a, b'] X[b, a'] over both orders of each pair.

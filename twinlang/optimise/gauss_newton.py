@@ -64,7 +64,8 @@ def solve(
             return theta
         slopes[slopes == 0] = 1.0
         unit_rows, distances = rows / slopes[:, None], gaps / slopes
-        step = np.linalg.lstsq(unit_rows, -distances, rcond=_DEPENDENT)[0]
+        is_single = len(rows) == 1 and not least_slope  # then the row has length 1, and is its own pseudoinverse
+        step = -distances @ unit_rows if is_single else np.linalg.lstsq(unit_rows, -distances, rcond=_DEPENDENT)[0]
         at_bound = (theta <= lower) | (theta >= upper)
         if at_bound.any():  # leave those where they are, if the others can close the gaps
             free = null_space(basis[at_bound])
