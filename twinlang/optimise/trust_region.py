@@ -37,6 +37,9 @@ _TEST_RADIUS = 0.1
 """Convergence is judged over at least this distance, so that a region that has collapsed cannot pass for it."""
 _SCORING_ITERATIONS = 12
 """After so many steps on the information (Fisher scoring), the Hessian takes over however much they gain."""
+_LEARNING_ITERATIONS = 25
+"""A costly Hessian is taken after so many steps without it, since secant updates mend too large a curvature very
+slowly. From 15 to 40 serves about equally."""
 _POOR, _GOOD, ACCEPTABLE = 0.25, 0.7, 1e-3
 """Of the real gain to the promised one: below the first the region shrinks, above the second it grows, and above the
 third the step is taken. They are about the usual ones (Nocedal and Wright 2006, algorithm 4.1)."""
@@ -218,6 +221,8 @@ def minimise(
     converged = False
     rounding = 1e-13 * abs(point.value) + 1e-11  # of a sum of many terms: some hundred times the machine's precision
     for iteration in range(limit + 1):
+        if not (quick or observed) and 0 < iteration < limit and iteration % _LEARNING_ITERATIONS == 0:
+            point, far = _with_hessian(objective, space, theta, point), False
         if not np.isfinite(point.gradient.sum() + point.curvature.sum()):
             return Optimum(theta, point.value, False, np.zeros((len(theta),) * 2), theta != theta)
         model, hessian, held = local_model(space, theta, point, objective.noise, radius)
