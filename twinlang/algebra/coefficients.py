@@ -87,17 +87,21 @@ class Coefficients:
     def second_derivatives(self) -> ProductTable:
         return ProductTable.of(_differentiate(_differentiate(self._entries)), 3)
 
+    def paths_and_values(self, theta: Floats, centres: Inputs) -> tuple[Floats, Floats]:
+        """The paths, followed by the 1 that pads short products; and the coefficients."""
+        paths = np.concatenate([self.paths(theta, centres), [1.0]])
+        return paths, np.bincount(self.values.places[0], self.values.products(paths), self.size)
+
     def at(self, theta: Floats, centres: Inputs, basis: Floats) -> Expansion:
-        paths = np.append(self.paths(theta, centres), 1.0)
+        paths, values = self.paths_and_values(theta, centres)
         count, slopes = len(paths) - 1, self.slopes
-        values = np.bincount(self.values.places[0], self.values.products(paths), self.size)
         by_path = np.bincount(slopes.places[0] * count + slopes.places[1], slopes.products(paths), self.size * count)
         by_path = by_path.reshape(self.size, count)
         path_jacobian = self.paths.jacobian(theta, centres) @ basis
         return Expansion(values, by_path @ path_jacobian, self, theta, centres, basis, paths, by_path, path_jacobian)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Expansion:
     """The coefficients around one point. Derivatives are along the columns of the basis."""
 
@@ -113,9 +117,7 @@ class Expansion:
 
     def values_at(self, theta: Floats) -> Floats:
         """The coefficients at another point."""
-        table = self._source.values
-        paths = np.append(self._source.paths(theta, self._centres), 1.0)
-        return np.bincount(table.places[0], table.products(paths), self._source.size)
+        return self._source.paths_and_values(theta, self._centres)[1]
 
     def weighted_hessian(self, weights: Floats) -> Floats:
         """The weighted sum of the coefficients' Hessians. It is all the curvature left where a path is zero."""

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from twinlang.arrays import Bools, Floats, Ints
@@ -39,7 +40,7 @@ class _Pairs:
     @staticmethod
     def of(group: Ints, traits: Sequence[Floats]) -> _Pairs:
         first, second = _row_hashes(group, traits)
-        distinct, cell = np.unique(first + second, return_inverse=True)
+        cell, distinct = pd.factorize(first + second)
         order = (first > second) + 2 * (first < second)
         return _Pairs(
             cell, order, np.bincount(order * len(distinct) + cell, minlength=3 * len(distinct)).reshape(3, -1)

@@ -63,8 +63,10 @@ def outlier_warnings(values: Floats, columns: Sequence[str], rows: Rows, options
     observed = np.sort(values[~np.isnan(values)])
     if len(observed) < 2 * _TAIL_VALUES:
         return
+    few = max(3, len(observed) // 50)
+    least_gap = OUTLIER_GAP_IN_SDS * observed[few:-few].std()
     for sign, ordered in _both_ends(observed):
-        start = _first_outlier(ordered)
+        start = _first_outlier(ordered, few, least_gap)
         far = sign * ordered[start:]
         if far.size and not np.isin(far, [*map(number, options.genuine)]).all():
             row, column = np.argwhere(far[-1] == values.T)[0]
@@ -76,12 +78,10 @@ def outlier_warnings(values: Floats, columns: Sequence[str], rows: Rows, options
             )
 
 
-def _first_outlier(ordered: Floats) -> int:
-    """Where the outliers at the top begin. They are few, or else all one value, as an unusual missing code is."""
+def _first_outlier(ordered: Floats, few: int, least_gap: float) -> int:
+    """Where the outliers at the top begin. They are `few`, or else all one value, as an unusual missing code is."""
     size = len(ordered)
-    few = max(3, size // 50)
     tail = ordered[-few - 1 :]
-    least_gap = OUTLIER_GAP_IN_SDS * ordered[few:-few].std()
     starts = (np.flatnonzero(tail[1:] - tail[:-1] > least_gap)[:_TAIL_VALUES] + size - few).tolist()
     top = int(np.searchsorted(ordered, ordered[-1]))
     if size // 2 < top < size - few and np.count_nonzero(np.diff(ordered)) > _TAIL_VALUES:

@@ -142,7 +142,7 @@ class PooledGroup:
 
 def merged_if_small(groups: Sequence[SufficientStatistics]) -> Sequence[SufficientStatistics]:
     rows = sum(len(group.counts) + group.values.shape[1] / ROWS_AS_A_PATTERN for group in groups)
-    width = sum(group.covariance_slots.size for group in groups) / 2
+    width = sum(group.mean_slots.size + group.covariance_slots.size / 2 for group in groups)
     return [merge(groups)] if len(groups) > 1 and rows * width**2 < _SMALL else groups
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import pandas as pd
 
@@ -17,12 +18,14 @@ def with_keys_as_columns(
     return pd.DataFrame(rows, columns=[*names, *Estimate._fields])
 
 
+@lru_cache(maxsize=32)
+def _index(keys: tuple[tuple[object, ...], ...], names: tuple[str | None, ...]) -> pd.Index:
+    """Every fit of one model has the same, and pandas takes a good part of a small fit's time to build it."""
+    parts = [[key[at] for key in keys] for at in range(len(names))]
+    return pd.Index(parts[0], name=names[0]) if len(names) == 1 else pd.MultiIndex.from_arrays(parts, names=names)
+
+
 def indexed_by_keys(quantities: Sequence[Quantity], estimates: Sequence[Estimate], names: list[str]) -> pd.DataFrame:
-    """The keys' parts are names. The index is built from its codes, since `set_index` takes as long as a small fit."""
-    parts = [[quantity.key[at] for quantity in quantities] for at in range(len(names))]
-    if len(names) == 1:
-        return pd.DataFrame(estimates, pd.Index(parts[0], name=names[0]), list(Estimate._fields))
-    levels = [sorted(set(part)) for part in parts]
-    codes = [[level.index(name) for name in part] for level, part in zip(levels, parts, strict=True)]
-    index = pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
-    return pd.DataFrame(estimates, index, list(Estimate._fields))
+    index = _index(tuple(quantity.key for quantity in quantities), tuple(names))
+    columns = _index(tuple(zip(Estimate._fields)), (None,))
+    return pd.DataFrame(estimates, index.copy(), columns.copy())

@@ -118,8 +118,7 @@ class FitResult:
 
     @lazy
     def parameters(self) -> pd.DataFrame:
-        names = pd.Index(self._problem.model.names, name="name")
-        return pd.DataFrame(self._intervals.of_parameters(), names, list(Estimate._fields))
+        return indexed_by_keys(self._intervals.parameters, self._intervals.of_parameters(), ["name"])
 
     @lazy
     def covariance(self) -> pd.DataFrame:

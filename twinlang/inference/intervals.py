@@ -65,7 +65,7 @@ class Estimate(NamedTuple):
 class Intervals:
     def __init__(self, estimated: Estimated, inference: Inference) -> None:
         self._estimated, self._inference = estimated, inference
-        self._parameters = estimands.parameters(estimated.problem.model)
+        self.parameters = estimands.parameters(estimated.problem.model)
         self._known_limits: dict[object, list[ProfilePoint]] = {}
 
     @cached_property
@@ -179,8 +179,8 @@ class Intervals:
     @cached_property
     def _parameter_limits(self) -> dict[int, list[ProfilePoint]]:
         """They mark out the region's corners, from which the other quantities' profiles go on."""
-        free = [at for at, each in enumerate(self._parameters) if self.wald(each).interval != "fixed"]
-        return dict(zip(free, self._profiled([self._parameters[at] for at in free], ()), strict=True))
+        free = [at for at, each in enumerate(self.parameters) if self.wald(each).interval != "fixed"]
+        return dict(zip(free, self._profiled([self.parameters[at] for at in free], ()), strict=True))
 
     def _from_profile(self, quantity: Quantity, wald: Estimate, limits: Sequence[ProfilePoint]) -> Estimate:
         lower, upper = (limit.value for limit in limits)
@@ -189,11 +189,11 @@ class Intervals:
         return Estimate(wald.estimate, wald.se, min(lower, wald.estimate), max(upper, wald.estimate), "profile")
 
     def of_parameters(self) -> list[Estimate]:
-        if self._method(len(self._parameters)) != "profile":
-            return self.of(self._parameters)
-        estimates = [self.wald(each) for each in self._parameters]
+        if self._method(len(self.parameters)) != "profile":
+            return self.of(self.parameters)
+        estimates = [self.wald(each) for each in self.parameters]
         for at, limits in self._parameter_limits.items():
-            estimates[at] = self._from_profile(self._parameters[at], estimates[at], limits)
+            estimates[at] = self._from_profile(self.parameters[at], estimates[at], limits)
         return estimates
 
     def of(
@@ -210,7 +210,7 @@ class Intervals:
         ]
         method = self._method(len(quantities), is_quick)
         if method == "profile" and uncertain and not never_profile:
-            has_corners = self._method(len(self._parameters)) == "profile" and not self._profiles.has_one_optimum
+            has_corners = self._method(len(self.parameters)) == "profile" and not self._profiles.has_one_optimum
             known = [point for pair in self._parameter_limits.values() for point in pair] if has_corners else []
             for at, limits in zip(uncertain, self._profiled([quantities[at] for at in uncertain], known), strict=True):
                 estimates[at] = self._from_profile(quantities[at], estimates[at], limits)

@@ -183,16 +183,20 @@ def _settled(
     """
     length = sqrt(step @ step)
     theta = advance(space, found.theta, step, found.held)[0] if _NO_STEP < length < _LONGEST_LAST_STEP else None
-    if theta is None or not (value := objective.value(theta)) < found.value + rounding:
+    if theta is None:
         return found
     if length < _SAME_CURVATURE:
-        return replace(found, theta=theta, value=value)
-    there = objective.evaluate(theta, space.basis)._replace(curvature=point.curvature)
-    there = _with_hessian(objective, space, theta, there)
+        value = objective.value(theta)
+        return replace(found, theta=theta, value=value) if value < found.value + rounding else found
+    there = objective.evaluate(theta, space.basis, "observed" if objective.has_quick_hessian else "none")
+    if not there.value < found.value + rounding:
+        return found
+    if not objective.has_quick_hessian:
+        there = _with_hessian(objective, space, theta, there._replace(curvature=point.curvature))
     if not np.isfinite(there.curvature).all():
         return found
     _, hessian, held = local_model(space, theta, there, objective.noise, length)
-    return Optimum(theta, value, True, hessian, held)
+    return Optimum(theta, there.value, True, hessian, held)
 
 
 def minimise(

@@ -12,6 +12,18 @@ from twinlang.optimise.objective import Evaluation
 from twinlang.optimise.trust_region import Optimum
 from twinlang.search.problem import Problem
 
+_ARRIVING = 2.0
+"""The gain still to come, below which a Newton step foresees where a descent will end."""
+_SAME_END_VALUE, _SAME_END_RISE, _SAME_END_DISTANCE = 0.1, 0.3, 0.1
+"""How near that foreseen end must be to a known optimum: in value, besides half the gain; in twice the rise that the
+optimum's own curvature gives it, which is under half a standard error; and in standard deviations."""
+_RIDGE_BETWEEN = 4.0
+"""Two equally good points are separate optima if a test would reject the point midway, at about 5%."""
+_DISTINCT = 5
+"""Rough descents to one optimum may end a few tolerances apart, so a rival is this many from the next."""
+_SPIKE, _RUNNING_TO_A_SPIKE = 1e-9, 1e-6
+"""The smallest family's variance over the median one, at an optimum and in a descent that has not ended."""
+
 
 class Descents:
     """`found` holds where they ended, the best first. `tick` is called after each."""
@@ -42,10 +54,11 @@ class Descents:
 
     def _is_known(self, arrived: list[Optimum], theta: Floats, value: float, gain: float) -> bool:
         """Whether a descent is about to reach an optimum that an earlier one found, which goes in `arrived`."""
-        for known in self.found if gain < 2 else ():
-            if known.converged and known.value < value and abs(value - gain - known.value) < 0.1 + gain / 2:
+        for known in self.found if gain < _ARRIVING else ():
+            is_as_low = abs(value - gain - known.value) < _SAME_END_VALUE + gain / 2
+            if known.converged and known.value < value and is_as_low:
                 gap = self.problem.space.step_between(known.theta, self.problem.signs.nearest(theta, known.theta))
-                if abs(gap @ known.curvature @ gap) < 0.3 and gap @ gap < 0.01:
+                if abs(gap @ known.curvature @ gap) < _SAME_END_RISE and gap @ gap < _SAME_END_DISTANCE**2:
                     arrived.append(known)
                 break
         return bool(arrived)
@@ -59,7 +72,9 @@ class Descents:
         separate = [problem.signs.usual(self.found[0].theta)]
         for each in self.found[1 : self.agreeing() if problem.model.structure.has_feedback else 0]:
             theta = problem.signs.usual(each.theta)
-            if all(problem.estimator.objective.value((theta + other) / 2) > best + 4 for other in separate):
+            if all(
+                problem.estimator.objective.value((theta + other) / 2) > best + _RIDGE_BETWEEN for other in separate
+            ):
                 separate.append(theta)
         return sorted(
             separate, key=lambda t: float(np.linalg.norm(problem.space.step_between(problem.start_values.neutral, t)))
@@ -69,12 +84,12 @@ class Descents:
         gaps = [0.0]
         for each in self.found:
             gap = each.value - self.found[0].value
-            if each.converged and gap > gaps[-1] + 5 * self.same:
+            if each.converged and gap > gaps[-1] + _DISTINCT * self.same:
                 gaps.append(gap)
         return gaps[1:]
 
 
 def is_spike(problem: Problem, found: Optimum) -> bool:
     """Whether one family's variance is running to zero. Where a path crosses zero, a true optimum's may be small."""
-    floor = 1e-9 if found.converged else 1e-6
+    floor = _SPIKE if found.converged else _RUNNING_TO_A_SPIKE
     return any(problem.model.elements.varying) and problem.estimator.objective.narrowest(found.theta) < floor

@@ -14,8 +14,20 @@ from twinlang.arrays import Floats
 from twinlang.observed.raw import RawData
 from twinlang.search.problem import Problem
 
+# These only choose starts, and were set by the misses in benchmarks/optimum.py. Paths are in standard deviations.
 _CENTRAL = 0.6
-_WEAK = 0.3
+"""The share of the families that count as central. For one normal moderator they lie within about 1.2 of its mean."""
+_FAMILIES_PER_PARAMETER = 4
+"""With fewer central families, their optimum is no guide."""
+_WEAK, _FAIRLY_WEAK = 0.3, 0.45
+"""A weak path gives under a tenth of the variance, and its sign is in doubt. So are the correlations of a factor
+with a fairly weak one."""
+_STEEP = 0.15
+"""A unique path that swings by less has no wall near enough for a stretched slope to cross."""
+_STRETCHES, _SHORT_STRETCHES = (0.8, 1.2, 1.7), (0.9, 1.1)
+"""Of a slope. Each moves the path's zero past some of the most extreme families."""
+_FAR_CORRELATION, _ANOTHER_CORRELATION = 0.9, 0.4
+"""A correlation hops to the first, of either sign, if that is further than the second from where it is."""
 
 
 def from_the_centre(problem: Problem) -> Floats | None:
@@ -26,7 +38,7 @@ def from_the_centre(problem: Problem) -> Floats | None:
         standard = np.abs(families.values[name] - units.centres[name]) / units.scales[name]
         distance = np.fmax(distance, np.fmax.reduce(standard))
     theta, central = problem.space.restore(problem.start_values.neutral), distance <= np.quantile(distance, _CENTRAL)
-    if theta is None or central.all() or central.sum() < 4 * len(theta):
+    if theta is None or central.all() or central.sum() < _FAMILIES_PER_PARAMETER * len(theta):
         return None
     return problem.estimator.on(RawData(families.take(central)), units).explore(problem.space, theta).theta
 
@@ -58,12 +70,13 @@ def hops(problem: Problem, theta: Floats, contested: bool) -> Iterator[Floats | 
         size, reach, moves = np.abs(level).max(), np.abs(swing).max(), []
         if part.role in ("loading", "product") and (size < _WEAK or reach > size / 2):
             moves.append(swing - level)
-        if part.role == "loading" and reach > max(size / 2, 0.15) and is_personal(part.factors[0]):
-            moves += [level + stretch * swing for stretch in (0.8, 1.2, 1.7, *(0.9, 1.1) * contested)]
-        if part.role == "loading" and size < 1.5 * _WEAK:
+        if part.role == "loading" and reach > max(size / 2, _STEEP) and is_personal(part.factors[0]):
+            moves += [level + stretch * swing for stretch in _STRETCHES + (_SHORT_STRETCHES if contested else ())]
+        if part.role == "loading" and size < _FAIRLY_WEAK:
             weak.update(part.factors)
         if part.role == "covariance" and not weak.isdisjoint(part.factors):
-            moves += [swing + end for end in (-0.9, 0.9) if abs(end - level.mean()) > 0.4]
+            ends = (-_FAR_CORRELATION, _FAR_CORRELATION)
+            moves += [swing + end for end in ends if abs(end - level.mean()) > _ANOTHER_CORRELATION]
         for move in moves:
             wanted = standardised.copy()
             wanted[row] = move
