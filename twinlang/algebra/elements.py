@@ -17,6 +17,7 @@ from twinlang.algebra.atoms import FAMILY, Column, Datum, Param
 from twinlang.algebra.exchange import traded
 from twinlang.algebra.family import Family
 from twinlang.algebra.functions import Formulas
+from twinlang.algebra.nonlinear import nonlinear_parameters
 from twinlang.algebra.parameter_table import Element, TableRow
 from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.thresholds import Cuts
@@ -41,6 +42,9 @@ class FreeElements:
     """The parameters that are best begun at zero: those under `exp`, and those that only multiply data."""
     curved: tuple[int, ...]
     """The parameters inside a power, root, log or exp of the data. A path's plain `exp(b*M)` does not count."""
+    never_flat: tuple[int, ...]
+    nonlinear: tuple[int, ...]
+    """The parameters without a flat start, and those with a rival sign, as the module `nonlinear` finds them."""
     moderators: tuple[str, ...]
     """The numeric variables that a path or a factor's variance changes with."""
     sign_order: tuple[int, ...]
@@ -108,13 +112,20 @@ def free_elements(
     spreads = [value for part, value in free if part.role not in ("mean", "threshold", "relatedness")]
     moderators = (datum.name for datum in symbols.find(spreads, Datum).values())
     slopes, curved = _slopes(values, data.keys()), _curved(free, data.keys())
+    nonlinear = nonlinear_parameters(free, theta, set(data), slopes)
+
+    def places(chosen: set[Symbol]) -> tuple[int, ...]:
+        return tuple(index for index, symbol in enumerate(theta) if symbol in chosen)
+
     return FreeElements(
         tuple(part for part, _ in free),
         Formulas(values, theta, symbols),
         *_loads_and_constants(found),
         varying=tuple(not value.free_symbols.isdisjoint(data) for value in values),
-        slopes=tuple(index for index, symbol in enumerate(theta) if symbol in slopes),
-        curved=tuple(index for index, symbol in enumerate(theta) if symbol in curved),
+        slopes=places(slopes - nonlinear.without_a_flat_start),
+        curved=places(curved),
+        never_flat=places(nonlinear.without_a_flat_start - curved),
+        nonlinear=places(nonlinear.with_a_rival_sign),
         moderators=tuple(dict.fromkeys(name for name in moderators if name not in families[0].spec.ordinal)),
         sign_order=_sign_order([value for part, value in free if part.role == "loading"], set(data), theta),
         paths_by_level={factor: tuple(sorted(each)) for factor, each in paths_by_level.items() if len(each) > 1},

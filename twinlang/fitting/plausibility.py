@@ -81,7 +81,7 @@ def check_intercepts(problem: Problem) -> None:
     wider = Problem(type(problem.estimator)(model.with_intercepts(lacking), problem.observed))
     if (start := wider.space.restore(wider.start_values.neutral)) is None:
         return
-    found = wider.estimator.explore(wider.space, start)
+    found = wider.explore(start)
     if not found.value < np.inf:
         return
     tangent = wider.space.tangent(found.theta)

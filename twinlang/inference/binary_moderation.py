@@ -45,5 +45,5 @@ def slopes_on_a_ridge(estimated: Estimated) -> list[str]:
         if np.nanmin(values[row] / np.nanmean(values[row])) < _ALL_BUT_ZERO
     }
     rows = [row for row in varying if elements.parts[row].variable in traits]
-    changes = np.ptp(problem.start_values.jacobian(theta, np.eye(len(theta)))[rows], axis=1)
+    changes = np.ptp(problem.start_values.standardised.jacobian(theta, np.eye(len(theta)))[rows], axis=1)
     return [name for name, change in zip(model.names, changes.T, strict=True) if change.any()]

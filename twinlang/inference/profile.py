@@ -19,6 +19,7 @@ from twinlang.arrays import Floats
 from twinlang.optimise.objective import Evaluation, Objective
 from twinlang.optimise.space import Space
 from twinlang.optimise.trust_region import Optimum, with_hessian_along
+from twinlang.search.start_values import StartValues
 
 _GROWTH = 3.0
 """The most by which one aim multiplies the distance or the slope. Further out, a local parabola says nothing."""
@@ -48,11 +49,20 @@ class StandInError(Exception):
 class Profile:
     """Derivatives are along `basis`, which every space that is walked in must have.
 
-    `exact` is the objective that `objective` stands in for, if any. `lowest` is the best point that any walk has seen.
+    `exact` is the objective that `objective` stands in for, if any. `start_values` are given for a nonlinear model.
+    `lowest` is the best point that any walk has seen.
     """
 
-    def __init__(self, objective: Objective, basis: Floats, optimum: Optimum, exact: Objective | None = None) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        basis: Floats,
+        optimum: Optimum,
+        exact: Objective | None = None,
+        start_values: StartValues | None = None,
+    ) -> None:
         self.objective, self.basis, self.optimum, self.exact = objective, basis, optimum, exact
+        self.start_values = start_values
         self.lowest = ProfilePoint(nan, optimum.theta, 0.0)
 
     def check(self, theta: Floats, rise: float) -> None:

@@ -21,6 +21,7 @@ from twinlang.inference.branches import Branches
 from twinlang.inference.covariance import Uncertainty
 from twinlang.inference.critical_rise import ONE_SIDED, TOO_POOR, rise_towards_zero
 from twinlang.inference.difference import scaled_difference
+from twinlang.inference.element_walk import ElementWalk
 from twinlang.inference.profile import Profile, ProfilePoint, StandInError
 from twinlang.inference.profile_walk import Walk
 from twinlang.inference.quantity import Quantity
@@ -44,7 +45,11 @@ class ProfileIntervals:
         solution = estimated.search.solution
         self._estimated, self._uncertainty, self._classical = estimated, uncertainty, classical
         self._problem, self._theta = estimated.problem, estimated.theta
-        self._profile = Profile(solution.objective, solution.space.basis, solution.optimum, solution.exact)
+        start_values = self._problem.start_values if self._problem.model.elements.nonlinear else None
+        self._new_profile = partial(
+            Profile, basis=solution.space.basis, optimum=solution.optimum, start_values=start_values
+        )
+        self._profile = self._new_profile(solution.objective, exact=solution.exact)
         self.edges = SignsAndEdges(estimated)
         self.has_one_optimum = has_one_optimum(self._problem)
         self._root = Z
@@ -66,7 +71,7 @@ class ProfileIntervals:
             return walking()
         except StandInError:
             assert self._profile.exact is not None
-            self._profile = Profile(self._profile.exact, self._profile.basis, self._profile.optimum)
+            self._profile = self._new_profile(self._profile.exact)
             return walking()
 
     @property
@@ -122,8 +127,19 @@ class ProfileIntervals:
             return Walk(self._profile, quantity, space, step, wanted, null.theta).limit(wanted)
         return limit
 
+    def _is_unbounded(self, quantity: Quantity, space: Space, reach: float, rise: float) -> bool:
+        """The values that a test accepts then run out at one end and in at the other (Fieller 1954)."""
+        if (start_values := self._profile.start_values) is None or quantity.highest - quantity.lowest < np.inf:
+            return False
+        walks = (
+            ElementWalk(self._profile, start_values, quantity, space, each, self._theta) for each in (-reach, reach)
+        )
+        return any(walk.passes_infinity(rise) for walk in walks)
+
     def _own_limits(self, quantity: Quantity, space: Space, reach: float, rise: float) -> list[ProfilePoint]:
         estimate, limits = quantity.value(self._theta), []
+        if self._is_unbounded(quantity, space, reach, rise):
+            return [ProfilePoint(edge, self._theta, 0.0) for edge in (quantity.lowest, quantity.highest)]
         for side, edge in ((-1, quantity.lowest), (1, quantity.highest)):
             step = side * min(reach, max(abs(edge - estimate), reach / 30))
             faces_zero = side * estimate < 0 and abs(estimate) > 1e-5 * reach
@@ -158,5 +174,5 @@ class ProfileIntervals:
         problem, found = self._problem, list(self._estimated.search.others)
         if problem.estimator.has_rival_optima:
             starts = islice(problem.start_values.scattered(1), 6)
-            found += [problem.estimator.explore(problem.space, start) for start in starts]
+            found += [problem.explore(start) for start in starts]
         return found

@@ -13,6 +13,7 @@ from math import inf, nan
 from operator import attrgetter
 
 from twinlang.arrays import Floats
+from twinlang.inference.element_walk import ElementWalk
 from twinlang.inference.profile import NEAR_THE_END, Parabola, Profile, ProfilePoint
 from twinlang.inference.pulled_descent import Position, PulledDescent, PulledStep, QuadraticPull
 from twinlang.inference.quantity import Quantity
@@ -58,6 +59,8 @@ class Walk:
         self.profile, self.quantity, self.unit, self.usual_rise = profile, quantity, unit, rise
         self.descent = PulledDescent(profile, quantity, space, unit, profile.optimum.theta if start is None else start)
         self.start = self.descent.here
+        values = profile.start_values
+        self._second = None if values is None else ElementWalk(profile, values, quantity, space, unit, self.start.theta)
         distance = max(self.start.distance, 1.0)
         self.descent.pull = QuadraticPull.holding(distance, 2 * rise / distance, _STIFFNESS * rise)
 
@@ -67,7 +70,8 @@ class Walk:
         Another call goes on from where this one ends.
         """
         edge = self.quantity.lowest if self.unit < 0 else self.quantity.highest
-        return _Leg(self, self.descent, rise, edge, rise).run()
+        found = _Leg(self, self.descent, rise, edge, rise).run()
+        return found if self._second is None or found.value == edge else self._second.limit(rise, found)
 
     def fit_at(self, value: float, ceiling: float) -> ProfilePoint | None:
         """The best fit with the quantity at this value. None if that is worse by more than `ceiling`."""
@@ -78,7 +82,9 @@ class Walk:
             descent.pull = QuadraticPull.holding(end, slope, _STIFFNESS * self.usual_rise)
             descent.radius = max(descent.radius, 0.05)
         found = _Leg(self, descent, inf, value, ceiling).run()
-        return found if found.rise < ceiling and found.value == value else None
+        fit = found if found.rise < ceiling and found.value == value else None
+        better = self._second and self._second.fit_at(value, fit.rise - NO_GAIN if fit else ceiling)
+        return better or fit
 
 
 class _Leg:

@@ -40,7 +40,7 @@ class Descents:
             return False
         self.starts += 1
         arrived: list[Optimum] = []
-        found = self.problem.estimator.explore(self.problem.space, theta, first, partial(self._is_known, arrived))
+        found = self.problem.explore(theta, first, partial(self._is_known, arrived))
         found = arrived[0] if arrived else found
         self._tick()
         if not found.value < np.inf:

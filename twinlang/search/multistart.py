@@ -61,7 +61,7 @@ def has_one_optimum(problem: Problem) -> bool:
         return (
             len(model.spec.observed) == 1
             and not model.structure.constraints
-            and not model.elements.curved
+            and not (model.elements.curved or model.elements.nonlinear)
             and all(family.solved == family.equations for family in model.structure.families)
             and all(is_unmoderated(group) and not group.nodes for group in model.likelihood.groups)
             and not any(family.factors.population for family in model.structure.families)
@@ -102,7 +102,8 @@ def _until_agreed(log: Descents, starts: Iterable[Floats], wanted: int, hopped: 
 def _hop_from(log: Descents, theta: Floats, over_walls: bool) -> bool:
     """Whether one of this optimum's neighbours is a new best."""
     further = hops(log.problem, theta, bool(log.rivals())) if over_walls else ()
-    return any(map(log.run, chain(log.problem.level_flips.rivals(theta), further)))
+    reversals = (log.problem.start_values.with_reversed(theta, at) for at in log.problem.model.elements.nonlinear)
+    return any(map(log.run, chain(log.problem.level_flips.rivals(theta), reversals, further)))
 
 
 def _hop(log: Descents, over_walls: bool) -> None:

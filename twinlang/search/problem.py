@@ -7,6 +7,8 @@ from twinlang.estimators.interface import Estimator
 from twinlang.observed.interface import Observed
 from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
+from twinlang.optimise.trust_region import Enough, Optimum
+from twinlang.search.element_scoring import scored
 from twinlang.search.level_flips import LevelFlips
 from twinlang.search.sign_choice import Signs
 from twinlang.search.start_values import StartValues
@@ -27,8 +29,18 @@ class Problem:
     def on(self, observed: Observed) -> Problem:
         return Problem(self.estimator.on(observed))
 
+    def explore(
+        self, theta: Floats, first: Evaluation | None = None, enough: Enough | None = None, on: Estimator | None = None
+    ) -> Optimum:
+        """A descent that tells one optimum from another. `on` is an estimator of the same model, with other data."""
+        estimator = on or self.estimator
+        if self.model.elements.nonlinear:
+            theta, first = scored(estimator.objective, self.start_values, theta), None
+        return estimator.explore(self.space, theta, first, enough)
+
     def finish(self, theta: Floats, first: Evaluation | None = None) -> Solution:
         """A descent to full precision, ending at the solution that is to be reported."""
-        solution = self.estimator.finish(self.space, theta, self.signs.usual, first)
+        space = self.start_values.space_at(theta) if self.model.elements.nonlinear else self.space
+        solution = self.estimator.finish(space, theta, self.signs.usual, first if space is self.space else None)
         positive = self.level_flips.made_positive(solution.optimum.theta) if solution.optimum.converged else None
-        return solution if positive is None else self.estimator.finish(self.space, positive, self.signs.usual)
+        return solution if positive is None else self.estimator.finish(space, positive, self.signs.usual)

@@ -11,7 +11,8 @@ distance between two sets of parameters is that between their standardised eleme
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -23,17 +24,13 @@ from twinlang.arrays import Floats, Ints
 from twinlang.observed.interface import Observed
 from twinlang.observed.units import Units
 from twinlang.optimise.space import Space
+from twinlang.search.approach import StandardisedElements
 from twinlang.search.typical_values import TypicalValues, trend
 
 _PROBES = 24
 """Values of each covariate at which an element is evaluated."""
-_NO_EFFECT = 3e-14
-"""A direction with a smaller singular value changes no element but by rounding, so it is not stretched."""
-_UNMOVED = 1e-6
-"""A whitened direction that changes the elements by less is one that only a constraint sees."""
-_AS_FORESEEN, _LEAST_GAIN = 1e-6, 1e-4
-"""Gauss-Newton steps towards a start end once one goes as its linear model foresaw, or gains so little: a start need
-only be roughly right."""
+_TILT = 0.2
+"""In standard deviations, about the size of a covariate's usual effect."""
 
 
 @cache
@@ -61,25 +58,45 @@ class StartValues:
             liability = datum.name in model.spec.ordinal
             values = np.linspace(-1.7, 1.7, _PROBES) if liability else observed.values_of(datum.name)
             data[datum] = data[datum] if datum in data else _probe(values, len(data))
-        self._inputs, self._shape = units.inputs(formulas.inputs, data), (_PROBES if data else 1,)
         table = np.array([typical.of(part) for part in self._elements.parts]).reshape(-1, 3)
-        self._origins, self._units, typical_values = np.hsplit(table, 3)
-        self._typical = typical_values.repeat(*self._shape, 1)
+        origins, sizes, typical_values = np.hsplit(table, 3)
+        self._probes = _PROBES if data else 1
+        inputs = units.inputs(formulas.inputs, data)
+        self.standardised = StandardisedElements(model, inputs, self._probes, origins, sizes)
+        self._typical = typical_values.repeat(self._probes, 1)
+        if self._elements.never_flat:
+            self._tilt(data)
 
         for size in (0.5, 0.2, 0.05, 2.0, 20.0, -0.5):  # the first at which every root and log exists
             theta = size * (1 + 0.2 * np.sin(np.arange(len(model.names))))
             theta[list(self._elements.slopes)] = 0.0
-            theta = self._inside(theta)
+            theta = self.standardised.inside(theta)
             if np.isfinite(self.standardised(theta)).all():
                 break
         self.other_shapes: list[Floats] = []
         """Further starts, for a model with parameters inside a curve."""
         if self._elements.curved:
             self.neutral, *self.other_shapes = self._best_shapes(theta, observed, units, data)
-            basis = self._whiten(self.neutral)[0]
         else:
-            self.neutral, basis = self._approach(theta, self._typical)
+            self.neutral, basis = self.standardised.approach(theta, self._typical)
+        if self._elements.curved or self._elements.nonlinear:
+            basis = self.standardised.whitened(self.neutral)[0]
         self.space = Space(basis, model.lower, model.upper, model.constraints, model.extremes)
+
+    def space_at(self, theta: Floats) -> Space:
+        """With distances measured there."""
+        return replace(self.space, basis=self.standardised.whitened(theta)[0])
+
+    def _tilt(self, data: Mapping[Datum, Floats]) -> None:
+        """Gives each element that cannot be flat a level, slopes and a bend of its own, all small."""
+        never_flat, random = {self._model.theta[at] for at in self._elements.never_flat}, np.random.default_rng(0)
+        for row, value in enumerate(self._elements.formulas.expressions):
+            if not value.free_symbols.isdisjoint(never_flat):
+                own = [data[datum] for datum in self._model.structure.symbols.find([value], Datum).values()]
+                standard = [(each - each.mean()) / (each.std() or 1.0) for each in own]
+                bend = sum(standard, np.zeros(self._probes)) ** 2 / (2 * len(own) or 1)
+                terms = [np.ones(self._probes), *standard, bend]
+                self._typical[row] += random.uniform(0.3, 1.0, len(terms)) @ terms * (_TILT / np.sqrt(len(terms)))
 
     def _best_shapes(
         self, theta: Floats, observed: Observed, units: Units, data: Mapping[Datum, Floats]
@@ -108,89 +125,44 @@ class StartValues:
             key = tuple(theta[curved])
             if key in tried:
                 continue
-            start = self._inside(theta)
+            start = self.standardised.inside(theta)
             if np.isfinite(self.standardised(start)).all():
-                found = self._approach(start, self._typical, curved)[0]
-                tried[key] = np.nan_to_num(((self.standardised(found) - self._typical) ** 2).sum(), nan=np.inf), found
+                found = self.standardised.approach(start, self._typical, curved)[0]
+                tried[key] = self.standardised.misfit(found, self._typical), found
         return [found for _, found in sorted(tried.values(), key=lambda each: each[0])[:4]] or [theta]
 
-    def _inside(self, theta: Floats) -> Floats:
-        lower, upper = self._model.lower, self._model.upper
-        if ((lower <= theta) & (theta <= upper)).all():
-            return theta
-        margin = np.minimum(0.1 * (upper - lower), 0.5 * np.abs(theta - theta.clip(lower, upper)))
-        return theta.clip(lower + margin, upper - margin)
+    def straight_on(self, theta: Floats, move: Floats) -> Floats | None:
+        """Where the elements get to if they go on changing as they do at the start of this move of the parameters."""
+        elements = self.standardised
+        wanted = elements(theta) + elements.jacobian(theta, move[:, None])[..., 0]
+        return self.space.restore(elements.approach(theta, wanted)[0])
 
-    def standardised(self, theta: Floats) -> Floats:
-        """Elements by probes."""
-        return (self._elements.formulas(theta, self._inputs, self._shape) - self._origins) / self._units
-
-    def jacobian(self, theta: Floats, directions: Floats) -> Floats:
-        """Elements by probes by directions."""
-        return self._elements.formulas.slopes(theta, directions, self._inputs, self._shape) / self._units[..., None]
-
-    def _whiten(self, theta: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
-        """A basis along which the standardised elements change at unit speed, and those changes."""
-        count = len(theta)
-        rows = np.nan_to_num(self.jacobian(theta, np.eye(count)), copy=False).reshape(-1, max(count, 1))[:, :count]
-        rows[:, list(held)] = 0.0
-        sizes = np.sqrt((rows * rows).sum(0) / self._shape[0])
-        sizes[sizes == 0] = 1.0
-        scaled = rows / (sizes * np.sqrt(self._shape[0]))
-        if len(self._model.constraints):
-            normals = np.nan_to_num(self._model.constraints.jacobian(theta, {})) / sizes  # NaN with no equilibrium
-            scaled = np.concatenate([scaled, normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)])
-        if ((scaled != 0).sum(1) <= 1).all():  # each element has one parameter, so the directions are at right angles
-            strengths = np.linalg.norm(scaled, axis=0)
-            lengths = 1 / (np.where(strengths > _NO_EFFECT, strengths, 1.0) * sizes)
-            return np.diag(lengths), rows * lengths
-        if len(scaled) < count:
-            scaled = np.concatenate([scaled, np.zeros((count, count))])
-        _, strengths, directions = np.linalg.svd(scaled, full_matrices=False)
-        basis = (directions / np.where(strengths > _NO_EFFECT, strengths, 1.0)[:, None] / sizes).T
-        return basis, rows @ basis
-
-    def _approach(self, theta: Floats, wanted: Floats, held: Sequence[int] = ()) -> tuple[Floats, Floats]:
-        """Gauss-Newton. Most models are linear in their parameters, and arrive in one step."""
-        gaps = (wanted - self.standardised(theta)).ravel()
-        for _ in range(60):
-            basis, changes = self._whiten(theta, held)
-            if len(self._model.constraints):  # they share in the whitening, so the changes are not orthonormal
-                step = np.linalg.lstsq(changes, np.nan_to_num(gaps), rcond=_UNMOVED)[0]
-            else:
-                step = np.nan_to_num(gaps) @ changes / self._shape[0]
-            foreseen = gaps - changes @ step
-            for share in 0.5 ** np.arange(40):
-                trial = self._inside(theta + share * (basis @ step))
-                left = (wanted - self.standardised(trial)).ravel()
-                if left @ left <= gaps @ gaps or (np.isnan(gaps).any() and np.isfinite(left).all()):
-                    break
-            else:
-                break
-            gained = gaps @ gaps - left @ left
-            theta, gaps = trial, left
-            if np.abs(left - foreseen).max(initial=0) < _AS_FORESEEN or gained < _LEAST_GAIN:
-                break
-        return theta, basis
+    def with_reversed(self, theta: Floats, index: int) -> Floats | None:
+        """With one parameter's other sign, and the rest changing so that the elements change least."""
+        if not self._model.lower[index] <= -theta[index] <= self._model.upper[index]:
+            return None
+        reversed_ = np.where(np.arange(len(theta)) == index, -theta, theta)
+        held = [index, *self._elements.curved]
+        return self.space.restore(self.standardised.approach(reversed_, self.standardised(theta), held)[0])
 
     def toward(self, theta: Floats, wanted: Floats) -> Floats | None:
-        """What is wanted may be out of reach, as a negative one is for `exp(b)`. A short, straight step is then
-        taken."""
-        found, gaps = self._approach(theta, wanted, self._elements.curved)[0], wanted - self.standardised(theta)
-        if not np.linalg.norm(self.space.step_between(theta, found)) <= 3 * np.sqrt((gaps**2).mean(1).sum()) + 0.1:
-            found = self._inside(
-                theta
-                + self.space.basis
-                @ np.einsum("ijk,ij->k", self.jacobian(theta, self.space.basis), gaps)
-                / (3 * self._shape[0])
-            )
+        """What is wanted may be out of reach, as a negative one is for `exp(b)`. A short, straight step is then taken.
+
+        That shows as a long way for a small change, except in a nonlinear model, whose ways may well be long.
+        """
+        elements = self.standardised
+        found, gaps = elements.approach(theta, wanted, self._elements.curved)[0], wanted - elements(theta)
+        is_near = np.linalg.norm(self.space.step_between(theta, found)) <= 3 * np.sqrt((gaps**2).mean(1).sum()) + 0.1
+        if not (is_near or (self._elements.nonlinear and elements.misfit(found, wanted) < (gaps**2).sum())):
+            step = np.einsum("ijk,ij->k", elements.jacobian(theta, self.space.basis), gaps) / (3 * self._probes)
+            found = elements.inside(theta + self.space.basis @ step)
         return self.space.restore(found)
 
     def scattered(self, seed: int, around: Floats | None = None, reach: float = 1.0) -> Iterator[Floats]:
         """Random feasible points around the neutral start. Paths vary most, and their slopes and the means least."""
         random = np.random.default_rng(seed)
         centre = self.neutral if around is None else around
-        standardised, changes = self.standardised(centre), self.jacobian(centre, self.space.basis)
+        standardised, changes = self.standardised(centre), self.standardised.jacobian(centre, self.space.basis)
         calm = np.array([part.role in ("mean", "threshold", "product", "inner") for part in self._elements.parts])
         widths = np.where(calm, 0.08, np.maximum(0.8 * np.abs(standardised).mean(1), 0.2))[:, None]
         varying = np.array(self._elements.varying, dtype=bool)
@@ -202,7 +174,7 @@ class StartValues:
             moved = centre.copy()
             for index in self._elements.curved:
                 moved[index] *= 1 + 0.1 * reach * random.standard_normal()
-            found = self.toward(self._inside(moved), standardised + reach * widths * move)
+            found = self.toward(self.standardised.inside(moved), standardised + reach * widths * move)
             if found is not None and not has_equilibrium(self._model, found):
                 found = None
             failures = failures + 1 if found is None else 0

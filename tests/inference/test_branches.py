@@ -1,0 +1,55 @@
+"""Likelihoods with two optima that fit about equally, against a search over a grid.
+
+With no factor but E the model is a regression, whose −2LL is n log(RSS) plus a constant.
+"""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import brentq
+from scipy.stats import chi2
+
+import twinlang
+
+# z fixes the size of b, and x says little about its sign. g is known far better where b is positive.
+MODEL = """
+use twins
+observed P
+covariate x, z, w
+latent E ~ unique
+param mu, b, g, e
+P = mu + b^2*z + b*x + g*(1 + 1.6*b)*w + e*E
+"""
+PAIRS = 200
+GRID = np.linspace(-0.6, 1, 3201)
+
+
+def people(sign):
+    """Noise and covariates are made orthogonal, so that the best b is 0.5 times `sign`, and the best g is 0."""
+    drawn = np.random.default_rng(0).normal(size=(2 * PAIRS, 4))
+    x, z, w, noise = np.linalg.qr(drawn - drawn.mean(0))[0].T * np.sqrt(2 * PAIRS)
+    return {"x": 0.05 * x, "z": 4 * z, "w": w, "P": z + sign * 0.025 * x + noise}
+
+
+def rise(data, b, g):
+    residuals = data["P"] - np.outer(b**2, data["z"]) - np.outer(b, data["x"]) - np.outer(g * (1 + 1.6 * b), data["w"])
+    return 2 * PAIRS * np.log((residuals**2).mean(1))
+
+
+def fitted(data):
+    columns = {f"{name}{twin + 1}": values[twin::2] for name, values in data.items() for twin in (0, 1)}
+    frame = pd.DataFrame(columns).assign(zyg=np.resize(["MZ", "DZ"], PAIRS))
+    with pytest.warns(twinlang.TwinlangWarning, match="optimum"):
+        return twinlang.parse(MODEL).fit(frame, robust=False).parameters
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_intervals_span_both_optima(sign):
+    data, critical = people(sign), chi2.ppf(0.95, 1)
+    table = fitted(data)
+    assert table.estimate["b"] == pytest.approx(sign * 0.5, abs=1e-4)
+    accepted = GRID[rise(data, GRID, 0.0) < critical]
+    limit = brentq(lambda g: rise(data, GRID, g).min() - critical, 0, 5)
+    # The grid's step is 0.0005.
+    assert list(table.loc["b", ["lower", "upper"]]) == pytest.approx([accepted.min(), accepted.max()], abs=1e-3)
+    assert list(table.loc["g", ["lower", "upper"]]) == pytest.approx([-limit, limit], rel=2e-3)
