@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from cases import ACE, CHOL, FACTORS, GXM, LIABILITY, SKEWED, fit, sample
 
+import twinlang
+
 ADE = {"mu": 0, "a": 0.5, "d": 0.7, "e": 0.5}
 
 
@@ -123,3 +125,15 @@ def test_intervals_beside_two_zero_paths_do_not_depend_on_the_order_of_the_param
     first, second = (fit(text.format(order), frame).shares for order in ("d_f, d_m", "d_m, d_f"))
     assert first.estimate["P", "dominance"] < 1e-8
     assert first.upper.tolist() == pytest.approx(second.upper.tolist(), abs=2e-4)
+
+
+@pytest.mark.filterwarnings("ignore::twinlang.TwinlangWarning")
+def test_a_path_held_at_zero_has_the_root_of_its_square_s_delta_limit(monkeypatch):
+    monkeypatch.setattr("twinlang.inference.intervals._AFFORDABLE", 0.0)
+    text = "use twins\nobserved P\nlatent A ~ additive\nlatent C ~ shared\nlatent E ~ unique\nparam mu, a, e\n"
+    model = twinlang.parse(text + "param c >= 0\nP = mu + a*A + c*C + e*E\nderive square = c^2")
+    fit = model.fit(twinlang.load("ade").simulate({"mu": 0, "a": 0.4, "d": 0.7, "e": 0.6}, {"MZ": 500, "DZ": 500}, 1))
+    path, square = fit.parameters.loc["c"], fit.derived.loc["square"]
+    assert (path.estimate, path.interval, square.interval) == (0, "delta", "delta")
+    assert 0.03 < square.upper < 0.3
+    assert path.upper**2 == pytest.approx(square.upper, rel=1e-3)

@@ -130,7 +130,7 @@ class Matcher:
         mismatch, start_values, space = _Mismatch(self._other, wanted[0]), self.target.start_values, self.target.space
         tries = chain(starts, islice(start_values.scattered(2, reach=0.1), 1), start_values.scattered(3))
         best, repeats = None, 0
-        for start in islice(tries, _TRIES):
+        for start in (self.target.led_in(mismatch, each) for each in islice(tries, _TRIES)):
             found = minimise(
                 mismatch, space, start, 1e-4 * self._same, 120, enough=lambda _, value, gain: gain < 1e-3 * value
             )

@@ -158,6 +158,14 @@ class Uncertainty:
         theta, root = self._unbounded[:2] if self._unbounded else (self.theta, self.root)
         return float(np.linalg.norm(quantity.slopes(theta, root)))
 
+    def step_off_zero(self, quantity: Quantity) -> float:
+        """For one parameter: how far `unbounded_error` had to move it, which is 0 unless it is a path at zero."""
+        if self._unbounded is None:
+            return 0.0
+        theta, (index,) = self._unbounded.theta, quantity.involved
+        is_moved = abs(theta[index] - self.theta[index]) > _BESIDE / 10 * self._solution.space.sizes[index]
+        return abs(quantity.value(theta) - quantity.value(self.theta)) if is_moved else 0.0
+
     @cached_property
     def _by_expected_information(self) -> _Roots | None:
         """The sandwich with that as its bread, where it is known."""

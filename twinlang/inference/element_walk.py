@@ -30,8 +30,8 @@ _SHORT_OF = 1e-5
 """A fit stops this share of a limit's distance short of its value, where another parameter may be infinite."""
 _RIDGE = 1e-8
 """Of the whole information. It gives some to a path at zero."""
-_BISECTIONS, _INFINITE = 30, 1e3
-"""So many halvings of the way to a pole multiply the quantity by a billion, far more than the second number."""
+_BISECTIONS = 10
+"""The second half of them narrows a smooth quantity's gap sixteen times."""
 
 _Force = Callable[[float, float, float], float]
 """How hard to pull the quantity, given its value and the rise with no pull, and how far a pull of 1 moves it."""
@@ -89,17 +89,20 @@ class ElementWalk:
         return found
 
     def _pole_between(self, start: ProfilePoint, end: ProfilePoint) -> Floats | None:
-        """By bisection, for a step that set out forwards and ended behind. It may only have passed a peak."""
-        elements, before, beyond = self._start_values.standardised, 0.0, 1.0
-        theta, here, there = start.theta, elements(start.theta), elements(end.theta)
+        """For a step that set out forwards and ended behind. It may only have passed a peak, so the way is bisected.
+
+        The gap between the two sides then closes, unless there is a pole in it.
+        """
+        elements, shares, values, gaps = self._start_values.standardised, [0.0, 1.0], [start.value, end.value], []
+        here, there = elements(start.theta), elements(end.theta)
         for _ in range(_BISECTIONS):
-            share = (before + beyond) / 2
-            theta, _ = elements.approach(theta, here + share * (there - here))
+            gaps.append(abs(values[1] - values[0]))
+            share = sum(shares) / 2
+            theta, _ = elements.approach(start.theta, here + share * (there - here))
             value = self._quantity.value(theta)
-            if abs(value) > _INFINITE * max(abs(start.value), abs(end.value)):
-                return self._space.restore(theta)
-            before, beyond = (share, beyond) if (value - start.value) / self._unit > 0 else (before, share)
-        return None
+            is_behind = int((value - start.value) / self._unit < 0)
+            shares[is_behind], values[is_behind] = share, value
+        return self._space.restore(theta) if gaps[-1] > max(gaps[0], gaps[_BISECTIONS // 2]) else None
 
     def passes_infinity(self, rise: float) -> bool:
         """Whether the quantity does so within the level, as a ratio does where its divisor may be zero."""

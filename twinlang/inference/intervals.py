@@ -150,6 +150,8 @@ class Intervals:
         if is_parameter or not (is_curve or uncertainty.is_on_an_edge):
             return wald
         error = uncertainty.unbounded_error(quantity)
+        if any(quantity is each for each in self.parameters) and (beside := uncertainty.step_off_zero(quantity)):
+            error = np.sqrt(2 * beside * error / Z)  # for a path at zero, the limit is the root of its square's
         if is_curve:
             _, second = quantity.derivatives(self._estimated.theta, uncertainty.root)
             error = max(error, float(np.nan_to_num(np.sqrt(wald.se**2 + (second * second).sum() / 2))))

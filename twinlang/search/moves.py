@@ -40,7 +40,8 @@ def from_the_centre(problem: Problem) -> Floats | None:
     theta, central = problem.space.restore(problem.start_values.neutral), distance <= np.quantile(distance, _CENTRAL)
     if theta is None or central.all() or central.sum() < _FAMILIES_PER_PARAMETER * len(theta):
         return None
-    return problem.explore(theta, on=problem.estimator.on(RawData(families.take(central)), units)).theta
+    estimator = problem.estimator.on(RawData(families.take(central)), units)
+    return estimator.explore(problem.space, problem.led_in(estimator.objective, theta)).theta
 
 
 def _is_bounded(problem: Problem, row: int) -> bool:

@@ -70,7 +70,8 @@ def divergence(source: Population, counts: Sequence[int], pair: Sequence[Candida
         for each in samples
     ]
     space = null.problem.space
-    start = min((minimise(batches[0], space, each, 1e-4, 60) for each in starts), key=lambda each: each.value)
+    ends = (minimise(batches[0], space, null.problem.led_in(batches[0], each), 1e-4, 60) for each in starts)
+    start = min(ends, key=lambda each: each.value)
     # One optimum serves all batches: each batch's own would lie too low.
     best = minimise(SumOfObjectives(batches), space, start.theta, 1e-5 * start.value + 1e-9, 60).theta
     found = np.array([each.value(best) / sum(sizes) for each in batches])
