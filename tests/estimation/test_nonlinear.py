@@ -109,3 +109,38 @@ def test_the_bootstrap_passes_zero_too():
     )
     assert linear.lower < 0 < linear.upper
     assert list(own) == pytest.approx(list(linear), abs=1e-3)
+
+
+ACE = "use twins\nobserved P\nlatent A ~ additive\nlatent C ~ shared\nlatent E ~ unique\nparam mu, a, c, e\nP = mu + "
+
+
+def dominant(scale=1):
+    values = {"mu": -3 * scale, "a": 0.2 * scale, "d": 0.8 * scale, "e": 0.5 * scale}
+    return twinlang.load("ade").simulate(values, {"MZ": 300, "DZ": 300}, 2)
+
+
+def test_a_path_that_vanishes_at_infinity_keeps_its_share_s_interval():
+    own, usual = (
+        twinlang.parse(ACE + each).fit(dominant(), robust=False).shares
+        for each in ("a*A + exp(c)*C + e*E", "a*A + c*C + e*E")
+    )
+    assert usual.estimate["P", "shared"] < 1e-6 < 0.02 < usual.upper["P", "shared"]
+    assert own.upper["P", "shared"] == pytest.approx(usual.upper["P", "shared"], abs=2e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("paths", ["e*(A/sqrt(1 + exp(-a)) + E/sqrt(1 + exp(a)))", "A/a + E/e"])
+def test_paths_that_saturate_find_a_start_in_any_units(paths, scale):
+    data = dominant(scale)
+    own, usual = (
+        twinlang.parse(ACE + each + " + c*C\nfix c = 0").fit(data, ci="wald") for each in (paths, "a*A + e*E")
+    )
+    assert own.minus2ll == pytest.approx(usual.minus2ll, abs=1e-4)
+
+
+def test_a_root_may_stand_for_a_negative_variance_and_says_so():
+    own = twinlang.parse(ACE + "sqrt(a)*A + sqrt(c)*C + sqrt(e)*E").fit(dominant())
+    direct = twinlang.load("ace_direct").fit(dominant())
+    assert own.estimates["c"] < 0
+    assert (own.minus2ll, own.chi2) == pytest.approx((direct.minus2ll, direct.chi2), abs=1e-3)
+    assert [each.message for each in own.diagnostics if "root of a negative number" in each.message]

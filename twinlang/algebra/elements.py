@@ -23,6 +23,8 @@ from twinlang.algebra.possible import PossibleFamilies
 from twinlang.algebra.thresholds import Cuts
 
 _Entry = tuple[Element, Expr]
+_TINY = sympy.Float(1e-100)
+"""Keeps SymPy from writing the root of a square as an absolute value, which complex steps cannot differentiate."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class FreeElements:
     never_flat: tuple[int, ...]
     nonlinear: tuple[int, ...]
     """The parameters without a flat start, and those with a rival sign, as the module `nonlinear` finds them."""
+    saturates: bool
+    """Whether an unmoderated path has a parameter under `exp` or in a divisor, which a long step leaves idle."""
     moderators: tuple[str, ...]
     """The numeric variables that a path or a factor's variance changes with."""
     sign_order: tuple[int, ...]
@@ -119,17 +123,35 @@ def free_elements(
 
     return FreeElements(
         tuple(part for part, _ in free),
-        Formulas(values, theta, symbols),
+        Formulas([_with_signed_roots(part, value) for part, value in free], theta, symbols),
         *_loads_and_constants(found),
         varying=tuple(not value.free_symbols.isdisjoint(data) for value in values),
         slopes=places(slopes - nonlinear.without_a_flat_start),
         curved=places(curved),
         never_flat=places(nonlinear.without_a_flat_start - curved),
         nonlinear=places(nonlinear.with_a_rival_sign),
+        saturates=any(_saturates(value) for value in spreads if value.free_symbols.isdisjoint(data)),
         moderators=tuple(dict.fromkeys(name for name in moderators if name not in families[0].spec.ordinal)),
         sign_order=_sign_order([value for part, value in free if part.role == "loading"], set(data), theta),
         paths_by_level={factor: tuple(sorted(each)) for factor, each in paths_by_level.items() if len(each) > 1},
     )
+
+
+def _saturates(value: Expr) -> bool:
+    curves = value.atoms(sympy.exp, sympy.Pow)
+    return any(each.free_symbols and (each.func is sympy.exp or each.exp.is_negative) for each in curves)
+
+
+def _with_signed_roots(part: Element, value: Expr) -> Expr:
+    """The moments hold only the square of a path `sqrt(v)`, so v may be estimated below zero. The path counts as
+    negative there, and is not left undefined."""
+
+    def is_root(each: Expr) -> bool:
+        return bool(each.is_Pow and each.exp == S.Half and each.free_symbols)
+
+    if part.role != "loading" or not value.has(sympy.Pow):
+        return value
+    return value.replace(is_root, lambda root: root.base / (root.base**2 + _TINY) ** sympy.Rational(1, 4))
 
 
 def _loads_and_constants(

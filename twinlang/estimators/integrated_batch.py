@@ -69,7 +69,7 @@ class IntegratedBatch(Batch):
             in_mean |= layout.mean.depends_on.get(datum, False)
             in_covariance |= layout.covariance.depends_on.get(datum, False)
         self._curved = (in_mean | in_covariance.diagonal()).nonzero()[0]
-        self._varying, self._steady = in_covariance.any(0).nonzero()[0], (~in_covariance.any(0)).nonzero()[0]
+        self._varying, self._steady = np.flatnonzero(in_covariance.any(0)), np.flatnonzero(~in_covariance.any(0))
         self._varying_entries = (size * self._varying[:, None] + self._varying).ravel()
 
     def _at(self, theta: Floats, positions: Floats) -> _Nodes:

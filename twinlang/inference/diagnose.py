@@ -12,6 +12,7 @@ from sympy import Expr
 from twinlang.algebra.atoms import Score
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.functions import Formulas
+from twinlang.algebra.terms import roots_in
 from twinlang.diagnostics import Code, Diagnostic
 from twinlang.fitting.estimate import Estimated
 from twinlang.fitting.plausibility import impossible_relatedness
@@ -61,7 +62,8 @@ def diagnose(estimated: Estimated) -> Iterator[Diagnostic]:
             Code.IMPROPER,
             f"The estimated relatedness {kind} in group {group} is not a possible correlation. Bound its parameters.",
         )
-    yield from (Diagnostic(Code.IMPROPER, message) for message in _improper_factors(estimated))
+    improper = (*_improper_factors(estimated), *_roots_of_negatives(estimated))
+    yield from (Diagnostic(Code.IMPROPER, message) for message in improper)
     for factor, variable in problem.level_flips.opposed(estimated.theta):
         yield Diagnostic(
             Code.OPPOSITE_SIGNS,
@@ -125,6 +127,23 @@ def _improper_factors(estimated: Estimated) -> Iterator[str]:
                 )
     for kind, fault in improper.items():
         yield f"The estimated {kind} {fault}. The model allows that; it may be chance, or a missing source."
+
+
+def _roots_of_negatives(estimated: Estimated) -> Iterator[str]:
+    """The moments hold only the square of a path such as `sqrt(1 - r^2)`, so the likelihood exists beyond its end."""
+    model = estimated.problem.model
+
+    def find() -> list[tuple[str, Formulas]]:
+        paths = (item for each in model.structure.loadings.values() for item in each.items())
+        roots = dict.fromkeys((factor, base) for (_, factor), path in paths for base in roots_in(path))
+        return [(factor, model.formulas([base])) for factor, base in roots]
+
+    roots = model.once(_roots_of_negatives, find)
+    for factor in dict.fromkeys(name for name, base in roots if not base.inputs and base(estimated.theta, {})[0] < 0):
+        yield (
+            f"The path from {factor} is the root of a negative number, which makes a negative variance. It may be "
+            "chance, or a missing source. To rule it out, bound the parameters under the root."
+        )
 
 
 def needing_higher_moments(model: Compiled) -> list[str]:

@@ -26,6 +26,8 @@ MAX_REPLICATES = 1_000_000
 _AFFORDABLE = 8.0
 """The most work that one table's profiles may take by default, in about seconds of one core. It is worked out from the
 sizes of the model and the data, never from a clock, so that every machine prints the same."""
+_NO_WIDTH = 1e-4
+"""Of a quantity's range. Where the fit is flat, a smaller error only shows that a parameter has run to infinity."""
 _EVALUATIONS, _ON_AN_EDGE = 12, 4
 """What a limit costs in evaluations of the objective, counting the fit at zero and the quantity's own derivatives; and
 how many times that it costs where some variance is estimated at zero."""
@@ -152,6 +154,8 @@ class Intervals:
         error = uncertainty.unbounded_error(quantity)
         if any(quantity is each for each in self.parameters) and (beside := uncertainty.step_off_zero(quantity)):
             error = np.sqrt(2 * beside * error / Z)  # for a path at zero, the limit is the root of its square's
+        if np.isnan(wald.se) and error < _NO_WIDTH * (quantity.highest - quantity.lowest) < np.inf:
+            return wald
         if is_curve:
             _, second = quantity.derivatives(self._estimated.theta, uncertainty.root)
             error = max(error, float(np.nan_to_num(np.sqrt(wald.se**2 + (second * second).sum() / 2))))

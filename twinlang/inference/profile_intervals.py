@@ -36,6 +36,10 @@ T = TypeVar("T")
 _WORTH_TESTING = (0.2, 4.5)
 """An estimate's distance from zero, in half-widths of its interval, outside which the test of zero has no bearing on
 it. For a variance that is so below 0.5 and above 2, and for its root, the path, above 3.4."""
+_SAME_RISE, _NO_DISTANCE, _ROUNDING = 1e-6, 1e-5, 1e-9
+"""What counts as none: in the objective, as a share of an interval's half-width, and as a share of an estimate."""
+_PAST_A_POLE = 0.05
+"""Of the way from the estimates. A ratio is given up as infinite within a few hundredths of its pole."""
 
 
 class ProfileIntervals:
@@ -52,6 +56,9 @@ class ProfileIntervals:
         self._profile = self._new_profile(solution.objective, exact=solution.exact)
         self.edges = SignsAndEdges(estimated)
         self.has_one_optimum = has_one_optimum(self._problem)
+        nearer = self._problem.start_values.back_from_infinity(self._theta) if uncertainty.flat.size else None
+        self._start = self._theta if nearer is None else nearer
+        """Of every walk."""
         self._root = Z
         """Of the critical value."""
         if slopes := slopes_on_a_ridge(estimated):
@@ -61,7 +68,7 @@ class ProfileIntervals:
 
     def _reach(self, quantity: Quantity, rise: float) -> float:
         """A guess at an interval's half-width, from a quadratic approximation to the quantity."""
-        slopes, second = quantity.derivatives(self._theta, self._uncertainty.released_root)
+        slopes, second = quantity.derivatives(self._start, self._uncertainty.released_root)
         curvature = np.abs(np.linalg.eigvalsh(np.nan_to_num(second))).max() if second.any() else 0.0
         return float(np.sqrt(rise) * np.linalg.norm(slopes) + rise / 2 * curvature)
 
@@ -105,10 +112,10 @@ class ProfileIntervals:
 
     def _towards_zero(self, quantity: Quantity, space: Space, step: float, rise: float) -> ProfilePoint:
         """The limit on the side of zero, made to agree with the test of zero."""
-        walk = Walk(self._profile, quantity, space, step, rise)
+        walk = Walk(self._profile, quantity, space, step, rise, self._start)
         limit = walk.limit(rise)
         null = self._null(quantity, space, walk, limit, rise) if np.isfinite(limit.value) else None
-        if null is None or not null.rise > 1e-6:
+        if null is None or not null.rise > _SAME_RISE:
             return limit if null is None or limit.value * step > 0 else null
         statistic = null.rise
         if self._uncertainty.is_sandwich:
@@ -119,10 +126,10 @@ class ProfileIntervals:
         if is_one_sided and statistic <= ONE_SIDED**2:
             return null
         wanted = float(rise_towards_zero(statistic, null.rise, rise / self._root**2, self._root, is_one_sided))
-        if abs(wanted / rise - 1) > 1e-6:
-            if limit.value == 0:  # an edge, from which no slope leads back
-                walk = Walk(self._profile, quantity, space, step, wanted)
-            limit = walk.limit(wanted)
+        if abs(wanted / rise - 1) > _SAME_RISE:
+            limit = limit if limit.value == 0 else walk.limit(wanted)
+            if limit.value == 0 or np.isnan(limit.value):  # no slope leads back from an edge, and a walk may be stuck
+                limit = Walk(self._profile, quantity, space, step, wanted, self._start).limit(wanted)
         if null.rise <= wanted and not limit.value * step >= 0:
             return Walk(self._profile, quantity, space, step, wanted, null.theta).limit(wanted)
         return limit
@@ -136,27 +143,37 @@ class ProfileIntervals:
         )
         return any(walk.passes_infinity(rise) for walk in walks)
 
+    def _ends_at_a_pole(self, quantity: Quantity, space: Space, limit: ProfilePoint, rise: float) -> bool:
+        """Whether an infinite limit is followed at once by accepted values from the other end."""
+        beyond = (
+            space.restore(limit.theta + _PAST_A_POLE * (limit.theta - self._theta)) if np.isinf(limit.value) else None
+        )
+        if beyond is None or not (quantity.value(beyond) - quantity.value(self._theta)) * np.sign(limit.value) < 0:
+            return False
+        return self._profile.objective.value(beyond) - self._profile.optimum.value < rise
+
     def _own_limits(self, quantity: Quantity, space: Space, reach: float, rise: float) -> list[ProfilePoint]:
         estimate, limits = quantity.value(self._theta), []
+        whole_range = [ProfilePoint(edge, self._theta, 0.0) for edge in (quantity.lowest, quantity.highest)]
         if self._is_unbounded(quantity, space, reach, rise):
-            return [ProfilePoint(edge, self._theta, 0.0) for edge in (quantity.lowest, quantity.highest)]
+            return whole_range
         for side, edge in ((-1, quantity.lowest), (1, quantity.highest)):
             step = side * min(reach, max(abs(edge - estimate), reach / 30))
-            faces_zero = side * estimate < 0 and abs(estimate) > 1e-5 * reach
-            if abs(estimate - edge) < 1e-5 * reach:
+            faces_zero = side * estimate < 0 and abs(estimate) > _NO_DISTANCE * reach
+            if abs(estimate - edge) < _NO_DISTANCE * reach:
                 limits.append(ProfilePoint(edge, self._theta, 0.0))
             elif faces_zero and not self.edges.is_an_intercept(quantity):
                 limits.append(self._towards_zero(quantity, space, step, rise))
             else:
-                limits.append(Walk(self._profile, quantity, space, step, rise).limit(rise))
-        return limits
+                limits.append(Walk(self._profile, quantity, space, step, rise, self._start).limit(rise))
+        return whole_range if any(self._ends_at_a_pole(quantity, space, each, rise) for each in limits) else limits
 
     def limits(self, quantity: Quantity) -> list[ProfilePoint]:
         """Lower and upper, each found by going out from the estimate."""
         quantity, estimate = self.edges.as_reported(quantity), quantity.value(self._theta)
         rise = self._root**2 * self._uncertainty.design_effect(quantity)
         reach = self._reach(quantity, rise)
-        if not reach > 1e-9 * abs(estimate):
+        if not reach > _ROUNDING * abs(estimate):
             return [ProfilePoint(estimate if reach >= 0 else np.nan, self._theta, 0.0)] * 2
         space = self.edges.space_for(quantity)
         return self._exactly(partial(self._own_limits, quantity, space, reach, rise))

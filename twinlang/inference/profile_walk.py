@@ -34,8 +34,9 @@ _COLLAPSED = 1e-8
 """A step shorter than this, in standard deviations, changes the objective by less than rounding."""
 _HARDEST = 1e15
 """Beside a harder pull the objective itself is lost in rounding."""
-_UNBOUNDED = 1e4
-"""The distance after which a profile that has not risen is taken never to."""
+_UNBOUNDED, _RUNAWAY, _STUCK_RUNAWAY = 1e4, 100.0, 10.0
+"""Distances after which a profile that has not risen is taken never to: in general; for a quantity that can be
+infinite, such as a ratio whose divisor is nearing zero; and for one of those whose walk can go no further."""
 _STALLS = 12
 """Pulls that move nothing, each three times as hard as the last, after which the quantity is at an edge."""
 _OVERSHOOT = 3.0
@@ -97,6 +98,7 @@ class _Leg:
         self._walk, self._descent, self._rise, self._stop, self._ceiling = walk, descent, rise, stop, ceiling
         self._end, self._is_fit = descent.distance_of(stop), rise == inf
         self._is_edge = stop in (walk.quantity.lowest, walk.quantity.highest)
+        self._unbounded = _RUNAWAY if self._end == inf else _UNBOUNDED
         self._left = max(_LEFT_IN_A_FIT if self._is_fit else _LEFT * rise, walk.profile.objective.roughness / 20)
         self._furthest: Position = walk.start
         """Of the places within the rise."""
@@ -122,7 +124,7 @@ class _Leg:
             if descent.radius < _COLLAPSED or abs(descent.pull.slope) > _HARDEST:
                 return self._where_it_stuck(here)
             if here.rise < self._rise < inf:
-                if self._end - here.distance < _AT_THE_EDGE or here.distance > _UNBOUNDED:
+                if self._end - here.distance < _AT_THE_EDGE or here.distance > self._unbounded:
                     return ProfilePoint(self._stop, here.theta, here.rise)
                 self._furthest = max(self._furthest, here, key=_distance)
             step = descent.best_step()
@@ -141,7 +143,7 @@ class _Leg:
                         continue
                     if found := self._arrival(step) or self._unknown_edge(step):
                         return found
-                    if step.move @ step.move < 1e-18:  # only a harder pull can move it
+                    if step.is_nil:  # only a harder pull can move it
                         continue
             self._last_gain = step.gain
             descent.attempt(step, _OVERSHOOT * self._ceiling)
@@ -153,6 +155,8 @@ class _Leg:
         """The furthest place within the rise is a limit if it is all but on the level, or if it is at a `wall`, from
         which no step is possible. Both happen to a correlation as one of its variances vanishes."""
         best = self._furthest if wall is None or wall.rise >= self._rise else max(wall, self._furthest, key=_distance)
+        if self._end == inf and best.distance > _STUCK_RUNAWAY and best.rise < _ALL_BUT * self._rise:
+            return ProfilePoint(self._stop, best.theta, best.rise)
         is_a_limit = not self._is_fit and (best is wall or best.rise > _ALL_BUT * self._rise)
         return ProfilePoint(self._walk.quantity.value(best.theta) if is_a_limit else nan, best.theta, best.rise)
 

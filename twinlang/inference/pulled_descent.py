@@ -19,12 +19,23 @@ from twinlang.inference.quantity import Quantity
 from twinlang.optimise.objective import Evaluation
 from twinlang.optimise.space import Space
 from twinlang.optimise.subproblem import Quadratic
-from twinlang.optimise.trust_region import ACCEPTABLE, advance, along_the_valley, fall, learnt, local_model, next_radius
+from twinlang.optimise.trust_region import (
+    ACCEPTABLE,
+    AT_A_BOUND,
+    advance,
+    along_the_valley,
+    fall,
+    learnt,
+    local_model,
+    next_radius,
+)
 
 _FIRST_RADIUS = 0.2
 """In standard deviations. Few limits are further from the estimate."""
 _TEST_RADIUS = 0.02
 """What is left to gain is judged over at least this distance, so that a region that has collapsed hides nothing."""
+_NO_STEP = 1e-9
+"""In standard deviations. A shorter step changes nothing that is printed."""
 _SMALL_MOVE = 0.1
 """Of the pull's slope. The curvature then changes by less than a Newton step's own error."""
 
@@ -74,6 +85,10 @@ class PulledStep(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return self.curves is self.model.curves
+
+    @property
+    def is_nil(self) -> bool:
+        return bool(self.move @ self.move < _NO_STEP**2)
 
     def changes(self, share: float = 1.0) -> tuple[float, float]:
         (up, up_square), (along, along_square) = self.rise_terms, self.distance_terms
@@ -170,7 +185,7 @@ class PulledDescent:
     def end_of(self, step: PulledStep) -> Floats | None:
         """None if a bound or a constraint is in the way."""
         theta, share = advance(self._space, self.here.theta, step.move, step.held)
-        return theta if share == 1 else None
+        return theta if share == 1 or step.is_nil else None
 
     def _promise(self, step: PulledStep, share: float) -> float:
         up, along = step.changes(share)
@@ -205,6 +220,8 @@ class PulledDescent:
         rounding = 1e-13 * abs(found.value) + 1e-11 + 1e-14 * abs(pull.slope)
         is_too_high = found.value - self._profile.optimum.value > max(highest, here.rise)
         ratio = 0.0 if is_too_high else (gained + rounding) / (abs(gain) + rounding)
+        if within_bounds < 1 and length < AT_A_BOUND:
+            ratio = 1.0
         if length > 0 and (within_bounds == 1 or ratio <= ACCEPTABLE):  # a bound that is near says nothing of the model
             self.radius = next_radius(self.radius, length, ratio)
         if not objective.has_quick_hessian:

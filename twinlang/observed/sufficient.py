@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,7 +131,7 @@ def block_diagonal(blocks: Sequence[Floats]) -> Floats:
 
 def merge(groups: Sequence[SufficientStatistics]) -> SufficientStatistics:
     """Small groups as one, each with terms of its own: fewer, larger array operations. It has no `families`."""
-    merged = {}
+    merged: dict[str, Any] = {}
     for field in fields(SufficientStatistics)[:-1]:
         arrays = [getattr(group, field.name) for group in groups]
         merged[field.name] = block_diagonal(arrays) if field.name.endswith("terms") else np.concatenate(arrays, -1)

@@ -45,6 +45,8 @@ _POOR, _GOOD, ACCEPTABLE = 0.25, 0.7, 1e-3
 third the step is taken. They are about the usual ones (Nocedal and Wright 2006, algorithm 4.1)."""
 _SMALLEST_RADIUS, _LARGEST_RADIUS = 1e-8, 1e3
 """In standard deviations. A shorter step changes the value by less than rounding, and a longer one is a runaway."""
+AT_A_BOUND = 1e-6
+"""In standard deviations. A bound so near is stepped onto whatever the gain, which says nothing about the region."""
 _NEGLIGIBLE = 1e-9
 """A multiplier, singular value or component below this share of its scale is rounding."""
 _SR1_COSINE = 0.1
@@ -263,6 +265,8 @@ def minimise(
             continue
         taken = space.step_between(theta, trial)
         ratio = (fall(objective, point, found, taken, gain) + rounding) / (gain + rounding)
+        if share < 1 and length < AT_A_BOUND:
+            ratio = 1.0
         radius = next_radius(radius, length, ratio)
         if wanted == "none":
             revised, found = learnt(point, found, taken)

@@ -92,4 +92,6 @@ class Descents:
 def is_spike(problem: Problem, found: Optimum) -> bool:
     """Whether one family's variance is running to zero. Where a path crosses zero, a true optimum's may be small."""
     floor = _SPIKE if found.converged else _RUNNING_TO_A_SPIKE
-    return any(problem.model.elements.varying) and problem.estimator.objective.narrowest(found.theta) < floor
+    model = problem.model
+    families_differ = any(model.elements.varying) or bool(model.signed_comparisons)
+    return families_differ and problem.estimator.objective.narrowest(found.theta) < floor

@@ -29,6 +29,10 @@ from twinlang.search.typical_values import TypicalValues, trend
 
 _PROBES = 24
 """Values of each covariate at which an element is evaluated."""
+_GROWTH, _MOST_GROWTHS = 1.5, 100
+"""A Gauss-Newton step of that size is still nearly straight, and so many of them span any units."""
+_SMALL_PATH, _FAR_AWAY = 0.05, 1.0
+"""In standard deviations. Such a path gives a quarter of a percent of the variance, and is usually as far from zero."""
 _TILT = 0.2
 """In standard deviations, about the size of a covariate's usual effect."""
 
@@ -73,6 +77,8 @@ class StartValues:
             theta = self.standardised.inside(theta)
             if np.isfinite(self.standardised(theta)).all():
                 break
+        if self._elements.saturates:
+            theta = self._to_size(theta)
         self.other_shapes: list[Floats] = []
         """Further starts, for a model with parameters inside a curve."""
         if self._elements.curved:
@@ -97,6 +103,30 @@ class StartValues:
                 bend = sum(standard, np.zeros(self._probes)) ** 2 / (2 * len(own) or 1)
                 terms = [np.ones(self._probes), *standard, bend]
                 self._typical[row] += random.uniform(0.3, 1.0, len(terms)) @ terms * (_TILT / np.sqrt(len(terms)))
+
+    def _to_size(self, theta: Floats) -> Floats:
+        """Brings the paths and variances to the data's units by half as much again at a time."""
+        is_spread = np.array([part.role in ("loading", "variance") for part in self._elements.parts])[:, None]
+        for _ in range(_MOST_GROWTHS):
+            now = self.standardised(theta)
+            factors = np.where(is_spread & (now * self._typical > 0), self._typical / now, 1.0)
+            if np.abs(np.log(factors)).max() < np.log(_GROWTH):
+                break
+            theta, _ = self.standardised.approach(theta, now * factors.clip(1 / _GROWTH, _GROWTH))
+        return theta
+
+    def back_from_infinity(self, theta: Floats) -> Floats | None:
+        """A point with nearly these elements, where `theta` has run far away to make a path vanish. Otherwise None.
+
+        That is the only way for `exp(c)*C` or `a*(A + k*E)` to lose a factor, and no step returns from there.
+        """
+        now, is_path = self.standardised(theta), np.array([part.role == "loading" for part in self._elements.parts])
+        has_vanished = is_path & (np.abs(now).max(1) < _SMALL_PATH / 2)
+        wanted = np.where(has_vanished[:, None], np.copysign(_SMALL_PATH, self._typical), now)
+        found = self.space.restore(self.standardised.approach(self.neutral, wanted)[0]) if has_vanished.any() else None
+        if found is None or self.standardised.misfit(found, wanted) > _SMALL_PATH**2 * self._probes:
+            return None
+        return found if np.linalg.norm(self.space.step_between(theta, found)) > _FAR_AWAY else None
 
     def _best_shapes(
         self, theta: Floats, observed: Observed, units: Units, data: Mapping[Datum, Floats]
