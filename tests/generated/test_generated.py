@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from generated import correctness, density, invariance, reading, signs
+import twinlang
+from generated import correctness, density, invariance, reading, signs, writing
 from generated.trial import Trial
 
 # Small models that between them hold most kinds of addition.
@@ -22,6 +23,17 @@ SEEDS += [1946, 2568, 2675]  # a rival sign that is hidden by a bound, a free re
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_model(seed):
     assert [finding for finding in Trial(seed).findings() if finding.is_failure] == []
+
+
+def test_every_mixture_of_the_women_s_and_the_men_s_optima_is_found():
+    """The two sexes' paths are all but separate here, so the losses of their rival optima add up."""
+    trial = Trial(680)
+    presentation = trial.presentation([])
+    model = twinlang.parse(writing.model_text(trial.model, presentation))
+    with pytest.warns(twinlang.TwinlangWarning, match="rival"):
+        rivals = model.fit(writing.table(trial.model, trial.sample, presentation), ci="wald").rivals
+    women, other_women, women_and_men, other_women_and_men = rivals[:4]
+    assert other_women_and_men - other_women == pytest.approx(women_and_men - women, abs=0.1)
 
 
 @pytest.mark.parametrize("size", [2, 3, 4])

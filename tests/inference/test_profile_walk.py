@@ -40,7 +40,7 @@ def test_limits_are_those_of_the_families_and_not_of_their_interpolation():
     found = fit(BINARY_GXE, frame)
     solution, profiles = found.estimated.search.solution, found._intervals._profiles
     assert solution.exact is not None
-    for limit in profiles.limits(found._intervals._parameters[list(found.estimates).index("epsilon")]):
+    for limit in profiles.limits(found._intervals.parameters[list(found.estimates).index("epsilon")]):
         assert solution.exact.value(limit.theta) - found.minus2ll == pytest.approx(limit.rise, abs=0.02)
 
 

@@ -80,13 +80,17 @@ class Descents:
             separate, key=lambda t: float(np.linalg.norm(problem.space.step_between(problem.start_values.neutral, t)))
         )
 
-    def rivals(self) -> list[float]:
-        gaps = [0.0]
+    def distinct(self, within: float = np.inf) -> list[Optimum]:
+        """The best, and one for each other optimum that is worse by less than `within`."""
+        found = self.found[:1]
         for each in self.found:
-            gap = each.value - self.found[0].value
-            if each.converged and gap > gaps[-1] + _DISTINCT * self.same:
-                gaps.append(gap)
-        return gaps[1:]
+            if each.converged and found[-1].value + _DISTINCT * self.same < each.value < found[0].value + within:
+                found.append(each)
+        return found
+
+    def rivals(self) -> list[float]:
+        """How much worse each is."""
+        return [each.value - self.found[0].value for each in self.distinct()[1:]]
 
 
 def is_spike(problem: Problem, found: Optimum) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, permutations
 
 import numpy as np
 
@@ -30,6 +30,8 @@ _FROM_ONE_FAMILY = 150.0
 the spike by more misfits all the other families too."""
 _CLOSE, _MOST_RIVALS = 4.0, 8
 """Rivals that no test would reject are worth a look around, up to this many."""
+_PROMISING = 3 * _CLOSE
+"""A mixture of two close rivals is up to twice as far above the best, and as a start a little further."""
 _WIDE, _WIDE_PER_RIVAL, _MOST_WIDE = 2.5, 8, 120
 """Where several rivals are close, each earns this many starts of a reach that often reverses a path. Among 15 close
 rivals about one such start in 20 reached the best, against one usual start in 50; 120 would then miss once in 500."""
@@ -130,12 +132,37 @@ def _scatter_widely(log: Descents, over_walls: bool) -> None:
     """Several close rivals are a sign of others, which differ from them in too many paths at once for a hop."""
     starts = islice(log.problem.start_values.scattered(2, reach=_WIDE), _MOST_WIDE)
     count = 0
-    while (close := sum(gap < _CLOSE for gap in log.rivals())) > 1 and count < _WIDE_PER_RIVAL * close:
+    while (close := len(log.distinct(_CLOSE)) - 1) > 1 and count < _WIDE_PER_RIVAL * close:
         count, theta = count + 1, next(starts, None)
         if theta is None:
             return
         if log.run(theta):
             _hop(log, over_walls)
+
+
+def _recombine(log: Descents) -> None:
+    """Women's and men's paths, say, may each have several optima, and then every mixture of those is one too.
+
+    So the change from one close optimum to a second is made to a third, as in differential evolution (Storn and Price
+    1997). This goes on for as long as it finds new ones.
+    """
+    problem, tried = log.problem, set[tuple[float, ...]]()
+
+    def mark(triple: Sequence[Optimum]) -> tuple[float, ...]:
+        return tuple(round(each.value, 1) for each in triple)  # rough descents to one optimum differ in later digits
+
+    def untried() -> list[tuple[Optimum, ...]]:
+        triples = permutations(log.distinct(_CLOSE)[:_MOST_RIVALS], 3)
+        return [triple for triple in triples if triple[1].value < triple[2].value and mark(triple) not in tried]
+
+    while fresh := untried():
+        best = log.found[0]
+        for triple in fresh:
+            tried.add(mark(triple))
+            first, second, third = (problem.signs.nearest(each.theta, best.theta) for each in triple)
+            theta = problem.space.restore(third + second - first)
+            if theta is not None and problem.estimator.objective.value(theta) < best.value + _PROMISING:
+                log.run(theta)
 
 
 def search(
@@ -171,6 +198,7 @@ def search(
         _scatter_widely(log, hopped)
         if problem.model.elements.paths_by_level:
             _hop_from_close_rivals(log, hopped)
+        _recombine(log)
     return _conclude(log)
 
 
