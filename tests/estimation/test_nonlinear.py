@@ -144,3 +144,22 @@ def test_a_root_may_stand_for_a_negative_variance_and_says_so():
     assert own.estimates["c"] < 0
     assert (own.minus2ll, own.chi2) == pytest.approx((direct.minus2ll, direct.chi2), abs=1e-3)
     assert [each.message for each in own.diagnostics if "root of a negative number" in each.message]
+
+
+CURVES = {
+    "logistic": ("mu + b/(1 + exp(-k*(x - j)))" + AE, {"b": 3, "k": 0.3, "j": 14}),
+    "a bump": ("mu + b*exp(-(x - j)^2/k^2)" + AE, {"b": 1.5, "k": 6, "j": 20}),
+    "decay": ("mu + b*exp(-k*x)" + AE, {"b": 3, "k": 0.08}),
+    "a path's vertex": ("mu + (a + k*(x - j)^2)*A + e*E", {"k": 0.001, "j": 30}),
+}
+
+
+@pytest.mark.parametrize("curve", CURVES)
+def test_a_curve_is_identified_and_fits_as_well_as_from_its_true_values(curve):
+    equation, values = CURVES[curve]
+    curved, truth = model(equation), values | {"mu": 1, "a": 0.7, "e": 0.6}
+    data = curved.simulate(truth, {"MZ": 200, "DZ": 200}, 0, covariates={"x": "uniform(5, 60)"})
+    fit = curved.fit(data, ci="wald")
+    problem = fit.estimated.problem
+    from_truth = problem.finish(problem.model.from_declared(np.array([truth[name] for name in problem.model.names])))
+    assert fit.minus2ll == pytest.approx(from_truth.optimum.value, abs=1e-3)

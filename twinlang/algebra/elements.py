@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from twinlang.algebra.atoms import FAMILY, Column, Datum, Param
 from twinlang.algebra.exchange import traded
@@ -128,8 +128,8 @@ def free_elements(
         varying=tuple(not value.free_symbols.isdisjoint(data) for value in values),
         slopes=places(slopes - nonlinear.without_a_flat_start),
         curved=places(curved),
-        never_flat=places(nonlinear.without_a_flat_start - curved),
-        nonlinear=places(nonlinear.with_a_rival_sign),
+        never_flat=places(nonlinear.without_a_flat_start | curved),
+        nonlinear=places(nonlinear.with_a_rival_sign | curved),
         saturates=any(_saturates(value) for value in spreads if value.free_symbols.isdisjoint(data)),
         moderators=tuple(dict.fromkeys(name for name in moderators if name not in families[0].spec.ordinal)),
         sign_order=_sign_order([value for part, value in free if part.role == "loading"], set(data), theta),
@@ -195,8 +195,8 @@ def _slopes(values: Sequence[Expr], data: Iterable[Symbol]) -> set[Symbol]:
 def _curved(free: Sequence[_Entry], data: Iterable[Symbol]) -> set[Symbol]:
     data, found = set(data), set()
     for part, value in free:
-        functions = (sympy.Pow, sympy.log) if part.role == "loading" else (sympy.Pow, sympy.log, sympy.exp)
-        for curve in value.atoms(*functions):
-            if not curve.free_symbols.isdisjoint(data):
+        plain = Mul.make_args(value) if part.role == "loading" else ()
+        for curve in value.atoms(sympy.Pow, sympy.log, sympy.exp):
+            if not (curve.free_symbols.isdisjoint(data) or (curve.func is sympy.exp and curve in plain)):
                 found |= curve.free_symbols
     return found

@@ -14,11 +14,18 @@ from twinlang.algebra.terms import split
 from twinlang.language.spec import Spec
 
 
+def _is_about_zero(symbols: Symbols, power: Expr) -> bool:
+    """Whether it holds parameters and data, and has no origin of its own, as `exp(-(age - k)^2)` has in k."""
+    data = symbols.find([power], Datum)
+    at_zero = power.xreplace(dict.fromkeys(data, S.Zero))
+    return bool(data and symbols.find([power], Param) and not symbols.find([at_zero], Param))
+
+
 def exponents(spec: Spec, symbols: Symbols, paths: Iterable[Expr]) -> dict[str, Expr]:
     """For each parameter that multiplies the exp of parameters and data, and whose bounds allow it: that exponent."""
     found: dict[str, Expr] = {}
     for path in paths:
-        powers = {each for each in path.atoms(exp) if all(symbols.find([each], kind) for kind in (Datum, Param))}
+        powers = {each for each in path.atoms(exp) if _is_about_zero(symbols, each)}
         inside = {symbol for power in powers for symbol in power.free_symbols}
         for monomial, coefficient in split(path, inside).items() if powers else ():
             for factor in Mul.make_args(coefficient) if monomial and set(monomial) <= powers else ():

@@ -66,7 +66,7 @@ def _without_intercept(model: Compiled) -> tuple[str, ...]:
     """The continuous variables whose mean no parameter can move alone."""
     if 1 not in model.spec.orders:
         return ()
-    structure = model.structure
+    structure = model.structure.as_written  # rescaled parameters may overflow at the random values that are tried
     continuous = [name for name in model.spec.observed if name not in model.spec.ordinal]
     return tuple(name for name in continuous if not has_intercept(structure.possible, name, structure.constraints))
 

@@ -160,7 +160,7 @@ class Uncertainty:
 
     def step_off_zero(self, quantity: Quantity) -> float:
         """For one parameter: how far `unbounded_error` had to move it, which is 0 unless it is a path at zero."""
-        if self._unbounded is None:
+        if self._unbounded is None or len(quantity.involved) > 1:
             return 0.0
         theta, (index,) = self._unbounded.theta, quantity.involved
         is_moved = abs(theta[index] - self.theta[index]) > _BESIDE / 10 * self._solution.space.sizes[index]

@@ -54,10 +54,12 @@ class ElementWalk:
             local = self._start_values.space_at(theta)
             basis = local.basis @ local.tangent(theta)
             point = self._profile.objective.evaluate(theta, basis, "expected")
-            if not (point.value < inf and np.isfinite(point.curvature).all()):
+            if not np.isfinite(point.value + point.gradient.sum() + point.curvature.sum()):
                 return
             yield (here := ProfilePoint(self._quantity.value(theta), theta, point.value - self._profile.optimum.value))
             slopes = self._quantity.slopes(theta, basis)
+            if not np.isfinite(slopes).all():
+                return
             information = point.curvature + _RIDGE * np.trace(point.curvature) * np.eye(len(slopes))
             downhill, onward = np.linalg.lstsq(information, np.column_stack([-point.gradient, slopes]))[0].T
             lowest = here.rise + point.gradient @ downhill / 2

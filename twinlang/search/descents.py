@@ -70,7 +70,8 @@ class Descents:
         """One point for each separate optimum that is as good as the best, the one nearest the neutral start first."""
         problem, best = self.problem, self.found[0].value
         separate = [problem.signs.usual(self.found[0].theta)]
-        for each in self.found[1 : self.agreeing() if problem.model.structure.has_feedback else 0]:
+        may_tie = problem.model.structure.has_feedback or problem.model.elements.curved
+        for each in self.found[1 : self.agreeing() if may_tie else 0]:
             theta = problem.signs.usual(each.theta)
             if all(
                 problem.estimator.objective.value((theta + other) / 2) > best + _RIDGE_BETWEEN for other in separate
