@@ -37,6 +37,8 @@ _HARDEST = 1e15
 _UNBOUNDED, _RUNAWAY, _STUCK_RUNAWAY = 1e4, 100.0, 10.0
 """Distances after which a profile that has not risen is taken never to: in general; for a quantity that can be
 infinite, such as a ratio whose divisor is nearing zero; and for one of those whose walk can go no further."""
+_STEEP = 1e4
+"""Distance for each standard deviation moved. At the estimate it is about the root of the number of families."""
 _STALLS = 12
 """Pulls that move nothing, each three times as hard as the last, after which the quantity is at an edge."""
 _OVERSHOOT = 3.0
@@ -155,7 +157,8 @@ class _Leg:
         """The furthest place within the rise is a limit if it is all but on the level, or if it is at a `wall`, from
         which no step is possible. Both happen to a correlation as one of its variances vanishes."""
         best = self._furthest if wall is None or wall.rise >= self._rise else max(wall, self._furthest, key=_distance)
-        if self._end == inf and best.distance > _STUCK_RUNAWAY and best.rise < _ALL_BUT * self._rise:
+        is_running_away = best.distance > _STUCK_RUNAWAY or best.slopes @ best.slopes > _STEEP**2
+        if self._end == inf and is_running_away and best.rise < _ALL_BUT * self._rise:
             return ProfilePoint(self._stop, best.theta, best.rise)
         is_a_limit = not self._is_fit and (best is wall or best.rise > _ALL_BUT * self._rise)
         return ProfilePoint(self._walk.quantity.value(best.theta) if is_a_limit else nan, best.theta, best.rise)

@@ -3,7 +3,8 @@
 Where a path changes with a moderator, the likelihood has a wall wherever that path is zero for some family, and a
 descent stops at the first wall that it meets. So such models also start from the families with central moderator
 values, where no path comes near zero, and then hop: a weak or crossing path changes sign, the slope of a unique path is
-stretched or shrunk, or a weak factor's correlation changes sign.
+stretched or shrunk, or a weak factor's correlation changes sign. Where the data say little, one factor's rising
+variance can pass for another's, so all the slopes are also reversed together.
 """
 
 from collections.abc import Iterator
@@ -28,6 +29,8 @@ _STRETCHES, _SHORT_STRETCHES = (0.8, 1.2, 1.7), (0.9, 1.1)
 """Of a slope. Each moves the path's zero past some of the most extreme families."""
 _FAR_CORRELATION, _ANOTHER_CORRELATION = 0.9, 0.4
 """A correlation hops to the first, of either sign, if that is further than the second from where it is."""
+_WITHIN_REACH = 50.0
+"""Slopes whose reversal costs more are too well known to have a rival on the other side."""
 
 
 def from_the_centre(problem: Problem) -> Floats | None:
@@ -84,3 +87,8 @@ def hops(problem: Problem, theta: Floats, contested: bool) -> Iterator[Floats | 
             yield start_values.toward(theta, wanted)
         if moves and part.role == "loading" and reach > 0 and _is_bounded(problem, row):
             yield start_values.toward(theta, _mirrored(problem, standardised, row))
+    is_path = np.array([part.role == "loading" for part in elements.parts])[:, None]
+    wanted = np.where(is_path, 2 * levels - standardised, standardised)
+    objective, reversed_slopes = problem.estimator.objective, start_values.toward(theta, wanted)
+    if reversed_slopes is not None and objective.value(reversed_slopes) < objective.value(theta) + _WITHIN_REACH:
+        yield reversed_slopes

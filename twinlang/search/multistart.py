@@ -30,6 +30,8 @@ _FROM_ONE_FAMILY = 150.0
 the spike by more misfits all the other families too."""
 _CLOSE, _MOST_RIVALS = 4.0, 8
 """Rivals that no test would reject are worth a look around, up to this many."""
+_FEW_PER_PARAMETER = 25
+"""Families. At 18 for each, the other starts missed the best fit of `gxe` once or twice in 100; at 60, never."""
 _PROMISING = 3 * _CLOSE
 """A mixture of two close rivals is up to twice as far above the best, and as a start a little further."""
 _WIDE, _WIDE_PER_RIVAL, _MOST_WIDE = 2.5, 8, 120
@@ -129,13 +131,19 @@ def _hop_from_close_rivals(log: Descents, over_walls: bool) -> None:
 
 
 def _scatter_widely(log: Descents, over_walls: bool) -> None:
-    """Several close rivals are a sign of others, which differ from them in too many paths at once for a hop."""
-    starts = islice(log.problem.start_values.scattered(2, reach=_WIDE), _MOST_WIDE)
+    """Several close rivals are a sign of others, which differ from them in too many paths at once for a hop. So is a
+    moderated model with few families."""
+    problem = log.problem
+    is_small = over_walls and problem.estimator.group_sizes.sum() < _FEW_PER_PARAMETER * len(problem.model.names)
+
+    def wanted() -> int:
+        close = len(log.distinct(_CLOSE)) - 1
+        return _WIDE_PER_RIVAL * max(close if close > 1 else 0, is_small)
+
+    starts = islice(problem.start_values.scattered(2, reach=_WIDE), _MOST_WIDE)
     count = 0
-    while (close := len(log.distinct(_CLOSE)) - 1) > 1 and count < _WIDE_PER_RIVAL * close:
-        count, theta = count + 1, next(starts, None)
-        if theta is None:
-            return
+    while count < wanted() and (theta := next(starts, None)) is not None:
+        count += 1
         if log.run(theta):
             _hop(log, over_walls)
 
