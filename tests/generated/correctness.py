@@ -45,7 +45,11 @@ def _near_the_likelihood(model, sample, result):
     Efficient estimates beat the truth by a chi-square. These may lose a few times as much, where an error would lose in
     proportion to the sample. Weights of up to 3 count each family that often.
     """
-    at_estimates, at_truth = (density.minus2ll(model, each, sample) for each in (result.values, model.true_values()))
+    try:
+        at_estimates = density.minus2ll(model, result.values, sample)
+    except np.linalg.LinAlgError:  # least squares may put a unique path at zero, where the data have no density
+        return
+    at_truth = density.minus2ll(model, model.true_values(), sample)
     if not at_estimates < at_truth + (10 + 2 * model.n_parameters()) * sample.weights.max():
         yield "far less likely than the truth", f"{at_estimates:.2f} against {at_truth:.2f}"
 

@@ -9,7 +9,7 @@ the method of multipliers (Hestenes 1969; Powell 1969).
 from __future__ import annotations
 
 from copy import copy
-from math import inf, nan
+from math import inf, isnan, nan
 from operator import attrgetter
 
 from twinlang.arrays import Floats
@@ -45,6 +45,8 @@ _OVERSHOOT = 3.0
 """No step goes beyond this multiple of the wanted rise, where it might cross to another valley and not come back."""
 _STIFFNESS = 2.0
 """At first, as a multiple of the rise. A stiffer pull holds the quantity better, but makes a narrower valley."""
+_CAREFUL_STIFFNESS, _CAREFUL_RADIUS = 50.0, 0.01
+"""For a second try, which is slow but cannot overshoot."""
 _IN_SIGHT = 0.1
 """A descent that the trust region holds back shows its end once a step gains less than this share of the rise."""
 _ALL_BUT = 0.98
@@ -85,6 +87,11 @@ class Walk:
             descent.pull = QuadraticPull.holding(end, slope, _STIFFNESS * self.usual_rise)
             descent.radius = max(descent.radius, 0.05)
         found = _Leg(self, descent, inf, value, ceiling).run()
+        if isnan(found.value) and not isnan(found.rise):  # it lost its way, as where a correlation's variance vanishes
+            descent = copy(self.descent)
+            descent.pull = QuadraticPull.holding(end, descent.pull.slope, _CAREFUL_STIFFNESS * self.usual_rise)
+            descent.radius = _CAREFUL_RADIUS
+            found = _Leg(self, descent, inf, value, ceiling).run()
         fit = found if found.rise < ceiling and found.value == value else None
         better = self._second and self._second.fit_at(value, fit.rise - NO_GAIN if fit else ceiling)
         return better or fit
