@@ -24,7 +24,7 @@ _WEAK, _FAIRLY_WEAK = 0.3, 0.45
 """A weak path gives under a tenth of the variance, and its sign is in doubt. So are the correlations of a factor
 with a fairly weak one."""
 _STEEP = 0.15
-"""A unique path that swings by less has no wall near enough for a stretched slope to cross."""
+"""A path that swings by less has no wall near, and is much the same with its slope reversed."""
 _STRETCHES, _SHORT_STRETCHES = (0.8, 1.2, 1.7), (0.9, 1.1)
 """Of a slope. Each moves the path's zero past some of the most extreme families."""
 _FAR_CORRELATION, _ANOTHER_CORRELATION = 0.9, 0.4
@@ -63,6 +63,15 @@ def _mirrored(problem: Problem, standardised: Floats, row: int) -> Floats:
     return wanted
 
 
+def _with_slopes_reversed(problem: Problem, theta: Floats, standardised: Floats) -> Iterator[Floats]:
+    is_path = np.array([part.role == "loading" for part in problem.model.elements.parts])[:, None]
+    wanted = np.where(is_path, 2 * standardised.mean(1, keepdims=True) - standardised, standardised)
+    objective, start = problem.estimator.objective, problem.start_values.toward(theta, wanted)
+    is_another = np.abs(wanted - standardised).max() > _STEEP
+    if is_another and start is not None and objective.value(start) < objective.value(theta) + _WITHIN_REACH:
+        yield start
+
+
 def hops(problem: Problem, theta: Floats, contested: bool) -> Iterator[Floats | None]:
     """Where rivals have already shown, the walls are close together, and there are shorter hops too."""
     start_values, elements = problem.start_values, problem.model.elements
@@ -87,8 +96,4 @@ def hops(problem: Problem, theta: Floats, contested: bool) -> Iterator[Floats | 
             yield start_values.toward(theta, wanted)
         if moves and part.role == "loading" and reach > 0 and _is_bounded(problem, row):
             yield start_values.toward(theta, _mirrored(problem, standardised, row))
-    is_path = np.array([part.role == "loading" for part in elements.parts])[:, None]
-    wanted = np.where(is_path, 2 * levels - standardised, standardised)
-    objective, reversed_slopes = problem.estimator.objective, start_values.toward(theta, wanted)
-    if reversed_slopes is not None and objective.value(reversed_slopes) < objective.value(theta) + _WITHIN_REACH:
-        yield reversed_slopes
+    yield from _with_slopes_reversed(problem, theta, standardised)
