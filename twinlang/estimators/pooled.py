@@ -33,7 +33,7 @@ import numpy as np
 from twinlang.arrays import Floats
 from twinlang.estimators.gaps import shortcut_for
 from twinlang.estimators.pooled_places import places_for
-from twinlang.estimators.pooled_sums import Chunk, Moments, Sums
+from twinlang.estimators.pooled_sums import Chunk, MomentCoefficients, Sums
 from twinlang.estimators.sweep import LOG_2PI, chunk_length
 from twinlang.observed.sufficient import SufficientStatistics, merge
 from twinlang.optimise.objective import IMPOSSIBLE, NOTHING, Curvature, Evaluation, Objective
@@ -91,20 +91,22 @@ class PooledGroup:
         """Of each pattern's -2 log-density."""
         self._constant = float(self.constants @ statistics.counts)
 
-    def moments(self, coefficients: Floats) -> Moments:
+    def moments(self, coefficients: Floats) -> MomentCoefficients:
         mean = (coefficients[self.mean_slots] - self.origin) / self.scales
-        return Moments(mean, coefficients[self.covariance_slots] / self.areas)
+        return MomentCoefficients(mean, coefficients[self.covariance_slots] / self.areas)
 
     def jacobian(self, expansion: Differentiated) -> Floats:
         """Of the coefficients in `slots`."""
         return expansion.jacobian[self.slots] * self.weights[:, None]
 
-    def _moves(self, jacobian: Floats) -> Moments | None:
+    def _moves(self, jacobian: Floats) -> MomentCoefficients | None:
         """The coefficients' changes along each direction, if that is the quicker way to the Hessian."""
         size, directions = len(self.scales), jacobian.shape[1]
         if not 0 < directions * (4 * self._width + 2 * _ELEMENTWISE * size**3) < self._width**2:
             return None
-        return Moments(jacobian.T[:, self.mean_slots] / self.scales, jacobian.T[:, self.covariance_slots] / self.areas)
+        return MomentCoefficients(
+            jacobian.T[:, self.mean_slots] / self.scales, jacobian.T[:, self.covariance_slots] / self.areas
+        )
 
     def evaluate(self, expansion: Differentiated, jacobian: Floats, curvature: Curvature, rough: bool) -> Evaluation:
         """By the coefficients in `slots`, which have this `jacobian`. The curvature has a row for each direction."""

@@ -41,7 +41,7 @@ class Sums(NamedTuple):
     """In place of those three: how `by_mean` and `by_covariance` change along each of some directions."""
 
 
-class Moments(NamedTuple):
+class MomentCoefficients(NamedTuple):
     """A group's coefficients in standard units, as entries by terms. Their changes have directions on a first axis."""
 
     mean: Floats
@@ -121,7 +121,12 @@ class Chunk:
         return Inverted(np.log(pivots).sum(0), narrowest, u, inverse[places.upper], scatter)
 
     def sums(
-        self, at: Moments, places: Places, curvature: Curvature, rough: bool, moves: Moments | None
+        self,
+        at: MomentCoefficients,
+        places: Places,
+        curvature: Curvature,
+        rough: bool,
+        moves: MomentCoefficients | None,
     ) -> Sums | None:
         """None where some covariance matrix is not positive definite. With `moves` the curvature is along those."""
         residuals = self.values - at.mean @ self.mean_terms
@@ -149,7 +154,7 @@ class Chunk:
             mean_covariance = weighted @ self._by_pattern(_outer(self.mean_terms, u)).T.astype(terms.dtype, copy=False)
         return Sums(value, by_mean, by_covariance, self._mean_squares @ w.T, covariance_covariance, mean_covariance)
 
-    def by_family(self, at: Moments, places: Places, jacobian: Floats) -> tuple[Floats, Floats] | None:
+    def by_family(self, at: MomentCoefficients, places: Places, jacobian: Floats) -> tuple[Floats, Floats] | None:
         """Where each row is a family: its -2LL without the constant, and its gradient by way of the `jacobian`."""
         residuals = self.values - at.mean @ self.mean_terms
         inverted = self._invert(at.covariance, residuals, places)
@@ -168,7 +173,9 @@ class Chunk:
         scores -= 2 * of_mean @ (u[column] * self.mean_terms[mean_term])
         return values, scores.T
 
-    def _changes(self, moves: Moments, places: Places, inverse: Floats, u: Floats | None) -> tuple[Floats, Floats]:
+    def _changes(
+        self, moves: MomentCoefficients, places: Places, inverse: Floats, u: Floats | None
+    ) -> tuple[Floats, Floats]:
         """Of `by_mean` and `by_covariance` along each move, or without `u` their expectations.
 
         They follow from du = -W (dm + dS u) and d(nW - U) = -n W dS W - du u' - u du'.

@@ -11,6 +11,8 @@ from twinlang.arrays import Floats
 
 ENOUGH_FAMILIES = 10
 """In effect. A variance from this many is still rough, but seldom a small fraction of the truth."""
+SILENT = 1e-4
+"""A direction in which the scores vary less than this share of the most is a path at zero, which has no score."""
 
 
 def guarded(ratio: Floats | float, squares: Floats) -> Floats:
@@ -26,7 +28,7 @@ def filling(scores: Floats) -> Floats:
     Any axis before the rows is for separate fits.
     """
     ratios, axes = np.linalg.eigh(scores.mT @ scores)
-    is_silent = ratios < 1e-4 * ratios.max(-1, keepdims=True, initial=0)  # a path at zero: see `Uncertainty`
+    is_silent = ratios < SILENT * ratios.max(-1, keepdims=True, initial=0)
     ratios = np.where(is_silent, ratios, guarded(ratios, ((axes.mT @ scores.mT) ** 2).mT))
     return (axes * ratios[..., None, :]) @ axes.mT
 

@@ -27,6 +27,10 @@ _DIRECTIONS = 4000
 """Around a circle, which gives a weight to 0.0003."""
 _LEAST_SLOPE = 1.0
 """What a slope is judged against if all vanish, as for E in AE on correlations: a step of 1 is about one SD."""
+_AT_A_BOUND, _NO_SLOPE, _NO_CURVE = 1e-4, 2e-5, 3e-4
+"""What counts as none at the matched point, whose imprecision a second derivative magnifies most."""
+_ALL_AROUND, _BOTH_WAYS = 5e-3, 1e-3
+"""A cone reaches its weakest direction, or its other side, if by more than this share. Less is numerical error."""
 
 
 def _span(columns: Floats, threshold: float) -> Floats:
@@ -59,7 +63,7 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     )
     size = strengths.max(initial=_LEAST_SLOPE)
     silent = tangent @ directions[strengths < estimator.tolerances.zero_slope * size].T
-    near = 1e-4 * space.sizes
+    near = _AT_A_BOUND * space.sizes
     inward = 1.0 * (matched < space.lower + near) - (matched > space.upper - near)
     walls = (inward != 0) & (np.linalg.norm(space.basis @ silent, axis=1) < 0.1 * space.sizes)
     if not silent.size and not walls.any():
@@ -67,7 +71,7 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     if silent.shape[1] > _MOST_PATHS:
         return None
 
-    open_span = _span(slopes(matched, space.tangent(matched, walls)), 2e-5 * size)
+    open_span = _span(slopes(matched, space.tangent(matched, walls)), _NO_SLOPE * size)
     rays = jacobian @ np.linalg.pinv(space.basis[walls] / space.sizes[walls, None] @ tangent) * inward[walls]
     second = differenced_hessian(
         lambda points: [slopes(theta, silent) for theta in points],
@@ -80,7 +84,7 @@ def mixture(matcher: Matcher, matched: Floats, df: int) -> tuple[float, ...] | N
     if not np.isfinite(generators).all():
         return None
     generators -= open_span @ (open_span.T @ generators)
-    cone = _span(generators, 3e-4 * size).T @ generators
+    cone = _span(generators, _NO_CURVE * size).T @ generators
     two_sided = open_span.shape[1] - (tangent.shape[1] - df)
     if two_sided < 0 or two_sided + len(cone) != df:
         return None
@@ -97,7 +101,7 @@ def _wedge_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
     """In the plane, the weight of zero is the share of the directions that point away from all of the cone."""
     angles = (np.arange(_DIRECTIONS) + 0.5) * 2 * np.pi / _DIRECTIONS
     towards_cone = _largest(np.column_stack([np.cos(angles), np.sin(angles)]) @ cone, rays, paths)
-    if towards_cone.min() > 5e-3 * towards_cone.max():  # the whole plane
+    if towards_cone.min() > _ALL_AROUND * towards_cone.max():  # the whole plane
         return 0.0, 0.0, 1.0
     away = float((towards_cone <= 0).mean())
     return away, 0.5, 0.5 - away
@@ -121,7 +125,7 @@ def _cone_weights(cone: Floats, rays: int, paths: int) -> tuple[float, ...]:
         return (1.0,)
     if dimensions == 1:
         signs = np.concatenate([cone[0, :rays], np.linalg.eigvalsh(cone[0, rays:].reshape(paths, paths))])
-        both_ways = signs.min() * signs.max() < -1e-3 * np.abs(signs).max() ** 2
+        both_ways = signs.min() * signs.max() < -_BOTH_WAYS * np.abs(signs).max() ** 2
         return (0.0, 1.0) if both_ways else (0.5, 0.5)
     if dimensions == 2:
         return _wedge_weights(cone, rays, paths)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinlang.arrays import Floats
-from twinlang.estimators.sandwich import least_effect
+from twinlang.estimators.sandwich import SILENT, least_effect
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.quantity import Quantity
 from twinlang.optimise.objective import NO_INFORMATION
@@ -19,6 +19,12 @@ _BESIDE = 4e-3
 """How far a path is moved off zero, in standard deviations: it changes no printed variance, and has information."""
 _LEAST_CURVATURE = 30.0
 """Stands in for less, in a guess at an interval's width. It makes that about half a standard deviation."""
+_ROUNDING, _FLAT = 1e-14, 1e-8
+"""Of the largest eigenvalue: an information that is only rounding, and a curvature that gives no standard error."""
+_ALONG_THE_FLAT = 1e-2
+"""A quantity has no standard error if it changes along a flat direction by more than this share of it."""
+_AT_AN_END = 1e-3
+"""Of the standard error that a quantity would have if no bound held."""
 
 
 class _Roots(NamedTuple):
@@ -43,7 +49,7 @@ class _Information(NamedTuple):
     """Or else it is the scores' sum of squares, which non-normality has already inflated once."""
 
     def root(self) -> Floats:
-        informed = self.curves > 1e-14 * self.curves.max(initial=0)
+        informed = self.curves > _ROUNDING * self.curves.max(initial=0)
         return self.directions[:, informed] * np.sqrt(2 / self.curves[informed])
 
 
@@ -58,7 +64,7 @@ class Uncertainty:
         room = np.minimum(optimum.theta - space.lower, space.upper - optimum.theta)
         self.held = optimum.held | (room < _AT_A_BOUND * space.sizes)
         curves, directions = self._axes(space.tangent(optimum.theta, self.held), optimum.curvature)
-        curved = curves > max(100 * self._solution.objective.noise, 1e-8) * curves.max(initial=0)
+        curved = curves > max(100 * self._solution.objective.noise, _FLAT) * curves.max(initial=0)
         self.theta = optimum.theta
         self.naive_root = directions[:, curved] * np.sqrt(2 / curves[curved])
         self.root = self._sandwich(optimum.theta, self.naive_root)
@@ -75,7 +81,7 @@ class Uncertainty:
         if spread is None:
             return root
         ratios, directions = np.linalg.eigh(spread)
-        silent = ratios < 1e-4 * ratios.max(initial=0)  # a path at zero has no score, but is no better known for that
+        silent = ratios < SILENT * ratios.max(initial=0)  # a path at zero is no better known for having no score
         ratios[silent] = ratios[~silent].sum() / max((~silent).sum(), 1)
         return root @ directions * np.sqrt(ratios)
 
@@ -83,7 +89,7 @@ class Uncertainty:
         """Standard errors, from quantities' derivatives along the columns of `root` and of `flat`."""
         errors = np.sqrt((on_root * on_root).sum(-1))
         if self.flat.size:
-            errors[np.linalg.norm(on_flat, axis=-1) > 1e-2 * errors] = np.nan
+            errors[np.linalg.norm(on_flat, axis=-1) > _ALONG_THE_FLAT * errors] = np.nan
         return errors
 
     @cached_property
@@ -178,8 +184,8 @@ class Uncertainty:
         if self._unbounded is not None:
             naive_error = float(np.linalg.norm(quantity.slopes(self.theta, self.naive_root)))
             # At 0, or at 1 for a share that is all the variance, what is left of its slopes is only rounding.
-            is_at_an_end = min(abs(quantity.value(self.theta)), naive_error) < 1e-3 * self.unbounded_error(quantity)
-            if is_at_an_end or not naive_error > 0:
+            size = min(abs(quantity.value(self.theta)), naive_error)
+            if size < _AT_AN_END * self.unbounded_error(quantity) or not naive_error > 0:
                 return self._unbounded
         return _Roots(self.theta, self.root, self.naive_root)
 

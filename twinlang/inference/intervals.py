@@ -31,6 +31,12 @@ _NO_WIDTH = 1e-4
 _EVALUATIONS, _ON_AN_EDGE = 12, 4
 """What a limit costs in evaluations of the objective, counting the fit at zero and the quantity's own derivatives; and
 how many times that it costs where some variance is estimated at zero."""
+_SECONDS_A_CALL, _SECONDS_AN_ENTRY, _SECONDS_A_CUBE = 4e-4, 2e-8, 1e-9
+"""An evaluation's cost: fixed, for each entry of its covariance matrices, and for the cube of the parameters."""
+_HELD = 1e-10
+"""Of a quantity's size. Constraints hold to about a tenth of this."""
+_AT_ITS_BOUND = 1e-4
+"""In standard errors. Nearer than this, no printed digit tells a parameter from its bound."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +96,9 @@ class Intervals:
         solution, parameters = self._estimated.search.solution, len(self._estimated.theta)
         if is_quick or not solution.optimum.converged or self._estimated.problem.estimator.budget.is_costly:
             return "delta"
-        evaluation = 4e-4 + 2e-8 * solution.objective.size + 1e-9 * parameters**3
-        work = 2 * count * (_EVALUATIONS * evaluation + (2e-8 * solution.exact.size if solution.exact else 0))
+        evaluation = _SECONDS_A_CALL + _SECONDS_AN_ENTRY * solution.objective.size + _SECONDS_A_CUBE * parameters**3
+        confirmation = _SECONDS_AN_ENTRY * solution.exact.size if solution.exact else 0
+        work = 2 * count * (_EVALUATIONS * evaluation + confirmation)
         is_cheap = work * _ON_AN_EDGE < _AFFORDABLE  # whatever the case, which saves the evaluations that tell it
         return "profile" if is_cheap or (work < _AFFORDABLE and not self.uncertainty.is_on_an_edge) else "delta"
 
@@ -129,18 +136,18 @@ class Intervals:
         return [point for side in (1, -1) if (point := space.restore(theta + side * step)) is not None]
 
     def _is_constrained(self, quantity: Quantity) -> bool:
-        """Whether the constraints leave it no room. They hold to about 1e-11."""
+        """Whether the constraints leave it no room."""
         theta, space = self._estimated.theta, self._estimated.search.solution.space
         if not (len(space.constraints) and self._nearby):
             return False
         value = quantity.value(theta)
         size = np.linalg.norm(quantity.slopes(theta, space.basis)) + abs(value)
-        return all(abs(quantity.value(point) - value) <= 1e-10 * size + 1e-20 for point in self._nearby)
+        return all(abs(quantity.value(point) - value) <= _HELD * size + 1e-20 for point in self._nearby)
 
     def _is_at_bound(self, index: int) -> bool:
         theta, solution = self._estimated.theta, self._estimated.search.solution
         room = min(theta[index] - solution.space.lower[index], solution.space.upper[index] - theta[index])
-        return bool(self.uncertainty.held[index] or room < 1e-4 * np.linalg.norm(self.uncertainty.root[index]))
+        return bool(self.uncertainty.held[index] or room < _AT_ITS_BOUND * np.linalg.norm(self.uncertainty.root[index]))
 
     def _delta(self, quantity: Quantity, wald: Estimate, is_curve: bool = False) -> Estimate:
         """Wald's, except where a variance of zero would then seem to be known exactly.

@@ -51,6 +51,10 @@ _IN_SIGHT = 0.1
 """A descent that the trust region holds back shows its end once a step gains less than this share of the rise."""
 _ALL_BUT = 0.98
 """Of the rise. A limit taken there is short by a hundredth of its distance, where no other method would be as close."""
+_SLIGHT = 1e-3
+"""Of a distance or a rise: too little to steer by."""
+_WHOLE = 1e-5
+"""An edge at a distance below this from a whole number, such as a correlation's 1, is that number."""
 
 _distance = attrgetter("distance")
 
@@ -176,7 +180,9 @@ class _Leg:
 
     def _is_hopeless(self, parabola: Parabola, step: PulledStep) -> bool:
         """Near a path of zero, Newton's steps gain up to three times what the first of them promises."""
-        return self._is_fit and parabola.rise - 3 * step.gain > self._ceiling and parabola.distance < self._end + 1e-3
+        return (
+            self._is_fit and parabola.rise - 3 * step.gain > self._ceiling and parabola.distance < self._end + _SLIGHT
+        )
 
     def _is_lost(self, parabola: Parabola) -> bool:
         """Whether it has overshot to where no slope leads back."""
@@ -203,13 +209,13 @@ class _Leg:
         distance, slope = parabola.aim(self._rise, self._end, self._is_edge, usual_rise)
         stiffness = before.stiffness
         if not (self._is_edge and distance == self._end):  # the quantity might run to a pull far beyond the aim
-            stiffness = max(stiffness, abs(slope) / (1.5 * max(distance, 1e-3)))
+            stiffness = max(stiffness, abs(slope) / (1.5 * max(distance, _SLIGHT)))
         descent.pull = QuadraticPull.holding(distance, slope, stiffness)
         change = descent.pull.at(parabola.distance) - before.at(parabola.distance)
         swings_back = change * self._last_change < -(self._last_change**2) / 2
-        if swings_back and change**2 > 1e-3 * before.stiffness * self._left:
+        if swings_back and change**2 > _SLIGHT * before.stiffness * self._left:
             self._patience = min(self._patience, 10 * usual_rise) / 5
-            if self._patience < 1e-3 * usual_rise:  # the pull is too weak to hold the quantity on this stretch
+            if self._patience < _SLIGHT * usual_rise:  # the pull is too weak to hold the quantity on this stretch
                 descent.pull = QuadraticPull.holding(parabola.distance, parabola.slope, 3 * before.stiffness)
         self._last_change = change
 
@@ -243,5 +249,5 @@ class _Leg:
         if self._stalls <= _STALLS:
             return None
         value = self._walk.quantity.value(here.theta)
-        is_whole = abs(value - round(value)) < 1e-5 * abs(self._walk.unit)
+        is_whole = abs(value - round(value)) < _WHOLE * abs(self._walk.unit)
         return ProfilePoint(round(value) if is_whole else value, here.theta, here.rise)

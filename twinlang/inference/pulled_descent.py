@@ -28,6 +28,7 @@ from twinlang.optimise.trust_region import (
     learnt,
     local_model,
     next_radius,
+    rounding_of,
 )
 
 _FIRST_RADIUS = 0.2
@@ -217,7 +218,7 @@ class PulledDescent:
             return
         taken = self._space.step_between(here.theta, theta)
         gained = fall(objective, here.objective, found, taken, gain) + pull.fall(here.distance, distance)
-        rounding = 1e-13 * abs(found.value) + 1e-11 + 1e-14 * abs(pull.slope)
+        rounding = rounding_of(abs(found.value) + abs(pull.slope) / 10)
         is_too_high = found.value - self._profile.optimum.value > max(highest, here.rise)
         ratio = 0.0 if is_too_high else (gained + rounding) / (abs(gain) + rounding)
         if within_bounds < 1 and length < AT_A_BOUND:

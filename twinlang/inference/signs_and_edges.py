@@ -18,6 +18,12 @@ from twinlang.optimise.space import Space
 
 _NEGLIGIBLE = 0.02
 """A slope or curvature at zero below this share of its usual size is only the imprecision of that fit."""
+_BESIDE = 1e-2
+"""The generic point's distance, in standard deviations: clear of any path's zero, and still a possible model."""
+_ROUNDING = 1e-9
+"""Two values that differ by a smaller share are the same function."""
+_AT_ZERO, _AT_A_BOUND = 1e-3, 1e-4
+"""Of a parameter's size. A fit settles a path, which enters by its square, less exactly than a bound."""
 
 
 class SignsAndEdges:
@@ -29,7 +35,7 @@ class SignsAndEdges:
 
     @cached_property
     def _generic(self) -> Floats:
-        return self._theta + self._space.basis @ (1e-2 * np.sin(1.0 + np.arange(len(self._theta))))
+        return self._theta + self._space.basis @ (_BESIDE * np.sin(1.0 + np.arange(len(self._theta))))
 
     def _value_when_reversed(self, quantity: Quantity, flips: list[int]) -> float:
         """At the generic point, with the signs of these parameters reversed."""
@@ -41,7 +47,7 @@ class SignsAndEdges:
         """The sign symmetries that change the quantity. Only the reported side of those may be explored."""
         own, found = quantity.value(self._generic), []
         for flips in (flips for flips in self._symmetries if not set(flips).isdisjoint(quantity.involved)):
-            if not abs(self._value_when_reversed(quantity, flips) - own) <= 1e-9 * abs(own):
+            if not abs(self._value_when_reversed(quantity, flips) - own) <= _ROUNDING * abs(own):
                 found.append(flips)
         return found
 
@@ -76,7 +82,7 @@ class SignsAndEdges:
         own = quantity.value(self._generic)
         for index in quantity.involved:
             is_path = [index] in self._symmetries or (self._space.lower[index], self._space.upper[index]) == (0, np.inf)
-            if is_path and abs(self._value_when_reversed(quantity, [index]) + own) <= 1e-9 * abs(own):
+            if is_path and abs(self._value_when_reversed(quantity, [index]) + own) <= _ROUNDING * abs(own):
                 yield index
 
     def is_one_sided(self, quantity: Quantity, null: ProfilePoint, objective: Objective) -> bool:
@@ -91,9 +97,9 @@ class SignsAndEdges:
             index = quantity.involved[0]
             if [index] in self._symmetries or 0 in (space.lower[index], space.upper[index]):
                 return True
-        if any(abs(theta[at]) < 1e-3 * abs(self._theta[at]) for at in self._paths_that_multiply(quantity)):
+        if any(abs(theta[at]) < _AT_ZERO * abs(self._theta[at]) for at in self._paths_that_multiply(quantity)):
             return True
-        is_at_a_bound = np.minimum(theta - space.lower, space.upper - theta) < 1e-4 * space.sizes
+        is_at_a_bound = np.minimum(theta - space.lower, space.upper - theta) < _AT_A_BOUND * space.sizes
         is_involved = np.isin(np.arange(len(theta)), quantity.involved)
         basis = space.basis @ space.tangent(theta, is_at_a_bound & ~is_involved)
         slopes, second = quantity.derivatives(theta, basis)
@@ -111,7 +117,7 @@ class SignsAndEdges:
         usual = self._problem.signs.usual(theta)
         yield usual
         for first, *others in self._symmetries:
-            if others and abs(usual[first]) < 1e-3 * self._space.sizes[first]:
+            if others and abs(usual[first]) < _AT_ZERO * self._space.sizes[first]:
                 mirror = usual.copy()
                 mirror[others] *= -1
                 yield mirror

@@ -154,6 +154,11 @@ def fall(objective: Objective, before: Evaluation, after: Evaluation, step: Floa
     return before.value - after.value
 
 
+def rounding_of(value: float) -> float:
+    """Of a sum of many terms: some hundred times the machine's precision."""
+    return 1e-13 * abs(value) + 1e-11
+
+
 def next_radius(radius: float, length: float, ratio: float) -> float:
     """After a step of this length, whose real gain was `ratio` times the promised one."""
     if ratio < _POOR:
@@ -225,7 +230,7 @@ def minimise(
     observed = exact  # whether `point` holds the true Hessian
     far = not exact
     converged = False
-    rounding = 1e-13 * abs(point.value) + 1e-11  # of a sum of many terms: some hundred times the machine's precision
+    rounding = rounding_of(point.value)
     for iteration in range(limit + 1):
         if not (quick or observed) and 0 < iteration < limit and iteration % _LEARNING_ITERATIONS == 0:
             point, far = _with_hessian(objective, space, theta, point), False
