@@ -163,3 +163,10 @@ def test_a_curve_is_identified_and_fits_as_well_as_from_its_true_values(curve):
     problem = fit.estimated.problem
     from_truth = problem.finish(problem.model.from_declared(np.array([truth[name] for name in problem.model.names])))
     assert fit.minus2ll == pytest.approx(from_truth.optimum.value, abs=1e-3)
+
+
+def test_a_curve_is_not_called_unidentified_for_rising_far_from_zero():
+    logistic, values = model(CURVES["logistic"][0]), {"mu": 0, "a": 0.7, "e": 0.6, "b": 2, "k": 0.3, "j": 40}
+    with pytest.raises(twinlang.TwinlangError, match="where the covariates lie"):
+        logistic.check(values=values)
+    assert {"j", "k"} <= set(logistic.check(values=values | {"b": 0}).unidentified)

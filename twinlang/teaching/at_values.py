@@ -7,7 +7,7 @@ only if a second set of values is found along it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -61,6 +61,7 @@ def at_values(surface: Surface, given: Mapping[str, float]) -> AtValues:
     moved |= {*surface.moved(surface.holding(blind, (theta == 0).nonzero()[0].tolist()))}
     moved |= {*surface.verdict.unidentified} & {*flat}
     lost = [name for name in names if name in moved]
+    _require_curves_in_view(surface, theta, flat)
     values = dict(zip(names, theta.tolist(), strict=True))
     return AtValues(
         values,
@@ -70,6 +71,22 @@ def at_values(surface: Surface, given: Mapping[str, float]) -> AtValues:
         tuple(name for name in flat if name not in lost),
         Rivals(values, dict(zip(names, others[0].tolist(), strict=True))) if others else None,
     )
+
+
+def _require_curves_in_view(surface: Surface, theta: Floats, flat: Sequence[str]) -> None:
+    """The verdict rests on covariates near 1, where a curve that rises at an age of 40 is flat. A zero is another
+    matter: it can flatten a curve everywhere."""
+    model = surface.model
+    hidden = [index for index in model.elements.curved if model.names[index] in flat]
+    zeros = {symbol: 0 for symbol, value in zip(model.theta, theta, strict=True) if value == 0}
+    left = {symbol for value in model.elements.formulas.expressions for symbol in value.xreplace(zeros).free_symbols}
+    if hidden and surface.verdict.identified and left.issuperset(model.theta[index] for index in hidden):
+        names = " and ".join(model.names[index] for index in hidden)
+        raise TwinlangError(
+            f"{model.spec.name} is identified in general. At these values, whether the data determine "
+            f"{names} depends on where the covariates lie along the curve. To see that, simulate a "
+            "sample with --covariate, and fit it."
+        )
 
 
 def completed(surface: Surface, given: Mapping[str, float]) -> tuple[Floats, Floats]:
