@@ -18,6 +18,7 @@ SEEDS += [337, 443, 1535]  # a variance fixed near zero, with and without censor
 SEEDS += [1484, 1350]  # a selected trait, and a censored one, far from the origin
 SEEDS += [34, 1608, 2558]  # a path that is all but zero, with and without a bound there
 SEEDS += [1946, 2568, 2675]  # a rival sign that is hidden by a bound, a free relatedness or a fixed path
+SEEDS += [1785]  # a best fit in which the men's unique path crosses zero
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -53,3 +53,18 @@ def test_intervals_span_both_optima(sign):
     # The grid's step is 0.0005.
     assert list(table.loc["b", ["lower", "upper"]]) == pytest.approx([accepted.min(), accepted.max()], abs=1e-3)
     assert list(table.loc["g", ["lower", "upper"]]) == pytest.approx([-limit, limit], rel=2e-3)
+
+
+def test_a_correlation_has_either_sign_where_its_path_may_cross_zero():
+    """Given age, the genetic correlation is r times the sign of Y's path, whatever the path's size."""
+    model = twinlang.parse(
+        "use twins\nobserved X, Y\ncovariate age per family\nlatent Ax, Ay ~ additive\nlatent Ex, Ey ~ unique\n"
+        "param mx, my, ax, ay, slope, ex, ey\nparam r in [-1, 1]\ncorr(Ax, Ay) = r\n"
+        "X = mx + ax*Ax + ex*Ex\nY = my + (ay + slope*age)*Ay + ey*Ey"
+    )
+    values = {"mx": 0, "my": 0, "ax": 0.8, "ay": 0.9, "slope": -0.42, "ex": 0.6, "ey": 0.6, "r": 0.7}
+    data = model.simulate(values, {"MZ": 300, "DZ": 300}, 1, covariates={"age": "choice(0, 1, 2)"})
+    fit, at_zero = (each.fit(data, robust=False) for each in (model, model.extend("fix ay = -2*slope")))
+    assert at_zero.minus2ll - fit.minus2ll < 2 and fit.parameters.lower["r"] > 0.3
+    oldest = fit.correlations_by.query("kind == 'additive' and value == 2")
+    assert oldest.lower.item() < -0.3 and oldest.upper.item() > 0.3

@@ -188,7 +188,8 @@ class Estimands:
         is_constant = all(covariance == 0 for covariance, *_ in by_place.values())
         largest = 1.0 if self._is_proper else np.inf
         function, involved = partial(_combined, average, _correlation), [] if is_constant else average.involved
-        return Quantity(key, function, involved, -largest, largest, partial(_both_vary, average))
+        variances = tuple(partial(_combined, average, itemgetter(row)) for row in (1, 2))
+        return Quantity(key, function, involved, -largest, largest, partial(_both_vary, average), variances)
 
     @cached_property
     def correlations(self) -> list[Quantity]:

@@ -8,7 +8,7 @@ zero if and only if the test, as `compare` makes it, accepts zero.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from typing import TypeVar
@@ -38,7 +38,7 @@ _WORTH_TESTING = (0.2, 4.5)
 it. For a variance that is so below 0.5 and above 2, and for its root, the path, above 3.4."""
 _SAME_RISE, _NO_DISTANCE, _ROUNDING = 1e-6, 1e-5, 1e-9
 """What counts as none: in the objective, as a share of an interval's half-width, and as a share of an estimate."""
-_PAST_A_POLE = 0.05
+_BEYOND = 0.05
 """Of the way from the estimates. A ratio is given up as infinite within a few hundredths of its pole."""
 
 
@@ -145,12 +145,10 @@ class ProfileIntervals:
 
     def _ends_at_a_pole(self, quantity: Quantity, space: Space, limit: ProfilePoint, rise: float) -> bool:
         """Whether an infinite limit is followed at once by accepted values from the other end."""
-        beyond = (
-            space.restore(limit.theta + _PAST_A_POLE * (limit.theta - self._theta)) if np.isinf(limit.value) else None
-        )
-        if beyond is None or not (quantity.value(beyond) - quantity.value(self._theta)) * np.sign(limit.value) < 0:
+        beyond = self._just_beyond(limit, space) if np.isinf(limit.value) else None
+        if beyond is None or not beyond.rise < rise:
             return False
-        return self._profile.objective.value(beyond) - self._profile.optimum.value < rise
+        return bool((quantity.value(beyond.theta) - quantity.value(self._theta)) * np.sign(limit.value) < 0)
 
     def _own_limits(self, quantity: Quantity, space: Space, reach: float, rise: float) -> list[ProfilePoint]:
         estimate, limits = quantity.value(self._theta), []
@@ -183,7 +181,36 @@ class ProfileIntervals:
     ) -> list[list[ProfilePoint]]:
         """The `limits`, moved out to any other branch of the likelihood. `known` are the limits of other quantities."""
         reported = [self.edges.as_reported(each) for each in quantities]
-        return self._exactly(lambda: Branches(self._profile, self.edges, self._rivals).extend(reported, limits, known))
+
+        def extend() -> list[list[ProfilePoint]]:
+            corners = [*known, *self._past_a_crossing(reported, limits)]
+            return Branches(self._profile, self.edges, self._rivals).extend(reported, limits, corners)
+
+        return self._exactly(extend)
+
+    def _past_a_crossing(
+        self, quantities: Sequence[Quantity], limits: Sequence[list[ProfilePoint]]
+    ) -> Iterator[ProfilePoint]:
+        """Where a moderated path has just crossed zero. Its factor's correlations jump to the other sign there, so no
+        walk along them would arrive."""
+        moderated = zip(quantities, limits, strict=True) if self._problem.model.elements.moderators else ()
+        for quantity, pair in moderated:
+            rise, space = max(limit.rise for limit in pair), self.edges.space_for(quantity)
+            is_whole = [limit.value for limit in pair] == [quantity.lowest, quantity.highest]
+            for function in quantity.divisors if rise > 0 and not is_whole else ():
+                variance = Quantity(quantity.key, function, quantity.involved, lowest=0.0)
+                value = variance.value(self._theta)
+                if not 0 < value < self._reach(variance, rise):
+                    continue
+                zero = Walk(self._profile, variance, space, -value, rise).fit_at(0.0, rise)
+                if zero and (beyond := self._just_beyond(zero, space)):
+                    yield beyond
+
+    def _just_beyond(self, point: ProfilePoint, space: Space) -> ProfilePoint | None:
+        theta = space.restore(point.theta + _BEYOND * (point.theta - self._theta))
+        if theta is None:
+            return None
+        return ProfilePoint(np.nan, theta, self._profile.objective.value(theta) - self._profile.optimum.value)
 
     @cached_property
     def _rivals(self) -> list[Optimum]:

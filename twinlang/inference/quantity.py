@@ -26,6 +26,8 @@ class Quantity:
     """The range that it cannot leave, as far as is known."""
     exists: Callable[[Floats], bool] = lambda theta: True
     """False where it is the ratio of two roundings, as a correlation is where a variance is zero."""
+    divisors: tuple[Callable[[Floats], Floats], ...] = ()
+    """For a correlation, its two variances."""
 
     def value(self, theta: Floats) -> float:
         return float(self.function(theta))

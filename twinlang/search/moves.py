@@ -29,6 +29,8 @@ _STRETCHES, _SHORT_STRETCHES = (0.8, 1.2, 1.7), (0.9, 1.1)
 """Of a slope. Each moves the path's zero past some of the most extreme families."""
 _FAR_CORRELATION, _ANOTHER_CORRELATION = 0.9, 0.4
 """A correlation hops to the first, of either sign, if that is further than the second from where it is."""
+_CROSSING_LEVEL = 0.3
+"""Of a path's former level, which becomes its slope. It keeps about its variance, and is zero for central families."""
 _WITHIN_REACH = 50.0
 """Slopes whose reversal costs more are too well known to have a rival on the other side."""
 
@@ -70,6 +72,18 @@ def _with_slopes_reversed(problem: Problem, theta: Floats, standardised: Floats)
     is_another = np.abs(wanted - standardised).max() > _STEEP
     if is_another and start is not None and objective.value(start) < objective.value(theta) + _WITHIN_REACH:
         yield start
+
+
+def crossings(problem: Problem, theta: Floats) -> Iterator[Floats | None]:
+    """With one moderated unique path steep enough to cross zero, either way. Only a few families can favour that."""
+    standardised, is_personal = problem.start_values.standardised(theta), problem.model.structure.possible.is_personal
+    for row, part in enumerate(problem.model.elements.parts):
+        level, spread = standardised[row].mean(), standardised[row].std()
+        if part.role == "loading" and problem.model.elements.varying[row] and is_personal(part.factors[0]) and spread:
+            for sign in (1, -1):
+                wanted = standardised.copy()
+                wanted[row] = level * (_CROSSING_LEVEL + sign * (standardised[row] - level) / spread)
+                yield problem.start_values.toward(theta, wanted)
 
 
 def hops(problem: Problem, theta: Floats, contested: bool) -> Iterator[Floats | None]:

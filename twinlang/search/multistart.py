@@ -22,7 +22,7 @@ from twinlang.optimise.descent import Solution
 from twinlang.optimise.objective import Evaluation
 from twinlang.optimise.trust_region import Optimum
 from twinlang.search.descents import Descents, is_spike
-from twinlang.search.moves import from_the_centre, hops
+from twinlang.search.moves import crossings, from_the_centre, hops
 from twinlang.search.problem import Problem
 
 _FROM_ONE_FAMILY = 150.0
@@ -140,6 +140,8 @@ def _scatter_widely(log: Descents, over_walls: bool) -> None:
         close = len(log.distinct(_CLOSE)) - 1
         return _WIDE_PER_RIVAL * max(close if close > 1 else 0, is_small)
 
+    if is_small and any(map(log.run, crossings(problem, log.found[0].theta))):
+        _hop(log, over_walls)
     starts = islice(problem.start_values.scattered(2, reach=_WIDE), _MOST_WIDE)
     count = 0
     while count < wanted() and (theta := next(starts, None)) is not None:
