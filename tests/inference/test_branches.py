@@ -68,3 +68,12 @@ def test_a_correlation_has_either_sign_where_its_path_may_cross_zero():
     assert at_zero.minus2ll - fit.minus2ll < 2 and fit.parameters.lower["r"] > 0.3
     oldest = fit.correlations_by.query("kind == 'additive' and value == 2")
     assert oldest.lower.item() < -0.3 and oldest.upper.item() > 0.3
+
+
+def test_a_share_of_a_covariance_that_may_be_zero_has_no_finite_interval():
+    """The genetic and the unique covariance are both clear, and all but cancel."""
+    values = {"mu_m": 0, "mu_p": 0, "a_m": 0.7, "e_m": 0.7, "a_c": 0.4, "e_c": -0.37, "a_u": 0.6, "e_u": 0.6}
+    model = twinlang.load("chol").extend("fix c_m, c_c, c_u = 0\nderive share = cov(M, P, additive)/cov(M, P)")
+    fit = model.extend("derive total = cov(M, P)").fit(model.simulate(values, {"MZ": 300, "DZ": 300}, 0))
+    assert fit.derived.lower["total"] < 0 < fit.derived.upper["total"]
+    assert fit.derived.loc["share", ["lower", "upper"]].tolist() == [-np.inf, np.inf]
