@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -63,9 +64,12 @@ def _fits(
     sample: Callable[[twinlang.Model, Path | None], pd.DataFrame],
     script: str,
     folder: Path | None,
-    intervals: int = 0,
+    intervals: float = 0,
 ) -> Iterator[Line]:
-    """`intervals` is the most that OpenMx is asked for. Its time is scaled up to all that twinlang finds."""
+    """`intervals` is the most that OpenMx is asked for. Its time is scaled up to all the shares and correlations.
+
+    With infinity it is asked for all of those and the parameters' too, which twinlang finds on the way.
+    """
     model = source()
     frame = sample(model, folder)
     model.fit(frame, ci="wald")  # compiles the model, and is not timed
@@ -164,7 +168,7 @@ ROWS: dict[str, Callable[[Path | None], Iterator[Line]]] = {
     "items": _items,
     "kinship": partial(_fits, "Twin kinships of 18", _KINSHIP, samples.kinships, "kinship.R"),
     "kinship-intervals": partial(
-        _fits, "Twin kinships, with intervals", _KINSHIP, samples.kinships, "kinship.R", intervals=2
+        _fits, "Twin kinships, with intervals", _KINSHIP, samples.kinships, "kinship.R", intervals=inf
     ),
     "pedigrees": _pedigrees,
     "command": _command,

@@ -10,11 +10,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, product
 from typing import TypeVar
 
 import numpy as np
 
+from twinlang.arrays import Floats
 from twinlang.fitting.estimate import Estimated
 from twinlang.inference.binary_moderation import slopes_on_a_ridge
 from twinlang.inference.branches import Branches
@@ -38,6 +39,8 @@ _WORTH_TESTING = (0.2, 4.5)
 it. For a variance that is so below 0.5 and above 2, and for its root, the path, above 3.4."""
 _SAME_RISE, _NO_DISTANCE, _ROUNDING = 1e-6, 1e-5, 1e-9
 """What counts as none: in the objective, as a share of an interval's half-width, and as a share of an estimate."""
+_WORTH_CROSSING = 1.5
+"""A variance that is more half-widths from zero does not reach it."""
 _BEYOND = 0.05
 """Of the way from the estimates. A ratio is given up as infinite within a few hundredths of its pole."""
 
@@ -145,7 +148,7 @@ class ProfileIntervals:
 
     def _ends_at_a_pole(self, quantity: Quantity, space: Space, limit: ProfilePoint, rise: float) -> bool:
         """Whether an infinite limit is followed at once by accepted values from the other end."""
-        beyond = self._just_beyond(limit, space) if np.isinf(limit.value) else None
+        beyond = self._just_beyond(self._theta, limit, space) if np.isinf(limit.value) else None
         if beyond is None or not beyond.rise < rise:
             return False
         return bool((quantity.value(beyond.theta) - quantity.value(self._theta)) * np.sign(limit.value) < 0)
@@ -196,18 +199,23 @@ class ProfileIntervals:
         moderated = zip(quantities, limits, strict=True) if self._problem.model.elements.moderators else ()
         for quantity, pair in moderated:
             rise, space = max(limit.rise for limit in pair), self.edges.space_for(quantity)
-            is_whole = [limit.value for limit in pair] == [quantity.lowest, quantity.highest]
-            for function in quantity.divisors if rise > 0 and not is_whole else ():
+            if not rise > 0 or [limit.value for limit in pair] == [quantity.lowest, quantity.highest]:
+                continue
+            for function, start in product(quantity.divisors, self._centres(rise)):
                 variance = Quantity(quantity.key, function, quantity.involved, lowest=0.0)
-                value = variance.value(self._theta)
-                if not 0 < value < self._reach(variance, rise):
-                    continue
-                zero = Walk(self._profile, variance, space, -value, rise).fit_at(0.0, rise)
-                if zero and (beyond := self._just_beyond(zero, space)):
-                    yield beyond
+                if 0 < variance.value(start) < _WORTH_CROSSING * self._reach(variance, rise):
+                    walk = Walk(self._profile, variance, space, -variance.value(self._theta), rise, start)
+                    if (zero := walk.fit_at(0.0, rise)) and (beyond := self._just_beyond(start, zero, space)):
+                        yield beyond
 
-    def _just_beyond(self, point: ProfilePoint, space: Space) -> ProfilePoint | None:
-        theta = space.restore(point.theta + _BEYOND * (point.theta - self._theta))
+    def _centres(self, rise: float) -> list[Floats]:
+        """The estimates, and each rival optimum within this rise."""
+        rises = ((each.value - self._profile.optimum.value, each.theta) for each in self._rivals if each.converged)
+        rivals = {round(own, 1): self._problem.signs.usual(theta) for own, theta in rises if own < rise}
+        return [self._theta, *rivals.values()]
+
+    def _just_beyond(self, start: Floats, point: ProfilePoint, space: Space) -> ProfilePoint | None:
+        theta = space.restore(point.theta + _BEYOND * (point.theta - start))
         if theta is None:
             return None
         return ProfilePoint(np.nan, theta, self._profile.objective.value(theta) - self._profile.optimum.value)

@@ -53,3 +53,5 @@ share_names <- function(model) {
   traits <- nrow(model$a)
   c(entries("shares", traits), entries("correlations", choose(traits, 2)))
 }
+
+parameter_names <- function(model) names(omxGetParameters(model))

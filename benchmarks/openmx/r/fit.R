@@ -1,6 +1,7 @@
 # Usage: Rscript fit.R MODEL.R DATA.csv [SECONDS [INTERVALS]], in this folder.
 # With SECONDS it repeats mxRun for about that long. INTERVALS asks for mxCI on the shares and correlations: on at most
-# that many, evenly spaced, whose time is then scaled up to all of them.
+# that many, evenly spaced, whose time is then scaled up to all of them. With Inf it is every interval that a fit
+# prints, the parameters' too, and nothing is scaled.
 # Without SECONDS it runs once and prints all that `twinlang fit` does: every interval, and the test of fit.
 # The last line holds the median CPU seconds of mxRun, -2LL and OpenMx's status code.
 arguments <- commandArgs(trailingOnly = TRUE)
@@ -22,11 +23,15 @@ timed <- function(intervals) {
 
 if (is.na(budget)) {
   model <- with_shares(model)
-  model <- mxModel(model, mxCI(c(share_names(model), names(omxGetParameters(model)))))
+  model <- mxModel(model, mxCI(c(share_names(model), parameter_names(model))))
   seconds <- timed(TRUE)
   print(summary(fit, refModels = mxRefModels(fit, run = TRUE)))
 } else if (is.na(most)) {
   seconds <- timed(FALSE)
+} else if (is.infinite(most)) {
+  model <- with_shares(model)
+  model <- mxModel(model, mxCI(c(share_names(model), parameter_names(model))))
+  seconds <- timed(TRUE)
 } else {
   model <- with_shares(model)
   all <- share_names(model)

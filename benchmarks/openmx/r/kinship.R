@@ -78,3 +78,6 @@ with_shares <- function(model) {
   mxModel(model, mxAlgebra(cbind(a^2 * q, d^2, s^2, e^2, parental - 2 * a * w, 2 * a * w) %x% solve(V), name = "shares"))
 }
 share_names <- function(model) sprintf("shares[1,%d]", 1:6)
+
+# Without the three that only hold the equilibrium.
+parameter_names <- function(model) setdiff(names(omxGetParameters(model)), c("q_1", "delta_1", "V_1"))
