@@ -18,7 +18,8 @@ def _is_about_zero(symbols: Symbols, power: Expr) -> bool:
     """Whether it holds parameters and data, and has no origin of its own, as `exp(-(age - k)^2)` has in k."""
     data = symbols.find([power], Datum)
     at_zero = power.xreplace(dict.fromkeys(data, S.Zero))
-    return bool(data and symbols.find([power], Param) and not symbols.find([at_zero], Param))
+    parameters = symbols.find([power], Param)
+    return bool(data and parameters and at_zero.free_symbols.isdisjoint(parameters))
 
 
 def exponents(spec: Spec, symbols: Symbols, paths: Iterable[Expr]) -> dict[str, Expr]:
