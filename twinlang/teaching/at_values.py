@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
+from sympy import S
 
 from twinlang.algebra.compiled import Compiled
 from twinlang.algebra.generations.existence import require_equilibrium
@@ -78,7 +79,7 @@ def _require_curves_in_view(surface: Surface, theta: Floats, flat: Sequence[str]
     matter: it can flatten a curve everywhere."""
     model = surface.model
     hidden = [index for index in model.elements.curved if model.names[index] in flat]
-    zeros = {symbol: 0 for symbol, value in zip(model.theta, theta, strict=True) if value == 0}
+    zeros = {symbol: S.Zero for symbol, value in zip(model.theta, theta, strict=True) if value == 0}
     left = {symbol for value in model.elements.formulas.expressions for symbol in value.xreplace(zeros).free_symbols}
     if hidden and surface.verdict.identified and left.issuperset(model.theta[index] for index in hidden):
         names = " and ".join(model.names[index] for index in hidden)
