@@ -46,7 +46,7 @@ class FreeElements:
     """The parameters inside a power, root, log or exp of the data. A path's plain `exp(b*M)` does not count."""
     never_flat: tuple[int, ...]
     nonlinear: tuple[int, ...]
-    """The parameters without a flat start, and those with a rival sign, as the module `nonlinear` finds them."""
+    """The parameters without a flat start, and those with a rival sign (see `nonlinear`). Both include `curved`."""
     saturates: bool
     """Whether an unmoderated path has a parameter under `exp` or in a divisor, which a long step leaves idle."""
     moderators: tuple[str, ...]

@@ -246,7 +246,7 @@ class Estimator(ABC):
 
     def finish(self, space: Space, theta: Floats, usual_signs: UsualSigns, first: Evaluation | None = None) -> Solution:
         """A descent to full precision, with the signs made the usual ones and the curvature confirmed."""
-        if self.model.elements.curved or self.model.elements.nonlinear or self.model.categories:
+        if self.model.elements.nonlinear or self.model.categories:
             solution = descent.polish_with_rescaling(self.objective, space, theta, first, self.group_sizes.sum())
         else:
             solution = descent.polish(self.objective, space, theta, first)

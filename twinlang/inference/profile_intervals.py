@@ -198,9 +198,11 @@ class ProfileIntervals:
         walk along them would arrive."""
         moderated = zip(quantities, limits, strict=True) if self._problem.model.elements.moderators else ()
         for quantity, pair in moderated:
-            rise, space = max(limit.rise for limit in pair), self.edges.space_for(quantity)
-            if not rise > 0 or [limit.value for limit in pair] == [quantity.lowest, quantity.highest]:
+            rise = max(limit.rise for limit in pair)
+            spans_its_range = [limit.value for limit in pair] == [quantity.lowest, quantity.highest]
+            if not quantity.divisors or not rise > 0 or spans_its_range:
                 continue
+            space = self.edges.space_for(quantity)
             for function, start in product(quantity.divisors, self._centres(rise)):
                 variance = Quantity(quantity.key, function, quantity.involved, lowest=0.0)
                 if 0 < variance.value(start) < _WORTH_CROSSING * self._reach(variance, rise):

@@ -15,7 +15,7 @@ from twinlang.arrays import Floats
 from twinlang.observed.raw import RawData
 from twinlang.search.problem import Problem
 
-# These only choose starts, and were set by the misses in benchmarks/optimum.py. Paths are in standard deviations.
+# These only choose starts, whose misses benchmarks/optimum.py counts. Paths are in standard deviations.
 _CENTRAL = 0.6
 """The share of the families that count as central. For one normal moderator they lie within about 1.2 of its mean."""
 _FAMILIES_PER_PARAMETER = 4
@@ -68,9 +68,10 @@ def _mirrored(problem: Problem, standardised: Floats, row: int) -> Floats:
 def _with_slopes_reversed(problem: Problem, theta: Floats, standardised: Floats) -> Iterator[Floats]:
     is_path = np.array([part.role == "loading" for part in problem.model.elements.parts])[:, None]
     wanted = np.where(is_path, 2 * standardised.mean(1, keepdims=True) - standardised, standardised)
+    if not np.abs(wanted - standardised).max() > _STEEP:
+        return
     objective, start = problem.estimator.objective, problem.start_values.toward(theta, wanted)
-    is_another = np.abs(wanted - standardised).max() > _STEEP
-    if is_another and start is not None and objective.value(start) < objective.value(theta) + _WITHIN_REACH:
+    if start is not None and objective.value(start) < objective.value(theta) + _WITHIN_REACH:
         yield start
 
 

@@ -65,7 +65,7 @@ def has_one_optimum(problem: Problem) -> bool:
         return (
             len(model.spec.observed) == 1
             and not model.structure.constraints
-            and not (model.elements.curved or model.elements.nonlinear)
+            and not model.elements.nonlinear
             and all(family.solved == family.equations for family in model.structure.families)
             and all(is_unmoderated(group) and not group.nodes for group in model.likelihood.groups)
             and not any(family.factors.population for family in model.structure.families)

@@ -85,7 +85,7 @@ class StartValues:
             self.neutral, *self.other_shapes = self._best_shapes(theta, observed, units, data)
         else:
             self.neutral, basis = self.standardised.approach(theta, self._typical)
-        if self._elements.curved or self._elements.nonlinear:
+        if self._elements.nonlinear:
             basis = self.standardised.whitened(self.neutral)[0]
         self.space = Space(basis, model.lower, model.upper, model.constraints, model.extremes)
 

@@ -79,9 +79,11 @@ def _require_curves_in_view(surface: Surface, theta: Floats, flat: Sequence[str]
     matter: it can flatten a curve everywhere."""
     model = surface.model
     hidden = [index for index in model.elements.curved if model.names[index] in flat]
+    if not (hidden and surface.verdict.identified):
+        return
     zeros = {symbol: S.Zero for symbol, value in zip(model.theta, theta, strict=True) if value == 0}
     left = {symbol for value in model.elements.formulas.expressions for symbol in value.xreplace(zeros).free_symbols}
-    if hidden and surface.verdict.identified and left.issuperset(model.theta[index] for index in hidden):
+    if left.issuperset(model.theta[index] for index in hidden):
         names = " and ".join(model.names[index] for index in hidden)
         raise TwinlangError(
             f"{model.spec.name} is identified in general. At these values, whether the data determine "
